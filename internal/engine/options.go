@@ -1,0 +1,92 @@
+// Package engine runs code in sandboxes: one-shot runs, sessions and trusted
+// tasks, with the pools and the admission behind them.
+package engine
+
+import (
+	"log/slog"
+	"time"
+
+	"glovebox/internal/store"
+)
+
+// Limits bound what callers and their code can use. DefaultLimits has the defaults.
+type Limits struct {
+	Timeout     time.Duration
+	MaxTimeout  time.Duration
+	MemoryMB    int
+	MaxMemoryMB int
+	CPUs        float64
+	Processes   int // threads included
+	OpenFiles   int
+	WorkDirMB   int // with /tmp and /dev/shm
+	WorkInodes  int
+
+	CodeBytes   int
+	OutputBytes int // for each of stdout and stderr
+	ResultBytes int
+	UploadBytes int64 // also bounds a saved frame
+	Images      int
+	Files       int
+	Frames      int // saved by one run
+
+	Concurrency       int // runs at once
+	TenantConcurrency int
+	Queue             int // runs that wait for their turn
+	QueueTimeout      time.Duration
+
+	Sessions        int
+	TenantSessions  int
+	SessionMemoryMB int // really in use by all sessions; zero is 70% of the host's
+	IdleTimeout     time.Duration
+	MaxIdleTimeout  time.Duration
+}
+
+// DefaultLimits returns the limits that hold unless the operator sets others.
+func DefaultLimits() Limits {
+	return Limits{
+		Timeout: 30 * time.Second, MaxTimeout: 10 * time.Minute,
+		MemoryMB: 512, MaxMemoryMB: 4096,
+		CPUs: 1, Processes: 128, OpenFiles: 1024,
+		WorkDirMB: 256, WorkInodes: 20_000,
+
+		CodeBytes: 4 << 20, OutputBytes: 4 << 20, ResultBytes: 32 << 20, UploadBytes: 1 << 30,
+		Images: 100, Files: 100, Frames: 100,
+
+		Concurrency: 32, TenantConcurrency: 16, Queue: 512, QueueTimeout: 2 * time.Minute,
+
+		Sessions: 4096, TenantSessions: 2048,
+		IdleTimeout: 30 * time.Minute, MaxIdleTimeout: 24 * time.Hour,
+	}
+}
+
+// Options configure an Engine.
+type Options struct {
+	Limits Limits
+	// Policy is the loosest policy that a caller can have. Zero is Standard.
+	Policy Policy
+	// Warm starts templates and fills pools ahead of demand. A process that does
+	// one job and exits is quicker without.
+	Warm bool
+	// PoolSize is the most sandboxes of one kind that wait for a job. Zero is 8.
+	PoolSize int
+	// Cgroups is "auto" (or empty), "required", or "off" for the fallback.
+	Cgroups string
+	// AllowHosts are the outside hosts that code may reach.
+	AllowHosts []string
+	// Replica, if set, is part of each session's id; see SessionReplica.
+	Replica string
+	Logger  *slog.Logger
+	// Observe, if set, is told of every finished run. It must not block.
+	Observe func(Observation)
+}
+
+// Observation is a finished run, without its code or data.
+type Observation struct {
+	Owner    store.Owner
+	Language Language
+	Status   Status
+	Session  bool
+	PoolHit  bool
+	Queued   time.Duration
+	Elapsed  time.Duration
+}

@@ -1,0 +1,30 @@
+package jail
+
+// WorkDir and DataDir are the same in every jail.
+const (
+	WorkDir = "/work" // the current directory; private, and capped
+	DataDir = "/data" // read-only; holds what Jail.Attach adds
+)
+
+// Bind shows a file or directory of the host, read-only, inside a jail.
+type Bind struct {
+	Host  string
+	Guest string
+}
+
+// Command is a program as seen from inside a jail.
+type Command struct {
+	Argv []string // Argv[0] is an absolute path
+	Env  []string // the whole environment
+}
+
+// Recipe describes a template and the sandboxes that are forked from it.
+type Recipe struct {
+	// Binds are added to the system's programs, libraries and time zones.
+	Binds []Bind
+	// Template is a single-threaded program that serves the fork protocol.
+	Template Command
+	// Exec, if set, replaces each fork once it is confined. It is how runtimes
+	// that can't fork get their jail.
+	Exec *Command
+}
