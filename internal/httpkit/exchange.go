@@ -1,0 +1,54 @@
+package httpkit
+
+import (
+	"context"
+	"crypto/rand"
+	"net/http"
+)
+
+// RequestIDHeader carries the id that ties a reply to its line in the log.
+const RequestIDHeader = "X-Request-Id"
+
+const maxRequestIDBytes = 128
+
+// exchange is what the gate knows of a request in progress.
+type exchange struct {
+	id      string
+	limits  Limits
+	caller  Caller
+	baseURL string
+	// streamed is an error that went out as an event, after the status.
+	streamed error
+}
+
+type exchangeKey struct{}
+
+func exchangeOf(ctx context.Context) *exchange {
+	return ctx.Value(exchangeKey{}).(*exchange) //nolint:forcetypeassert // every handler runs behind a gate
+}
+
+// CallerOf returns who made the request that ctx belongs to.
+func CallerOf(ctx context.Context) Caller { return exchangeOf(ctx).caller }
+
+// RequestID returns the id of the request that ctx belongs to.
+func RequestID(ctx context.Context) string { return exchangeOf(ctx).id }
+
+// BaseURL returns the address at which the request's client reaches this server.
+func BaseURL(ctx context.Context) string { return exchangeOf(ctx).baseURL }
+
+// LimitsOf returns the limits that hold for the request that ctx belongs to.
+func LimitsOf(ctx context.Context) Limits { return exchangeOf(ctx).limits }
+
+// requestID keeps an id that a proxy or the client chose, if it is fit for a log.
+func requestID(r *http.Request) string {
+	if id := r.Header.Get(RequestIDHeader); id != "" && len(id) <= maxRequestIDBytes && printable(id) {
+		return id
+	}
+	return rand.Text()
+}
+
+func (x *exchange) problem(err error) *Problem {
+	p := problemOf(err)
+	p.RequestID = x.id
+	return p
+}

@@ -1,0 +1,93 @@
+package httpkit
+
+import (
+	"bytes"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+)
+
+// heartbeat is short enough for proxies, which drop a silent connection after a minute.
+const heartbeat = 15 * time.Second
+
+// WantsStream reports whether the client asked for server-sent events.
+func WantsStream(r *http.Request) bool {
+	return strings.Contains(r.Header.Get("Accept"), "text/event-stream")
+}
+
+// Stream sends server-sent events, each with a name and one line of JSON. It
+// begins the reply with its first event, so that a refusal still gets its status.
+type Stream struct {
+	w        http.ResponseWriter
+	exchange *exchange
+	timer    *time.Timer
+
+	mu           sync.Mutex
+	begun, ended bool
+	err          error
+}
+
+// NewStream returns a stream that the handler must end with Finish.
+func NewStream(w http.ResponseWriter, r *http.Request) *Stream {
+	s := &Stream{w: w, exchange: exchangeOf(r.Context())}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.timer = time.AfterFunc(heartbeat, s.beat)
+	return s
+}
+
+// Send sends an event. It is safe for concurrent use. If the client has gone or
+// has stalled, the request's context ends and Finish reports it.
+func (s *Stream) Send(event string, data any) {
+	message := bytes.NewBufferString("event: " + event + "\ndata: ")
+	err := encode(message, data)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err != nil {
+		s.err = err
+	}
+	s.write(append(message.Bytes(), '\n'))
+}
+
+// Finish sends the last event, which is "error" with a problem if err isn't
+// nil. The handler returns what Finish does.
+func (s *Stream) Finish(event string, data any, err error) error {
+	s.mu.Lock()
+	refused := err != nil && !s.begun
+	s.ended = refused
+	s.mu.Unlock()
+	defer s.timer.Stop()
+	if refused {
+		return err
+	}
+	if err != nil {
+		event, data, s.exchange.streamed = "error", s.exchange.problem(err), err
+	}
+	s.Send(event, data)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.ended = true
+	return s.err
+}
+
+func (s *Stream) beat() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.write([]byte(":\n\n"))
+}
+
+func (s *Stream) write(message []byte) {
+	if s.ended || s.err != nil {
+		return
+	}
+	if !s.begun {
+		s.begun = true
+		s.w.Header().Set("Content-Type", "text/event-stream")
+		s.w.Header().Set("X-Accel-Buffering", "no") // or nginx holds the events back
+	}
+	if _, s.err = s.w.Write(message); s.err == nil {
+		s.err = http.NewResponseController(s.w).Flush()
+	}
+	s.timer.Reset(heartbeat)
+}
