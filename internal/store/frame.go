@@ -1,5 +1,13 @@
 package store
 
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"strings"
+)
+
 // Frame describes an immutable Arrow IPC file.
 type Frame struct {
 	ID          string   `json:"id"`
@@ -29,4 +37,86 @@ type Lineage struct {
 	Scope Scope `json:"scope,omitempty"`
 	// Confidential data comes from a datasource. A sandbox that holds any gets no network.
 	Confidential bool `json:"confidential,omitempty"`
+}
+
+// A frame's data is an object of its own, so that a sandbox can map it.
+const dataSuffix = ".arrow"
+
+type frameHeader struct {
+	Description  string   `json:"description"`
+	Rows         int64    `json:"rows"`
+	Columns      []Column `json:"columns"`
+	Origin       Origin   `json:"origin"`
+	Confidential bool     `json:"confidential,omitempty"`
+}
+
+// PutFrame stores data, which it consumes, as a frame with a new ID, until it is deleted.
+func (s *Store) PutFrame(ctx context.Context, o Owner, data *Staged, f Frame) (Frame, error) {
+	return s.putFrame(ctx, s.newHeader(frameKind, o, f.Lineage.Scope), data, f)
+}
+
+func (s *Store) putFrame(ctx context.Context, h header, data *Staged, f Frame, companions ...Upload) (Frame, error) {
+	defer data.Discard()
+	h.Frame = &frameHeader{
+		Description: f.Description, Rows: f.Rows, Columns: append([]Column{}, f.Columns...),
+		Origin: f.Origin, Confidential: f.Lineage.Confidential,
+	}
+	upload := Upload{Key: frameKind.key(h.Owner, h.ID) + dataSuffix, Path: data.Name()}
+	if _, err := s.put(ctx, frameKind, h, strings.NewReader(""), append(companions, upload)...); err != nil {
+		return Frame{}, err
+	}
+	if s.cache != nil {
+		// A new frame is about to be loaded. If this fails, it is downloaded then.
+		_, _ = s.cache.add(upload.Key, data, false)
+	}
+	return describeFrame(&record{header: h}), nil
+}
+
+// Frame describes a frame.
+func (s *Store) Frame(ctx context.Context, c Caller, id string) (Frame, error) {
+	r, err := s.get(ctx, c, frameKind, id)
+	if err != nil {
+		return Frame{}, err
+	}
+	return describeFrame(r), nil
+}
+
+// Frames lists the frames that c reaches, newest first.
+func (s *Store) Frames(ctx context.Context, c Caller) ([]Frame, error) {
+	return list(ctx, s, c, frameKind, describeFrame)
+}
+
+// FramePath returns a local, world-readable file with the frame's data. Open or
+// mount it promptly, and ask again next time: it may be a copy in a cache.
+func (s *Store) FramePath(ctx context.Context, c Caller, id string) (path string, err error) {
+	if _, err := s.get(ctx, c, frameKind, id); err != nil {
+		return "", err
+	}
+	key := frameKind.key(c.Owner, id) + dataSuffix
+	if local, isLocal := s.backend.(disk); isLocal {
+		path = local.path(key)
+		_, err = os.Stat(path)
+	} else {
+		path, err = s.cache.fetch(ctx, key, s.download)
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", frameKind.notFound(id)
+	}
+	return path, err
+}
+
+// DeleteFrame removes a frame. A sandbox that has it mapped is not disturbed.
+func (s *Store) DeleteFrame(ctx context.Context, c Caller, id string) error {
+	if err := s.remove(ctx, c, frameKind, id, dataSuffix, unusedSuffix); err != nil {
+		return err
+	}
+	s.cache.drop(frameKind.key(c.Owner, id))
+	return nil
+}
+
+func describeFrame(r *record) Frame {
+	return Frame{
+		ID: r.ID, Description: r.Frame.Description, Rows: r.Frame.Rows, Columns: r.Frame.Columns,
+		Origin: r.Frame.Origin, Lineage: Lineage{Scope: r.Scope, Confidential: r.Frame.Confidential},
+	}
 }

@@ -1,0 +1,165 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/singleflight"
+)
+
+const (
+	// cacheGrace is how long a caller has to open a path that it was given.
+	cacheGrace      = time.Minute
+	downloadTimeout = 15 * time.Minute
+)
+
+// frameCache keeps local copies of a remote backend's frames, for sandboxes to
+// map, and drops the least recently used. It grants no access: the record is
+// always read from the backend first. A nil cache is empty.
+type frameCache struct {
+	limit     int64
+	now       func() time.Time
+	downloads singleflight.Group
+
+	mu    sync.Mutex
+	files map[string]*cachedFile
+	size  int64
+}
+
+type cachedFile struct {
+	path   string
+	size   int64
+	used   time.Time
+	handed bool // to a caller, who may be about to open it
+}
+
+func newFrameCache(limit int64) *frameCache {
+	return &frameCache{limit: limit, now: time.Now, files: map[string]*cachedFile{}}
+}
+
+// fetch returns the path of key's copy. Callers who miss together share one download.
+func (c *frameCache) fetch(ctx context.Context, key string, download func(context.Context, string) (*Staged, error)) (string, error) {
+	if path, found := c.use(key); found {
+		return path, nil
+	}
+	finished := c.downloads.DoChan(key, func() (any, error) {
+		// It must not end with the caller who happened to start it.
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), downloadTimeout)
+		defer cancel()
+		staged, err := download(ctx, key)
+		if err != nil {
+			return nil, err
+		}
+		defer staged.Discard()
+		return c.add(key, staged, true)
+	})
+	select {
+	case <-ctx.Done():
+		return "", ctx.Err()
+	case result := <-finished:
+		path, _ := result.Val.(string)
+		return path, result.Err
+	}
+}
+
+func (c *frameCache) use(key string) (string, bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	file, found := c.files[key]
+	if !found {
+		return "", false
+	}
+	file.used, file.handed = c.now(), true
+	c.trim()
+	return file.path, true
+}
+
+// add takes over a staged file as the copy of key.
+func (c *frameCache) add(key string, staged *Staged, handed bool) (string, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	file, found := c.files[key]
+	if !found {
+		info, err := os.Stat(staged.Name())
+		if err != nil {
+			return "", err
+		}
+		file = &cachedFile{path: staged.Name() + dataSuffix, size: info.Size()}
+		if err := os.Rename(staged.Name(), file.path); err != nil {
+			return "", explainFull(err)
+		}
+		c.files[key] = file
+		c.size += file.size
+	}
+	file.used, file.handed = c.now(), file.handed || handed
+	c.trim()
+	return file.path, nil
+}
+
+func (c *frameCache) trim() {
+	if c.size <= c.limit {
+		return
+	}
+	oldestFirst := func(a, b string) int { return c.files[a].used.Compare(c.files[b].used) }
+	for _, key := range slices.SortedFunc(maps.Keys(c.files), oldestFirst) {
+		if file := c.files[key]; c.size > c.limit && (!file.handed || c.now().Sub(file.used) >= cacheGrace) {
+			c.evict(key)
+		}
+	}
+}
+
+func (c *frameCache) evict(key string) {
+	_ = os.Remove(c.files[key].path) // what stays goes with the scratch directory
+	c.size -= c.files[key].size
+	delete(c.files, key)
+}
+
+// drop removes the copies whose keys begin with prefix.
+func (c *frameCache) drop(prefix string) {
+	if c == nil {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for key := range c.files {
+		if strings.HasPrefix(key, prefix) {
+			c.evict(key)
+		}
+	}
+}
+
+// keys returns what the cache holds, once it is trimmed.
+func (c *frameCache) keys() []string {
+	if c == nil {
+		return nil
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.trim()
+	return slices.Collect(maps.Keys(c.files))
+}
+
+func (s *Store) download(ctx context.Context, key string) (*Staged, error) {
+	object, size, err := s.backend.Open(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	staged, err := s.Stage()
+	if err != nil {
+		return nil, errors.Join(err, object.Close())
+	}
+	_, err = io.CopyN(staged, object, size)
+	if err = errors.Join(err, object.Close()); err != nil {
+		staged.Discard()
+		return nil, fmt.Errorf("downloading a frame: %w", err)
+	}
+	return staged, nil
+}

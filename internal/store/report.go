@@ -1,0 +1,111 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"glovebox/internal/fault"
+)
+
+const reportFileName = "report.html"
+
+// Report describes a self-contained HTML file, and the code that it was made from.
+type Report struct {
+	ID       string    `json:"id"`
+	URL      string    `json:"url" doc:"Newly signed. It needs no key."`
+	Title    string    `json:"title,omitempty"`
+	Theme    string    `json:"theme,omitempty"`
+	Locale   string    `json:"locale,omitempty"`
+	Frames   []string  `json:"frames" doc:"The ids of the frames whose data the file holds."`
+	Size     int64     `json:"size" doc:"Of the HTML file, in bytes."`
+	Created  time.Time `json:"created_at"`
+	Source   string    `json:"source,omitempty" doc:"Left out of lists."`
+	Compiled string    `json:"compiled,omitempty" doc:"Left out of lists."`
+	// Scope is that of its frames.
+	Scope Scope `json:"-"`
+}
+
+// reportHeader precedes the source, the compiled code and the HTML, in that order.
+type reportHeader struct {
+	Title         string   `json:"title,omitempty"`
+	Theme         string   `json:"theme,omitempty"`
+	Locale        string   `json:"locale,omitempty"`
+	Frames        []string `json:"frames"`
+	SourceBytes   int      `json:"source_bytes"`
+	CompiledBytes int      `json:"compiled_bytes"`
+}
+
+func (h *reportHeader) codeBytes() int64 { return int64(h.SourceBytes + h.CompiledBytes) }
+
+// PutReport stores a report until it is deleted, and keeps its frames. It fills
+// in ID, URL, Size and Created. A report without a Scope takes c's.
+func (s *Store) PutReport(ctx context.Context, c Caller, report Report, html io.Reader) (Report, error) {
+	for _, id := range report.Frames {
+		// The HTML has its own copy of the data, so a frame that is gone is no loss.
+		if err := s.KeepFrame(ctx, c, id); err != nil && fault.KindOf(err) != fault.NotFound {
+			return Report{}, err
+		}
+	}
+	h := s.newHeader(reportKind, c.Owner, cmp.Or(report.Scope, c.Scope))
+	h.Report = &reportHeader{
+		Title: report.Title, Theme: report.Theme, Locale: report.Locale, Frames: append([]string{}, report.Frames...),
+		SourceBytes: len(report.Source), CompiledBytes: len(report.Compiled),
+	}
+	size, err := s.put(ctx, reportKind, h, io.MultiReader(strings.NewReader(report.Source), strings.NewReader(report.Compiled), html))
+	if err != nil {
+		return Report{}, err
+	}
+	stored := s.describeReport(&record{header: h, bodySize: size})
+	stored.Source, stored.Compiled = report.Source, report.Compiled
+	return stored, nil
+}
+
+// Report returns a report with its code and a newly signed URL.
+func (s *Store) Report(ctx context.Context, c Caller, id string) (Report, error) {
+	r, err := s.open(ctx, c, reportKind, id)
+	if err != nil {
+		return Report{}, err
+	}
+	defer r.close()
+	if _, err := r.object.Seek(r.bodyStart, io.SeekStart); err != nil {
+		return Report{}, err
+	}
+	var code strings.Builder
+	if _, err := io.CopyN(&code, r.object, r.Report.codeBytes()); err != nil {
+		return Report{}, fmt.Errorf("reading the code of %s: %w", id, err)
+	}
+	report := s.describeReport(r)
+	report.Source, report.Compiled = code.String()[:r.Report.SourceBytes], code.String()[r.Report.SourceBytes:]
+	return report, nil
+}
+
+// Reports lists the reports that c reaches, newest first and without their code.
+func (s *Store) Reports(ctx context.Context, c Caller) ([]Report, error) {
+	return list(ctx, s, c, reportKind, s.describeReport)
+}
+
+// OpenReport opens a report's HTML.
+func (s *Store) OpenReport(ctx context.Context, c Caller, id string) (*Content, error) {
+	r, err := s.open(ctx, c, reportKind, id)
+	if err != nil {
+		return nil, err
+	}
+	return r.content()
+}
+
+// DeleteReport removes a report, but not its frames. Its URLs stop working.
+func (s *Store) DeleteReport(ctx context.Context, c Caller, id string) error {
+	return s.remove(ctx, c, reportKind, id)
+}
+
+func (s *Store) describeReport(r *record) Report {
+	return Report{
+		ID: r.ID, URL: s.signedURL(r.header, reportFileName),
+		Title: r.Report.Title, Theme: r.Report.Theme, Locale: r.Report.Locale, Frames: r.Report.Frames,
+		Size: r.bodySize - r.Report.codeBytes(), Created: r.Created, Scope: r.Scope,
+	}
+}

@@ -1,0 +1,91 @@
+package store
+
+import (
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"net/url"
+	"path"
+	"strconv"
+	"strings"
+	"time"
+
+	"glovebox/internal/fault"
+)
+
+// ContentPath is where a server offers signed URLs, which look like
+//
+//	/content/KEY/TENANT/ID/NAME?sig=EXPIRY.MAC
+//
+// The MAC covers all the rest. There is one parameter, because an ampersand
+// rarely survives a model, Markdown and HTML.
+const ContentPath = "/content/"
+
+const maxURLName = 64
+
+func (s *Store) signedURL(h header, name string) string {
+	expires := s.now().Add(s.options.URLLifetime)
+	if h.expired(expires) {
+		expires = h.Expires
+	}
+	resource := strings.TrimPrefix(h.Owner.prefix(), ownersPrefix) + h.ID + "/" + urlName(name)
+	// Rounded up, so that a URL is never dead on arrival.
+	expiry := strconv.FormatInt(expires.Add(time.Second-1).Unix(), 10)
+	return *s.publicURL.Load() + ContentPath + resource + "?sig=" + expiry + "." + s.mac(resource, expiry)
+}
+
+func (s *Store) mac(resource, expiry string) string {
+	mac := hmac.New(sha256.New, s.signingKey)
+	mac.Write([]byte(expiry + "." + resource)) // an expiry has no dot, so the two can't be split another way
+	return hex.EncodeToString(mac.Sum(nil)[:16])
+}
+
+// urlName is a file's name in characters that no client escapes or tidies away.
+func urlName(name string) string {
+	safe := strings.Map(func(r rune) rune {
+		if r == '.' || r == '-' || '0' <= r && r <= '9' || 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' {
+			return r
+		}
+		return '_'
+	}, path.Base(name))
+	safe = safe[max(0, len(safe)-maxURLName):]
+	if strings.Trim(safe, ".") == "" {
+		return "file"
+	}
+	return safe
+}
+
+// OpenSigned opens the asset or report at a signed URL, for anyone who has it.
+func (s *Store) OpenSigned(ctx context.Context, u *url.URL) (*Content, error) {
+	resource, err := s.verify(u)
+	if err != nil {
+		return nil, err
+	}
+	owner, id := path.Split(path.Dir(resource))
+	k := assetKind
+	if isID(reportKind.idPrefix, id) {
+		k = reportKind
+	}
+	r, err := s.openLive(ctx, k, ownersPrefix+owner+k.dir()+id)
+	if err != nil {
+		return nil, err
+	}
+	return r.content()
+}
+
+// verify returns the part of u's path that was signed. It interprets nothing until the MAC holds.
+func (s *Store) verify(u *url.URL) (string, error) {
+	resource, found := strings.CutPrefix(u.Path, ContentPath)
+	signatures := u.Query()["sig"]
+	if found && len(signatures) == 1 {
+		expiry, mac, _ := strings.Cut(signatures[0], ".")
+		if hmac.Equal([]byte(mac), []byte(s.mac(resource, expiry))) {
+			if seconds, err := strconv.ParseInt(expiry, 10, 64); err != nil || s.now().Unix() >= seconds {
+				return "", fault.Forbidden.Errorf("this URL has expired: get the asset or report by its id for a new one")
+			}
+			return resource, nil
+		}
+	}
+	return "", fault.Forbidden.Errorf("this URL's signature is missing or wrong: use the whole URL, exactly as it was given")
+}
