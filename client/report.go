@@ -1,0 +1,68 @@
+package client
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+)
+
+// Appearance is how a report looks. Zero values are the server's defaults.
+type Appearance struct {
+	Theme  string `json:"theme,omitempty"`  // auto, light or dark
+	Locale string `json:"locale,omitempty"` // such as de-DE
+	// Provenance, if false, leaves out where each frame came from.
+	Provenance *bool `json:"provenance,omitempty"`
+}
+
+// ReportRequest is a React component to verify and package.
+type ReportRequest struct {
+	Appearance
+	Code string `json:"code"`
+	// Frames maps the names in load_dataframe calls to ids. Other names are taken as ids.
+	Frames map[string]string `json:"frames,omitempty"`
+}
+
+// Report is a self-contained HTML file. Whoever has it has every row of its frames.
+type Report struct {
+	ID     string  `json:"id"`
+	Title  string  `json:"title"`
+	URL    string  `json:"url"`
+	Frames []Frame `json:"frames"`
+	// Code is the source. Lists leave it out.
+	Code string `json:"code"`
+}
+
+// Diagnostic is one fault in a report's code.
+type Diagnostic struct {
+	Kind       string `json:"kind"`
+	Message    string `json:"message"`
+	Line       int    `json:"line"`
+	Column     int    `json:"column"`
+	Source     string `json:"source"`
+	Suggestion string `json:"suggestion"`
+}
+
+// CreateReport verifies a component against its frames and stores the report.
+// If the code is at fault, the error is a *Problem with Diagnostics.
+func (c *Client) CreateReport(ctx context.Context, r ReportRequest) (*Report, error) {
+	return call[Report](ctx, c, http.MethodPost, "/v1/reports", r)
+}
+
+// Report returns a stored report, with its source and a newly signed URL.
+func (c *Client) Report(ctx context.Context, id string) (*Report, error) {
+	return call[Report](ctx, c, http.MethodGet, "/v1/reports/"+url.PathEscape(id), nil)
+}
+
+// Reports lists the caller's reports.
+func (c *Client) Reports(ctx context.Context) ([]Report, error) {
+	list, err := call[struct{ Reports []Report }](ctx, c, http.MethodGet, "/v1/reports", nil)
+	if err != nil {
+		return nil, err
+	}
+	return list.Reports, nil
+}
+
+// DeleteReport removes a report.
+func (c *Client) DeleteReport(ctx context.Context, id string) error {
+	return c.do(ctx, http.MethodDelete, "/v1/reports/"+url.PathEscape(id), nil)
+}

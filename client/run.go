@@ -1,0 +1,99 @@
+package client
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"time"
+)
+
+// Sandbox describes the sandbox of a run or a session. Zero values are the
+// server's defaults.
+type Sandbox struct {
+	// Language is "python", "nodejs", "typescript" or "pyodide".
+	Language string `json:"language,omitempty"`
+	// Policy is "standard" or "strict".
+	Policy   string `json:"policy,omitempty"`
+	MemoryMB int    `json:"memory_mb,omitempty"`
+	// AllowedImports, if not nil, is all that the code may import besides the
+	// harmless standard library.
+	AllowedImports []string `json:"allowed_imports,omitzero"`
+	// Install names packages from the operator's on-demand list.
+	Install []string `json:"install,omitempty"`
+}
+
+// Request is one piece of code to run.
+type Request struct {
+	Sandbox
+	Code string `json:"code"`
+	// Mode is "cell" or "function". It defaults to "function" if Arguments is not nil.
+	Mode string `json:"mode,omitempty"`
+	// Arguments are passed to the code's main function.
+	Arguments map[string]any `json:"arguments,omitzero"`
+	// Variables are set as globals before the code runs.
+	Variables map[string]any    `json:"variables,omitempty"`
+	Timeout   time.Duration     `json:"-"`
+	Env       map[string]string `json:"env,omitempty"`
+	Files     []InputFile       `json:"files,omitempty"`
+	// Frames maps the name that the code uses to a frame's id.
+	Frames map[string]string `json:"frames,omitempty"`
+	// Inline puts the content of images and files in the Execution.
+	Inline bool `json:"inline,omitempty"`
+
+	// Stdout, Stderr and OnImage, if set, are given output as it happens, on the
+	// calling goroutine. The Execution has all of it either way.
+	Stdout  io.Writer   `json:"-"`
+	Stderr  io.Writer   `json:"-"`
+	OnImage func(Asset) `json:"-"`
+}
+
+// InputFile is a file for the work directory.
+type InputFile struct {
+	Name    string `json:"name"`
+	Content []byte `json:"content_b64"`
+}
+
+// Run runs code in a sandbox that nobody has used before. Cancelling ctx stops it.
+func (c *Client) Run(ctx context.Context, r Request) (*Execution, error) {
+	return c.run(ctx, "/v1/run", r)
+}
+
+func (c *Client) run(ctx context.Context, path string, r Request) (*Execution, error) {
+	body := struct {
+		Request
+		TimeoutMS int64 `json:"timeout_ms,omitempty"`
+	}{r, milliseconds(r.Timeout)}
+	if r.Stdout == nil && r.Stderr == nil && r.OnImage == nil {
+		return call[Execution](ctx, c, http.MethodPost, path, body)
+	}
+	return stream[Execution](ctx, c, path, body, "execution", r.deliver)
+}
+
+func (r *Request) deliver(e event) error {
+	switch {
+	case e.name == "stdout" && r.Stdout != nil:
+		return writeText(r.Stdout, e)
+	case e.name == "stderr" && r.Stderr != nil:
+		return writeText(r.Stderr, e)
+	case e.name == "image" && r.OnImage != nil:
+		image, err := decodeEvent[Asset](e)
+		if err != nil {
+			return err
+		}
+		r.OnImage(*image)
+	}
+	return nil
+}
+
+func writeText(w io.Writer, e event) error {
+	output, err := decodeEvent[struct{ Text string }](e)
+	if err == nil {
+		_, err = io.WriteString(w, output.Text)
+	}
+	return err
+}
+
+// milliseconds rounds up, because zero would ask for the server's default.
+func milliseconds(d time.Duration) int64 {
+	return (d + time.Millisecond - 1).Milliseconds()
+}

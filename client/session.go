@@ -1,0 +1,104 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"time"
+)
+
+// SessionOptions describe a new session. Zero values are the server's defaults.
+type SessionOptions struct {
+	Sandbox
+	// IdleTimeout is how long the session lives without a call.
+	IdleTimeout time.Duration `json:"-"`
+}
+
+// SessionInfo describes a live session.
+type SessionInfo struct {
+	ID       string `json:"id"`
+	Language string `json:"language"`
+}
+
+// Session is a sandbox whose variables, files and frames last from one run to
+// the next. Its runs take turns.
+type Session struct {
+	ID     string
+	client *Client
+}
+
+// NewSession starts a session. Close it, or it lives until its idle timeout.
+func (c *Client) NewSession(ctx context.Context, o SessionOptions) (*Session, error) {
+	body := struct {
+		SessionOptions
+		IdleTimeoutMS int64 `json:"idle_timeout_ms,omitempty"`
+	}{o, milliseconds(o.IdleTimeout)}
+	info, err := call[SessionInfo](ctx, c, http.MethodPost, "/v1/sessions", body)
+	if err != nil {
+		return nil, err
+	}
+	return c.Session(info.ID), nil
+}
+
+// Session returns a handle on an existing session. It makes no request.
+func (c *Client) Session(id string) *Session {
+	return &Session{ID: id, client: c}
+}
+
+// Sessions lists the caller's live sessions.
+func (c *Client) Sessions(ctx context.Context) ([]SessionInfo, error) {
+	list, err := call[struct{ Sessions []SessionInfo }](ctx, c, http.MethodGet, "/v1/sessions", nil)
+	if err != nil {
+		return nil, err
+	}
+	return list.Sessions, nil
+}
+
+// Info describes the session.
+func (s *Session) Info(ctx context.Context) (*SessionInfo, error) {
+	return call[SessionInfo](ctx, s.client, http.MethodGet, s.path(), nil)
+}
+
+// Run runs code in the session. A timeout stops the code and keeps the variables.
+func (s *Session) Run(ctx context.Context, r Request) (*Execution, error) {
+	return s.client.run(ctx, s.path()+"/run", r)
+}
+
+// Interrupt stops the code that is running, and keeps the variables.
+func (s *Session) Interrupt(ctx context.Context) error {
+	return s.client.do(ctx, http.MethodPost, s.path()+"/interrupt", nil)
+}
+
+// PutFile streams content to a file in the session's work directory.
+func (s *Session) PutFile(ctx context.Context, name string, content io.Reader) error {
+	return s.client.do(ctx, http.MethodPut, s.filePath(name), content)
+}
+
+// OpenFile streams a file from the session's work directory.
+func (s *Session) OpenFile(ctx context.Context, name string) (io.ReadCloser, error) {
+	return s.client.open(ctx, s.filePath(name))
+}
+
+// DeleteFile removes a file from the session's work directory.
+func (s *Session) DeleteFile(ctx context.Context, name string) error {
+	return s.client.do(ctx, http.MethodDelete, s.filePath(name), nil)
+}
+
+// Close ends the session. It is no error if the session has already gone.
+func (s *Session) Close(ctx context.Context) error {
+	err := s.client.do(ctx, http.MethodDelete, s.path(), nil)
+	if problem, ok := errors.AsType[*Problem](err); ok && problem.Status == http.StatusNotFound {
+		return nil
+	}
+	return err
+}
+
+func (s *Session) path() string {
+	return "/v1/sessions/" + url.PathEscape(s.ID)
+}
+
+func (s *Session) filePath(name string) string {
+	return s.path() + "/files/" + (&url.URL{Path: name}).EscapedPath()
+}

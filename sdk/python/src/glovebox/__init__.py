@@ -1,0 +1,37 @@
+"""The Python client of Glovebox, a sandbox for model-written code.
+
+A failure of the code is part of its Execution. An exception means that the
+request was refused (APIError) or that the server could not be reached.
+"""
+
+from ._agents import Analysis, Conversation, GeneratedReport, ModelUsage, Snippet, Step
+from ._client import Client
+from ._errors import APIError, CodeError, Diagnostic, GloveboxError, TransportError
+from ._execution import Asset, Execution, Usage
+from ._frames import Column, FileWarning, Frame, Origin
+from ._reports import Report
+from ._session import Session
+
+__all__ = [
+    "APIError",
+    "Analysis",
+    "Asset",
+    "Client",
+    "CodeError",
+    "Column",
+    "Conversation",
+    "Diagnostic",
+    "Execution",
+    "Frame",
+    "GeneratedReport",
+    "GloveboxError",
+    "FileWarning",
+    "ModelUsage",
+    "Origin",
+    "Report",
+    "Session",
+    "Snippet",
+    "Step",
+    "TransportError",
+    "Usage",
+]

@@ -1,0 +1,65 @@
+"""DataFrames to and from Arrow IPC files. It is imported only when one travels."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+try:
+    import pyarrow as pa
+except ImportError as error:
+    raise ImportError(
+        "DataFrames need pandas and pyarrow: install this client with its [pandas] extra"
+    ) from error
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class _Pieces:
+    """A sink that keeps references to Arrow's buffers, so that only the socket copies them."""
+
+    closed = False
+
+    def __init__(self) -> None:
+        self.pieces: list[memoryview] = []
+
+    def write(self, data: Any) -> None:
+        self.pieces.append(memoryview(data))
+
+
+def encode(data: object) -> list[memoryview]:
+    """Return the pieces of an Arrow IPC file that holds data."""
+    table = _to_table(data)
+    sink = _Pieces()
+    with pa.ipc.new_file(sink, table.schema) as writer:
+        writer.write_table(table)
+    return sink.pieces
+
+
+def _to_table(data: object) -> pa.Table:
+    if type(data).__module__.partition(".")[0] == "pandas" or hasattr(data, "iloc"):
+        frame = data.to_frame() if hasattr(data, "to_frame") else data
+        try:
+            return pa.Table.from_pandas(frame)
+        except (pa.ArrowException, OverflowError) as error:
+            reason = "; ".join(map(str, error.args))
+            raise TypeError(f"{reason}. Give the column one type, as with astype(str)") from error
+    if hasattr(data, "__arrow_c_stream__"):
+        # A file can have only one dictionary for each column.
+        return pa.table(data).unify_dictionaries()
+    raise TypeError(
+        f"a frame must be a DataFrame, an Arrow table, a Frame or an id, not {type(data).__name__}"
+    )
+
+
+def decode(file: bytes) -> pa.Table:
+    """Read an Arrow IPC file without copying it. Guest code wrote it, so check all of it."""
+    table = pa.ipc.open_file(pa.py_buffer(file)).read_all()
+    table.validate(full=True)
+    return table
+
+
+def to_pandas(table: pa.Table) -> pd.DataFrame:
+    """Restore the DataFrame that was saved."""
+    frame: pd.DataFrame = table.to_pandas()
+    return frame
