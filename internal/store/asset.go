@@ -31,7 +31,7 @@ func (s *Store) PutAsset(ctx context.Context, c Caller, name, mimeType string, r
 	if err != nil {
 		return Asset{}, err
 	}
-	return s.describeAsset(&record{header: h, bodySize: size}), nil
+	return s.describeAsset(ctx, &record{header: h, bodySize: size}), nil
 }
 
 // Asset describes an asset, with a newly signed URL.
@@ -40,12 +40,12 @@ func (s *Store) Asset(ctx context.Context, c Caller, id string) (Asset, error) {
 	if err != nil {
 		return Asset{}, err
 	}
-	return s.describeAsset(r), nil
+	return s.describeAsset(ctx, r), nil
 }
 
 // Assets lists the assets that c reaches, newest first.
 func (s *Store) Assets(ctx context.Context, c Caller) ([]Asset, error) {
-	return list(ctx, s, c, assetKind, s.describeAsset)
+	return list(ctx, s, c, assetKind, func(r *record) Asset { return s.describeAsset(ctx, r) })
 }
 
 // OpenAsset opens an asset's bytes.
@@ -62,9 +62,9 @@ func (s *Store) DeleteAsset(ctx context.Context, c Caller, id string) error {
 	return s.remove(ctx, c, assetKind, id)
 }
 
-func (s *Store) describeAsset(r *record) Asset {
+func (s *Store) describeAsset(ctx context.Context, r *record) Asset {
 	return Asset{
 		ID: r.ID, Name: r.Asset.Name, MimeType: r.Asset.MimeType, Size: r.bodySize,
-		URL: s.signedURL(r.header, r.Asset.Name), Created: r.Created, Expires: r.Expires,
+		URL: s.signedURL(ctx, r.header, r.Asset.Name), Created: r.Created, Expires: r.Expires,
 	}
 }

@@ -1,6 +1,9 @@
 package store
 
-import "context"
+import (
+	"context"
+	"strings"
+)
 
 type baseURLKey struct{}
 
@@ -8,4 +11,11 @@ type baseURLKey struct{}
 // URLs made under ctx begin with base.
 func WithBaseURL(ctx context.Context, base string) context.Context {
 	return context.WithValue(ctx, baseURLKey{}, base)
+}
+
+func (s *Store) baseURL(ctx context.Context) string {
+	if base, _ := ctx.Value(baseURLKey{}).(string); base != "" {
+		return strings.TrimRight(base, "/")
+	}
+	return *s.publicURL.Load()
 }

@@ -59,7 +59,7 @@ func (s *Store) PutReport(ctx context.Context, c Caller, report Report, html io.
 	if err != nil {
 		return Report{}, err
 	}
-	stored := s.describeReport(&record{header: h, bodySize: size})
+	stored := s.describeReport(ctx, &record{header: h, bodySize: size})
 	stored.Source, stored.Compiled = report.Source, report.Compiled
 	return stored, nil
 }
@@ -78,14 +78,14 @@ func (s *Store) Report(ctx context.Context, c Caller, id string) (Report, error)
 	if _, err := io.CopyN(&code, r.object, r.Report.codeBytes()); err != nil {
 		return Report{}, fmt.Errorf("reading the code of %s: %w", id, err)
 	}
-	report := s.describeReport(r)
+	report := s.describeReport(ctx, r)
 	report.Source, report.Compiled = code.String()[:r.Report.SourceBytes], code.String()[r.Report.SourceBytes:]
 	return report, nil
 }
 
 // Reports lists the reports that c reaches, newest first and without their code.
 func (s *Store) Reports(ctx context.Context, c Caller) ([]Report, error) {
-	return list(ctx, s, c, reportKind, s.describeReport)
+	return list(ctx, s, c, reportKind, func(r *record) Report { return s.describeReport(ctx, r) })
 }
 
 // OpenReport opens a report's HTML.
@@ -102,9 +102,9 @@ func (s *Store) DeleteReport(ctx context.Context, c Caller, id string) error {
 	return s.remove(ctx, c, reportKind, id)
 }
 
-func (s *Store) describeReport(r *record) Report {
+func (s *Store) describeReport(ctx context.Context, r *record) Report {
 	return Report{
-		ID: r.ID, URL: s.signedURL(r.header, reportFileName),
+		ID: r.ID, URL: s.signedURL(ctx, r.header, reportFileName),
 		Title: r.Report.Title, Theme: r.Report.Theme, Locale: r.Report.Locale, Frames: r.Report.Frames,
 		Size: r.bodySize - r.Report.codeBytes(), Created: r.Created, Scope: r.Scope,
 	}

@@ -24,7 +24,7 @@ const ContentPath = "/content/"
 
 const maxURLName = 64
 
-func (s *Store) signedURL(h header, name string) string {
+func (s *Store) signedURL(ctx context.Context, h header, name string) string {
 	expires := s.now().Add(s.options.URLLifetime)
 	if h.expired(expires) {
 		expires = h.Expires
@@ -32,7 +32,7 @@ func (s *Store) signedURL(h header, name string) string {
 	resource := strings.TrimPrefix(h.Owner.prefix(), ownersPrefix) + h.ID + "/" + urlName(name)
 	// Rounded up, so that a URL is never dead on arrival.
 	expiry := strconv.FormatInt(expires.Add(time.Second-1).Unix(), 10)
-	return *s.publicURL.Load() + ContentPath + resource + "?sig=" + expiry + "." + s.mac(resource, expiry)
+	return s.baseURL(ctx) + ContentPath + resource + "?sig=" + expiry + "." + s.mac(resource, expiry)
 }
 
 func (s *Store) mac(resource, expiry string) string {
