@@ -1,0 +1,212 @@
+package jail
+
+import (
+	"crypto/rand"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sys/unix"
+)
+
+// maxDepth is how far below the work directory Files looks.
+const maxDepth = 32
+
+// Disk is the server's way into a jail's work directory, which a guest may be
+// changing at any moment. Names are relative to that directory, and no method
+// follows a link or opens anything but a regular file.
+type Disk struct {
+	top    *os.File
+	warden *warden
+
+	mu      sync.Mutex
+	size    int64
+	granted int64
+}
+
+// FileInfo is a regular file as Files found it. It compares equal while the file is unchanged.
+type FileInfo struct {
+	Name     string
+	Size     int64
+	inode    uint64
+	modified unix.Timespec
+}
+
+func fileInfo(name string, stat *unix.Stat_t) FileInfo {
+	return FileInfo{name, stat.Size, stat.Ino, stat.Mtim}
+}
+
+// Size returns the quota in bytes.
+func (d *Disk) Size() int64 {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.size + d.granted
+}
+
+// Grant changes the quota by bytes, to hold what the server puts on the disk.
+func (d *Disk) Grant(bytes int64) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	_, err := d.warden.ask(order{Resize: new(d.size + d.granted + bytes)}, 0, d.top)
+	if err == nil {
+		d.granted += bytes
+	}
+	return err
+}
+
+// Used returns the bytes in use beyond those that were granted.
+func (d *Disk) Used() int64 {
+	var stat unix.Statfs_t
+	if withDescriptor(d.top, func(fd int) error { return unix.Fstatfs(fd, &stat) }) != nil {
+		return 0
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return max(0, int64(stat.Blocks-stat.Bfree)*stat.Bsize-d.granted)
+}
+
+func (d *Disk) open(name string, flags int) (file *os.File, err error) {
+	if !fs.ValidPath(name) {
+		return nil, &fs.PathError{Op: "open", Path: name, Err: fs.ErrInvalid}
+	}
+	how := unix.OpenHow{
+		// Without O_NONBLOCK, opening a FIFO would wait for the guest.
+		Flags:   uint64(flags | unix.O_CLOEXEC | unix.O_NONBLOCK),
+		Resolve: unix.RESOLVE_BENEATH | unix.RESOLVE_NO_SYMLINKS | unix.RESOLVE_NO_XDEV,
+	}
+	err = withDescriptor(d.top, func(top int) error {
+		fd, err := unix.Openat2(top, path.Join(diskWork, name), &how)
+		if err == nil {
+			file = os.NewFile(uintptr(fd), name)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, &fs.PathError{Op: "open", Path: name, Err: err}
+	}
+	return file, nil
+}
+
+// Open opens a regular file to read.
+func (d *Disk) Open(name string) (*os.File, error) {
+	file, err := d.open(name, unix.O_RDONLY)
+	if err != nil {
+		return nil, err
+	}
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		file.Close()
+		return nil, &fs.PathError{Op: "open", Path: name, Err: fs.ErrNotExist}
+	}
+	return file, nil
+}
+
+// Files lists the regular files, by name. It passes over what it can't read.
+func (d *Disk) Files() []FileInfo {
+	var found []FileInfo
+	var walk func(dir string, depth int)
+	walk = func(dir string, depth int) {
+		listing, err := d.open(dir, unix.O_RDONLY|unix.O_DIRECTORY)
+		if err != nil {
+			return
+		}
+		defer listing.Close()
+		names, _ := listing.Readdirnames(-1)
+		for _, name := range names {
+			var stat unix.Stat_t
+			if withDescriptor(listing, func(fd int) error { return unix.Fstatat(fd, name, &stat, unix.AT_SYMLINK_NOFOLLOW) }) != nil {
+				continue
+			}
+			switch kind := stat.Mode & unix.S_IFMT; {
+			case kind == unix.S_IFREG:
+				found = append(found, fileInfo(path.Join(dir, name), &stat))
+			case kind == unix.S_IFDIR && depth < maxDepth:
+				walk(path.Join(dir, name), depth+1)
+			}
+		}
+	}
+	walk(".", 0)
+	slices.SortFunc(found, func(a, b FileInfo) int { return strings.Compare(a.Name, b.Name) })
+	return found
+}
+
+// inParent calls use with the directory that holds name, which it makes if asked to.
+func (d *Disk) inParent(name string, create bool, use func(dir int, base string) error) error {
+	if name == "." || !fs.ValidPath(name) {
+		return &fs.PathError{Op: "open", Path: name, Err: fs.ErrInvalid}
+	}
+	parent, err := d.open(path.Dir(name), unix.O_RDONLY|unix.O_DIRECTORY)
+	if create && errors.Is(err, fs.ErrNotExist) {
+		if err = d.mkdir(path.Dir(name)); err == nil {
+			parent, err = d.open(path.Dir(name), unix.O_RDONLY|unix.O_DIRECTORY)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	defer parent.Close()
+	if err := withDescriptor(parent, func(dir int) error { return use(dir, path.Base(name)) }); err != nil {
+		return &fs.PathError{Op: "write", Path: name, Err: err}
+	}
+	return nil
+}
+
+func (d *Disk) mkdir(name string) error {
+	err := d.inParent(name, true, func(dir int, base string) error { return unix.Mkdirat(dir, base, 0o755) })
+	if err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	made, err := d.open(name, unix.O_RDONLY|unix.O_DIRECTORY)
+	if err != nil {
+		return err
+	}
+	defer made.Close()
+	return d.warden.guest.own(made)
+}
+
+// Write puts a file in place whole, or not at all. The guest owns it.
+func (d *Disk) Write(name string, content io.Reader) (info FileInfo, err error) {
+	if name == "." || !fs.ValidPath(name) {
+		return info, &fs.PathError{Op: "write", Path: name, Err: fs.ErrInvalid}
+	}
+	staged := "staged-" + rand.Text() // at the top, out of the guest's sight
+	var file *os.File
+	err = withDescriptor(d.top, func(top int) error {
+		fd, err := unix.Openat(top, staged, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, 0o644)
+		file = os.NewFile(uintptr(fd), name)
+		return err
+	})
+	if err != nil {
+		return info, &fs.PathError{Op: "write", Path: name, Err: err}
+	}
+	defer file.Close()
+	_, err = io.Copy(file, content)
+	var stat unix.Stat_t
+	if err == nil {
+		err = errors.Join(d.warden.guest.own(file), unix.Fstat(int(file.Fd()), &stat))
+	}
+	placed := withDescriptor(d.top, func(top int) error {
+		if err == nil {
+			err = d.inParent(name, true, func(dir int, base string) error { return unix.Renameat(top, staged, dir, base) })
+		}
+		if err != nil {
+			return unix.Unlinkat(top, staged, 0)
+		}
+		return nil
+	})
+	return fileInfo(name, &stat), errors.Join(err, placed)
+}
+
+// Link makes name a symbolic link to target, a path as the guest sees it.
+func (d *Disk) Link(name, target string) error {
+	return d.inParent(name, true, func(dir int, base string) error { return unix.Symlinkat(target, dir, base) })
+}
+
+// Remove removes anything but a directory.
+func (d *Disk) Remove(name string) error {
+	return d.inParent(name, false, func(dir int, base string) error { return unix.Unlinkat(dir, base, 0) })
+}

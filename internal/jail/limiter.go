@@ -1,0 +1,65 @@
+package jail
+
+import (
+	"errors"
+	"os"
+	"sync/atomic"
+	"time"
+
+	"glovebox/internal/jail/cgroup"
+	"glovebox/internal/jail/kernfs"
+)
+
+// limiter holds a jail to its memory and CPU, and measures them.
+type limiter interface {
+	// SetMemory sets the memory limit, and must be called before a guest gets any code.
+	SetMemory(bytes int64) error
+	// SetBackground makes the jail give way to the others, or stop doing so.
+	SetBackground(background bool) error
+	// Rest takes nearly all CPU time from the jail, until Wake.
+	Rest() error
+	Wake() error
+
+	CPU() time.Duration
+	Memory() int64
+	PeakMemory() int64
+	// OOMKills grows whenever processes are killed for passing the memory limit.
+	OOMKills() int64
+
+	entrances() ([]*os.File, error)
+	adopt(procDir string) error
+	release() error
+}
+
+// restingCPUs lets timers and heartbeats run on between a session's calls.
+const restingCPUs = 0.01
+
+type cgroupLimiter struct {
+	*cgroup.Group
+	cpus    float64
+	resting atomic.Bool
+}
+
+func (c *cgroupLimiter) Rest() error {
+	c.resting.Store(true)
+	return c.SetCPUs(min(restingCPUs, c.cpus))
+}
+
+func (c *cgroupLimiter) Wake() error {
+	if !c.resting.Swap(false) {
+		return nil
+	}
+	return c.SetCPUs(c.cpus)
+}
+
+func (c *cgroupLimiter) entrances() ([]*os.File, error) { return c.Entrances() }
+
+func (c *cgroupLimiter) adopt(procDir string) error {
+	membership, err := kernfs.Read(procDir + "/cgroup")
+	if err == nil && !c.Holds(membership) {
+		return errors.New("the guest is not in its cgroup")
+	}
+	return err
+}
+
+func (c *cgroupLimiter) release() error { return c.Remove() }

@@ -1,0 +1,42 @@
+package jail
+
+import (
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	readOnly       = unix.MOUNT_ATTR_RDONLY | unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_NODEV
+	procAttributes = unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_NODEV | unix.MOUNT_ATTR_NOEXEC
+)
+
+// cloneTree returns a detached, private copy of the mounts at and below path.
+func cloneTree(path string, attributes uint64) (*os.File, error) {
+	fd, err := unix.OpenTree(unix.AT_FDCWD, path, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_RECURSIVE)
+	if err != nil {
+		return nil, err
+	}
+	change := unix.MountAttr{Attr_set: attributes, Propagation: unix.MS_PRIVATE}
+	if err := unix.MountSetattr(fd, "", unix.AT_EMPTY_PATH|unix.AT_RECURSIVE, &change); err != nil {
+		unix.Close(fd)
+		return nil, err
+	}
+	return os.NewFile(uintptr(fd), path), nil
+}
+
+func moveMount(tree *os.File, target string) error {
+	return unix.MoveMount(int(tree.Fd()), "", unix.AT_FDCWD, target, unix.MOVE_MOUNT_F_EMPTY_PATH|unix.MOVE_MOUNT_T_SYMLINKS)
+}
+
+func makeMountPoint(dir int, path string, isDir bool) error {
+	if isDir {
+		return unix.Mkdirat(dir, path, 0o755)
+	}
+	return unix.Mknodat(dir, path, unix.S_IFREG|0o444, 0)
+}
+
+// restrict makes the mount at path read-only.
+func restrict(path string) error {
+	return unix.MountSetattr(unix.AT_FDCWD, path, 0, &unix.MountAttr{Attr_set: readOnly})
+}
