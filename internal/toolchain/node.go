@@ -21,11 +21,20 @@ import (
 const debianNodeModules = "/usr/share/nodejs"
 
 func (t *Toolchain) prepareNode(ctx context.Context) (Runtime, error) {
+	return t.nodeWith(ctx, "nodejs", nodeManifest, nodeLock, NodeDir)
+}
+
+func (t *Toolchain) preparePyodide(ctx context.Context) (Runtime, error) {
+	return t.nodeWith(ctx, "pyodide", pyodideManifest, pyodideLock, PyodideDir)
+}
+
+// nodeWith returns the host's Node with one set of pinned packages at guestDir.
+func (t *Toolchain) nodeWith(ctx context.Context, name, manifest, lock, guestDir string) (Runtime, error) {
 	host, err := t.locate(ctx, hostNode, t.options.Node)
 	if err != nil {
 		return Runtime{}, err
 	}
-	dir, err := t.NPM(ctx, "nodejs", []byte(nodeManifest), []byte(nodeLock))
+	dir, err := t.NPM(ctx, name, []byte(manifest), []byte(lock))
 	if err != nil {
 		return Runtime{}, err
 	}
@@ -40,18 +49,19 @@ func (t *Toolchain) prepareNode(ctx context.Context) (Runtime, error) {
 		HostPath: host.Executable,
 		Path:     host.Executable,
 		Binds: append(host.binds(),
-			jail.Bind{Host: dir, Guest: NodeDir},
+			jail.Bind{Host: dir, Guest: guestDir},
 			jail.Bind{Host: t.path("packages"), Guest: PackagesDir}),
-		Env:      append(host.env(), "NODE_PATH="+NodeDir+"/node_modules"),
-		Packages: nodePackages(),
+		Env:      append(host.env(), "NODE_PATH="+guestDir+"/node_modules"),
+		Packages: dependencies(manifest),
 		dir:      dir,
 		host:     host,
 	}, nil
 }
 
-func nodePackages() []Package {
+// dependencies lists what an embedded package.json asks for.
+func dependencies(packageJSON string) []Package {
 	var manifest struct{ Dependencies map[string]string }
-	if err := json.Unmarshal([]byte(nodeManifest), &manifest); err != nil {
+	if err := json.Unmarshal([]byte(packageJSON), &manifest); err != nil {
 		panic(err) // the file is embedded
 	}
 	var packages []Package
@@ -94,7 +104,12 @@ func (t *Toolchain) npm(ctx context.Context, dir string, args ...string) error {
 			return fmt.Errorf("found no npm beside %s or on PATH: install it", host.Executable)
 		}
 	}
-	env := []string{"PATH=" + bin + ":" + os.Getenv("PATH")}
+	env := []string{
+		"PATH=" + bin + ":" + os.Getenv("PATH"),
+		// npm builds a dependency on a Git repository in a second npm, which is
+		// given none of our flags but does inherit these.
+		"npm_config_ignore_scripts=true", "npm_config_script_shell=false", "npm_config_git=false", "npm_config_allow_git=none",
+	}
 	if !hasWritableHome() && os.Getenv("npm_config_cache")+os.Getenv("NPM_CONFIG_CACHE") == "" {
 		env = append(env, "npm_config_cache="+t.path("npm"))
 	}

@@ -14,6 +14,10 @@ var (
 	nodeManifest string
 	//go:embed pins/nodejs/package-lock.json
 	nodeLock string
+	//go:embed pins/pyodide/package.json
+	pyodideManifest string
+	//go:embed pins/pyodide/package-lock.json
+	pyodideLock string
 )
 
 // Scripts that run on the host, on no input but the toolchain's own.

@@ -2,8 +2,6 @@ package toolchain
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -44,9 +42,9 @@ func (t *Toolchain) preparePython(ctx context.Context) (Runtime, error) {
 	if err != nil {
 		return Runtime{}, fault.Unavailable.Errorf("installing the Python runtime: %w", err)
 	}
-	offered := strings.Fields(pythonOffered)
+	offered := pythonPackageNames()
 	packages := slices.DeleteFunc(distributions(sitePackages(venv, host)), func(p Package) bool {
-		return !slices.ContainsFunc(offered, func(line string) bool { return requirementName(line) == p.Name })
+		return !slices.Contains(offered, p.Name)
 	})
 	return Runtime{
 		Version:  host.Version,
@@ -60,6 +58,15 @@ func (t *Toolchain) preparePython(ctx context.Context) (Runtime, error) {
 		dir:      venv,
 		host:     host,
 	}, nil
+}
+
+// pythonPackageNames lists the base, without its dependencies.
+func pythonPackageNames() []string {
+	var names []string
+	for requirement := range strings.FieldsSeq(pythonOffered) {
+		names = append(names, requirementName(requirement))
+	}
+	return names
 }
 
 // hideHostPackages covers what the host's user has installed, which lies inside
@@ -99,22 +106,6 @@ func (t *Toolchain) installPython(ctx context.Context, host interpreter, venv st
 	}
 	t.progress("Python is ready after %s", time.Since(start).Round(time.Second))
 	return nil
-}
-
-// createVenv writes a virtual environment that works wherever it is moved or
-// bound. Those that venv and uv make record their own path, or reach the
-// interpreter through links that a jail doesn't have.
-func createVenv(venv string, host interpreter) error {
-	config := fmt.Sprintf("home = %s\ninclude-system-site-packages = false\nrelocatable = true\n", filepath.Dir(host.Executable))
-	return errors.Join(
-		makeDirs(sitePackages(venv, host)),
-		makeDirs(filepath.Join(venv, "bin")),
-		makeDirs(filepath.Join(venv, "empty")),
-		os.Symlink("lib", filepath.Join(venv, "lib64")),
-		os.Symlink(host.Executable, filepath.Join(venv, "bin", "python")),
-		os.Symlink("python", filepath.Join(venv, "bin", "python3")),
-		os.WriteFile(filepath.Join(venv, "pyvenv.cfg"), []byte(config), 0o644),
-	)
 }
 
 // distributions lists the packages that are installed in a directory.

@@ -18,6 +18,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"golang.org/x/sync/singleflight"
+
 	"glovebox/internal/jail"
 )
 
@@ -25,6 +27,7 @@ import (
 const (
 	PythonDir   = "/opt/glovebox/python"
 	NodeDir     = "/opt/glovebox/node"
+	PyodideDir  = "/opt/glovebox/pyodide"
 	PackagesDir = "/opt/glovebox/packages"
 )
 
@@ -34,6 +37,10 @@ type Options struct {
 	Progress io.Writer // told about each step of an install; may be nil
 	Python   string    // the host's Python; default: the first fit one on PATH
 	Node     string    // the host's Node; default: the first fit one on PATH
+
+	OnDemand OnDemand
+	// PyodideURL is the URL or folder of Pyodide's distribution; default: its CDN.
+	PyodideURL string
 }
 
 // Runtime is an installed interpreter with its pinned packages.
@@ -60,7 +67,9 @@ type Toolchain struct {
 	options    Options
 	python     atomic.Pointer[Runtime]
 	node       atomic.Pointer[Runtime]
+	pyodide    atomic.Pointer[Runtime]
 	progressMu sync.Mutex
+	installs   singleflight.Group
 }
 
 // New returns a Toolchain. It installs nothing until something is asked for.
@@ -90,8 +99,14 @@ func (t *Toolchain) Node(ctx context.Context) (Runtime, error) {
 	return memoised(ctx, &t.node, t.prepareNode)
 }
 
-// Installed reports whether the runtime "python" or "nodejs" is ready. It
-// starts no process and installs nothing.
+// Pyodide returns Node with Pyodide's npm package in PyodideDir/node_modules,
+// which it installs on first use.
+func (t *Toolchain) Pyodide(ctx context.Context) (Runtime, error) {
+	return memoised(ctx, &t.pyodide, t.preparePyodide)
+}
+
+// Installed reports whether the runtime "python", "nodejs" or "pyodide" is ready.
+// It starts no process and installs nothing.
 func (t *Toolchain) Installed(name string) bool {
 	return t.installedDir(name) != ""
 }
@@ -107,6 +122,10 @@ func (t *Toolchain) installedDir(name string) string {
 	case "nodejs":
 		if _, ok := t.recall(hostNode, t.options.Node); ok {
 			dir = t.path(name + "-" + digest(nodeManifest, nodeLock))
+		}
+	case "pyodide":
+		if _, ok := t.recall(hostNode, t.options.Node); ok {
+			dir = t.path(name + "-" + digest(pyodideManifest, pyodideLock))
 		}
 	}
 	if dir == "" || !exists(dir) {
