@@ -168,8 +168,8 @@ func (i interpreter) binds() []jail.Bind {
 		if covered || inEveryJail(path) {
 			continue
 		}
-		if real, err := filepath.EvalSymlinks(path); err == nil {
-			binds = append(binds, jail.Bind{Host: real, Guest: path})
+		if target, err := filepath.EvalSymlinks(path); err == nil {
+			binds = append(binds, jail.Bind{Host: target, Guest: path})
 		}
 	}
 	return binds

@@ -100,7 +100,7 @@ func writeEmptyWheel(dir string, p Package) error {
 		"WHEEL":    "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
 		"RECORD":   "",
 	} {
-		file, err := archive.CreateHeader(&zip.FileHeader{Name: stem + ".dist-info/" + name, Method: zip.Store})
+		file, err := archive.Create(stem + ".dist-info/" + name)
 		if err != nil {
 			return err
 		}
