@@ -1,0 +1,39 @@
+# Given Go, Python and Node, each target installs whatever else it needs.
+
+.PHONY: build test tools lint lint-go lint-python lint-js format pins clean bin/devtool
+
+build: ## the binary, as bin/glovebox
+	CGO_ENABLED=0 go build -o bin/glovebox ./cmd/glovebox
+
+test: tools ## every test, in real jails and with the race detector
+	go test -race -timeout 12m ./...
+
+# Tests would install these themselves, but on their own clock.
+tools: bin/devtool
+	bin/devtool install python tsc chromium postgres mariadbd
+
+lint: lint-go lint-python lint-js ## linters, formatters and type checkers
+
+lint-go lint-python lint-js:
+	.ci/lint $(@:lint-%=%)
+
+format: ## applies the linters' own fixes
+	for language in go python js; do .ci/lint --fix $$language; done
+
+LOCK = uv pip compile --quiet --universal --python-version 3.11 --only-binary :all: \
+	--generate-hashes --no-annotate --custom-compile-command 'make pins'
+
+pins: ## brings the lock files in step with their inputs (needs uv; UPGRADE=1 takes new versions)
+	cd internal/toolchain/pins && for name in python fonts; do \
+		$(LOCK) $(if $(UPGRADE),--upgrade) $$name.in -o $$name.lock || exit; done
+	cd internal/devtool/pins && \
+		$(LOCK) $(if $(UPGRADE),--upgrade) -c ../../toolchain/pins/python.lock python.in -o python.lock
+	for lock in $$(git ls-files '*package-lock.json'); do \
+		npm $(if $(UPGRADE),update,install) --prefix $$(dirname $$lock) --package-lock-only --ignore-scripts \
+			--omit-lockfile-registry-resolved || exit; done
+
+clean:
+	rm -rf bin dist
+
+bin/devtool:
+	go build -o $@ ./internal/devtool/cmd/devtool

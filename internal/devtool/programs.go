@@ -1,0 +1,42 @@
+package devtool
+
+// program says where one program that tests or linters need can be had. Each
+// source that applies is tried, in the order of these fields.
+type program struct {
+	// Pinned sources, for programs whose version decides the outcome.
+	python bool // pins/python.lock has it
+	npm    bool // pins/package-lock.json has it
+	pinned bool // the host's own copy will not do
+
+	aliases []string // other names on PATH
+	dirs    string   // a pattern for where packages put it, off PATH
+	debian  []string // packages for apt, which takes root
+	conda   string   // a package of conda-forge, which takes micromamba
+	module  string   // a package for go install
+}
+
+var (
+	postgres = program{dirs: "/usr/lib/postgresql/*/bin", debian: []string{"postgresql"}, conda: "postgresql=18.6"}
+	mariadb  = program{debian: []string{"mariadb-server-core", "mariadb-client-core"}}
+)
+
+var programs = map[string]program{
+	"python": {python: true}, // has pytest and mypy, and the runtime's packages behind them
+	"ruff":   {python: true},
+	"biome":  {npm: true},
+	"tsc":    {npm: true},
+	"golangci-lint": {
+		pinned: true,
+		conda:  "golangci-lint=2.12.2",
+		module: "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2",
+	},
+
+	"bwrap":              {debian: []string{"bubblewrap"}, conda: "bubblewrap"},
+	"chromium":           {aliases: []string{"chromium-browser", "google-chrome", "google-chrome-stable"}, debian: []string{"chromium"}},
+	"initdb":             postgres,
+	"postgres":           postgres,
+	"mariadb-install-db": mariadb,
+	"mariadbd":           mariadb,
+	"nginx":              {debian: []string{"nginx-light"}, conda: "nginx=1.30.0"},
+	"weed":               {conda: "seaweedfs=4.18"},
+}
