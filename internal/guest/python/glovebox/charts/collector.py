@@ -1,0 +1,114 @@
+"""Decides when a figure is finished, so that each is sent exactly once in a run.
+
+A figure is sent when it is shown; when it has been saved and is then closed or cleared; and
+otherwise at the end of the run. Until then it may still change. Clearing starts a new chart.
+"""
+
+import sys
+from typing import Any
+
+from glovebox.host import Header, Host
+
+
+class Chart:
+    """What is known of the chart on a figure."""
+
+    def __init__(self) -> None:
+        self.sent = False
+        self.saved = False
+        self.saved_as = ""
+        self.cleared = False  # its axes may be empty leftovers
+        self.png = b""  # what savefig made, unless the figure has changed since
+
+
+class Gallery:
+    """The figures of the current run, in the order in which they appeared."""
+
+    def __init__(self) -> None:
+        self._host: Host | None = None
+        self._room = 0
+        self._charts: dict[Any, Chart] = {}
+        self.strict = False
+        self.last_shown: Any = None
+        self.pngs: list[bytes] = []  # the latest that savefig made in this run
+        self.pictures: dict[int, tuple[object, bytes]] = {}  # other libraries', shown in this run, by id
+
+    def open(self, host: Host, request: Header) -> None:
+        """Begin a run."""
+        self._host = host
+        self._room = request["limits"]["images"] + 1  # one too many tells the server that some were cut
+        self.strict = bool(request.get("strict"))
+
+    def close(self, *, keep_interpreter: bool) -> None:
+        """End a run. As in a notebook, the next one starts with no current figure."""
+        self._host = None
+        if keep_interpreter:
+            self._charts.clear()
+            self.pngs.clear()
+            self.pictures.clear()
+            if helpers := sys.modules.get("matplotlib._pylab_helpers"):
+                helpers.Gcf.destroy_all()
+
+    def send(self, png: bytes, saved_as: str = "") -> None:
+        """Send an image."""
+        if self._host and self._room:
+            self._room -= 1
+            self._host.send({"type": "image", "saved_as": saved_as} if saved_as else {"type": "image"}, png)
+
+    def track(self, figure: Any) -> Chart:
+        """Return the figure's chart, noting the figure if it is new to this run."""
+        if figure in self._charts:
+            return self._charts[figure]
+        chart = Chart()
+        # Figures that could never be sent mustn't be kept alive. Some tracked ones may stay blank.
+        if (
+            self._host
+            and self._room
+            and sum(not known.sent for known in self._charts.values()) < 2 * self._room
+        ):
+            self._charts[figure] = chart
+        return chart
+
+    def show(self, figure: Any) -> None:
+        """Send the figure, unless it is blank or has been sent."""
+        from glovebox.charts import render
+
+        chart = self.track(figure)
+        if chart.sent or not self._room or render.is_blank(figure, needs_data=chart.cleared):
+            return
+        chart.sent = True  # first: a figure that can't be drawn should fail once
+        self.send(chart.png or render.png(figure), chart.saved_as)
+        chart.png = b""
+
+    def show_saved(self, figure: Any) -> None:
+        """Send the figure if the code saved it, as it is about to go."""
+        if figure in self._charts and self._charts[figure].saved:
+            self.show(figure)
+
+    def show_all(self, current: list[Any]) -> None:
+        """Send pyplot's figures, and the saved ones that came before them."""
+        for figure, chart in list(self._charts.items()):
+            if chart.saved or figure in current:
+                self.show(figure)
+        for figure in current:
+            self.show(figure)
+
+    def clear(self, figure: Any) -> None:
+        """Note that the figure is about to be wiped for another chart."""
+        self.show_saved(figure)
+        self._charts.pop(figure, None)
+        self.track(figure).cleared = True
+
+    def send_remaining(self) -> None:
+        """Send every figure that hasn't been. The first that can't be drawn is raised at the end."""
+        failure = None
+        for figure in list(self._charts):
+            try:
+                self.show(figure)
+            except Exception as error:
+                failure = failure or error
+        if failure:
+            raise failure
+
+
+gallery = Gallery()

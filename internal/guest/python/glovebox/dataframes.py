@@ -1,0 +1,61 @@
+"""load_dataframe and save_dataframe. Arrow and pandas are imported on first use."""
+
+import json
+import sys
+from typing import Any
+
+from glovebox.host import Host, ServerError
+
+
+class Dataframes:
+    """A sandbox's way to its frames."""
+
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        # AskTable's client puts frames here itself: {name: {"df": ..., "description": ...}}.
+        self.injected: dict[str, dict[str, Any]] = {}
+
+    def load(self, id: str, exact: bool = False) -> Any:
+        """Return a frame, by name or id, as a DataFrame that is free to be modified.
+
+        Decimals are floats unless exact is true.
+        """
+        if not isinstance(id, str):
+            raise TypeError(f"load_dataframe takes a frame's name or id as a string, not {type(id).__name__}")
+        if id in self.injected:
+            return self.injected[id]["df"].copy()
+        try:
+            reply, body = self._host.call({"type": "load_frame", "name": id[:1000], "format": _format()})
+        except ServerError as refusal:
+            others = f"; sent by the client: {', '.join(map(str, self.injected))}" if self.injected else ""
+            raise LookupError(f"{refusal}{others}") from None
+        if "path" not in reply:
+            import pandas as pd
+
+            return pd.DataFrame(json.loads(body))
+        from glovebox import frames
+
+        return frames.to_pandas(frames.read(reply["path"]), exact=exact)
+
+    def save(self, df: Any, description: str = "") -> str:
+        """Store a DataFrame or Series as a new frame, and return its id."""
+        form = _format()
+        if form == "arrow":
+            from glovebox import frames
+
+            data = frames.serialize(frames.to_table(df))
+        else:
+            from glovebox import values
+
+            data = memoryview(values.encode(df, lenient=False, limit=sys.maxsize))
+        request = {"type": "save_frame", "description": str(description or "")[:10_000], "format": form}
+        try:
+            reply, _ = self._host.call(request, data)
+        except ServerError as refusal:
+            raise ValueError(f"the frame was not saved: {refusal}") from None
+        return str(reply["id"])
+
+
+def _format() -> str:
+    # Pyodide can't map the server's files, and may have no pyarrow.
+    return "json" if sys.platform == "emscripten" else "arrow"

@@ -1,0 +1,61 @@
+"""A run's surroundings: environment variables, the proxy and the work directory."""
+
+import functools
+import os
+import sys
+import time
+from contextlib import suppress
+from typing import Any
+
+from glovebox import hooks, source
+from glovebox.host import Header
+
+_PROXY_VARIABLES = ("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY")
+_proxy = ""
+
+
+def apply(request: Header) -> None:
+    """Set the request's variables. In a session they last, like globals."""
+    if (proxy := request.get("proxy") or "") != _proxy:
+        _use_proxy(proxy)
+    if variables := request.get("env"):
+        os.environ.update(variables)
+        if "TZ" in variables and hasattr(time, "tzset"):
+            time.tzset()
+
+
+def enter_work_directory(dialect: str) -> None:
+    """Make modules in the work directory importable, as they are beside a script."""
+    if source.WORK not in sys.path:
+        sys.path.insert(0, source.WORK)
+    if dialect == "ragflow":
+        with suppress(OSError):  # it exists, or the policy is strict
+            os.mkdir(f"{source.WORK}/artifacts")
+
+
+def _use_proxy(proxy: str) -> None:
+    global _proxy
+    _proxy = proxy
+    if proxy:
+        os.environ.update(dict.fromkeys(_PROXY_VARIABLES, proxy))
+        hooks.after_import("socket", _keep_own_servers_reachable)
+    else:
+        for name in _PROXY_VARIABLES:
+            os.environ.pop(name, None)
+
+
+def _keep_own_servers_reachable(socket: Any) -> None:
+    """Let localhost mean the sandbox itself once the code listens there.
+
+    Until then it goes to the proxy, as the operator may have listed a service on the host.
+    """
+    original = socket.socket.listen
+
+    @functools.wraps(original)
+    def listen(self: Any, *args: int) -> None:
+        original(self, *args)
+        if self.family in (socket.AF_INET, socket.AF_INET6):
+            for name in "no_proxy", "NO_PROXY":
+                os.environ.setdefault(name, "localhost,127.0.0.1,::1")
+
+    socket.socket.listen = listen

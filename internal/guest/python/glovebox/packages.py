@@ -1,0 +1,74 @@
+"""Packages on demand: an import that fails asks the server for the package."""
+
+import importlib
+import sys
+from collections.abc import Iterable, Sequence
+from importlib.machinery import ModuleSpec, PathFinder
+from types import FrameType, ModuleType
+
+from glovebox import source
+from glovebox.host import Host, ServerError
+
+
+class Installer:
+    """The last finder on sys.meta_path: it sees only what no other could find."""
+
+    def __init__(self) -> None:
+        self._host: Host | None = None
+
+    def open(self, host: Host, paths: Iterable[str]) -> None:
+        """Begin a run, with the packages that the server has ready for it."""
+        self._host = host
+        _extend_path(paths)
+
+    def require(self, name: str) -> None:
+        """Have a package installed. ServerError says why it can't be."""
+        if self._host is None:
+            raise ServerError("packages can be installed only during a run")
+        reply, _ = self._host.call({"type": "install", "name": name})
+        _extend_path(reply.get("paths") or ())
+        importlib.invalidate_caches()
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, _target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        """Install what the user's code imports. Libraries that probe for extras get nothing."""
+        if path is not None or name in sys.stdlib_module_names or not _imported_by_user(sys._getframe(1)):
+            return None
+        if name == "micropip":
+            return PathFinder.find_spec(name, [f"{sys.modules['glovebox'].__path__[0]}/standins"])
+        # A module written within the same clock tick as the last import is missing from the cache.
+        importlib.invalidate_caches()
+        if spec := PathFinder.find_spec(name):
+            return spec
+        try:
+            self.require(name)
+        except ServerError as refusal:
+            raise ModuleNotFoundError(f"No module named {name!r}: {refusal}", name=name) from None
+        return PathFinder.find_spec(name)
+
+
+installer = Installer()
+
+
+def install() -> None:
+    """Start answering failed imports."""
+    sys.meta_path.append(installer)
+
+
+def _extend_path(paths: Iterable[str]) -> None:
+    # At the end, so that nothing shadows the pinned packages.
+    sys.path.extend([path for path in paths if path not in sys.path])
+
+
+def _imported_by_user(frame: FrameType | None) -> bool:
+    machinery = (
+        "importlib",
+        "importlib._bootstrap",
+        "_frozen_importlib",
+        "glovebox.allowlist",
+        "glovebox.hooks",
+    )
+    while frame and frame.f_globals.get("__name__") in machinery:
+        frame = frame.f_back
+    return frame is not None and source.is_users(frame)

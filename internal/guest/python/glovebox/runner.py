@@ -1,0 +1,155 @@
+"""Runs a cell, a function or a script. Nothing here needs a process: see host.Host."""
+
+import builtins
+import json
+import sys
+from collections.abc import Awaitable
+from types import CodeType, ModuleType
+from typing import Any
+
+from glovebox import charts, environment, errors, hooks, packages, shutdown, source, values
+from glovebox.dataframes import Dataframes
+from glovebox.host import Header, Host
+
+_CO_COROUTINE = 0x80  # inspect has it, but is slow to import
+_DIALECT_IMPORTS = {"dify": ("os", "sys", "traceback"), "asktable": ("pickle", "base64")}
+_decode = json.JSONDecoder().decode
+
+
+def install() -> None:
+    """Prepare the interpreter. Call it once, before any library is imported."""
+    sys.dont_write_bytecode = True  # __pycache__ would come back as an output
+    sys.set_int_max_str_digits(0)
+    sys.path[:] = [entry for entry in sys.path if entry]
+    vars(builtins).update(exit=sys.exit, quit=sys.exit, display=charts.display)
+    hooks.install()
+    packages.install()
+    charts.install()
+
+
+class Runner:
+    """One namespace, and the runs that share it."""
+
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self._module = ModuleType("__main__")
+        self._globals = vars(self._module)
+        self._globals.update(__file__=source.FILE, __builtins__=builtins)
+        self._dataframes = Dataframes(host)
+        self._first = True
+
+    def run_blocking(self, request: Header, body: bytes) -> tuple[Header, bytes]:
+        """Call run() for a host whose wait() blocks, so that no event loop is needed."""
+        try:
+            self.run(request, body).send(None)
+        except StopIteration as finished:
+            done: tuple[Header, bytes] = finished.value
+            return done
+        raise RuntimeError("the host's wait() did not block")
+
+    async def run(self, request: Header, body: bytes) -> tuple[Header, bytes]:
+        """Answer a run message with the header and body of its done message."""
+        host, mode = self._host, request["mode"]
+        done: Header = {"type": "done"}
+        result = b""
+        failure: BaseException | None = None
+        # The user's code is called from this very frame: on its way out of a
+        # nested coroutine, a StopIteration would turn into a RuntimeError.
+        try:
+            code, arguments = self._prepare(request, body)
+            host.interruptible = True
+            value = eval(code, self._globals)
+            if code.co_flags & _CO_COROUTINE:
+                await host.wait(value)
+            value = self._globals.pop(source.RESULT, None)
+            if mode == "function":
+                value = self._main()(**arguments)
+                if isinstance(value, Awaitable):
+                    value = await host.wait(value)
+            if value is not None:
+                lenient = charts.show(value) or mode == "cell"
+                result = values.encode(value, lenient=lenient, limit=request["limits"]["result_bytes"])
+            if value is not None or mode == "function":
+                done["result_type"] = type(value).__name__
+            host.interruptible = False
+        except BaseException as error:
+            host.interruptible = False
+            failure = None if errors.is_clean_exit(error) else error
+        failure = self._finish(request, failure)
+        if failure is None:
+            return done, result
+        return errors.report(failure, request, self._globals), b""
+
+    def _prepare(self, request: Header, body: bytes) -> tuple[CodeType, dict[str, Any]]:
+        view = memoryview(body)
+        code_end = request["code_bytes"]
+        arguments_end = code_end + request["arguments_bytes"]
+        text = str(view[:code_end], "utf-8", "replace").removeprefix("\ufeff")
+        name = source.register(text, session=bool(request.get("session")))
+
+        charts.gallery.open(self._host, request)
+        packages.installer.open(self._host, request.get("package_paths") or ())
+        environment.apply(request)
+        if self._first:
+            self._first = False
+            self._furnish(request)
+        self._globals["__name__"] = source.MODULE if request["mode"] == "function" else "__main__"
+        self._globals.pop("__warningregistry__", None)  # line 1 of this cell is not line 1 of the last
+        self._globals.update(_object(view[arguments_end:]))
+        code = source.compile_cell(text, name, keep_result=request["mode"] == "cell")
+        return code, _object(view[code_end:arguments_end])
+
+    def _furnish(self, request: Header) -> None:
+        """Set up what lasts as long as the sandbox."""
+        # Under both names, pickle finds what any earlier run defined.
+        sys.modules["__main__"] = sys.modules[source.MODULE] = self._module
+        sys.argv = [source.FILE]
+        vars(builtins).update(load_dataframe=self._dataframes.load, save_dataframe=self._dataframes.save)
+
+        dialect = request.get("dialect", "")
+        given = _DIALECT_IMPORTS.get(dialect, ())
+        self._globals.update({name: __import__(name) for name in given})
+        if dialect == "asktable":
+            self._globals["_saved_dataframes"] = self._dataframes.injected
+        environment.enter_work_directory(dialect)
+        if request.get("strict"):
+            from glovebox import strict
+
+            strict.enforce()
+        if request.get("allowed_imports") is not None:
+            from glovebox import allowlist
+
+            self._globals["__builtins__"] = allowlist.restricted_builtins(request["allowed_imports"], given)
+
+    def _main(self) -> Any:
+        main = self._globals.get("main")
+        if not callable(main):
+            raise NameError(
+                "the code defines no function named 'main': define main(), "
+                "or use the mode 'cell' to get the last expression"
+            )
+        return main
+
+    def _finish(self, request: Header, failure: BaseException | None) -> BaseException | None:
+        """Collect what the code left behind. Return the first failure, of the code or of this."""
+        session, stopped = request.get("session"), isinstance(failure, KeyboardInterrupt)
+        try:
+            # After an interrupt more are on their way, and what exists so far is still wanted.
+            self._host.interruptible = not stopped
+            if session:
+                shutdown.flush_files(list(self._globals.values()))
+            elif stopped:
+                shutdown.complete_files()
+            else:
+                self._host.wind_down(failed=failure is not None)
+            charts.gallery.send_remaining()
+            self._host.interruptible = False
+        except BaseException as error:
+            self._host.interruptible = False
+            failure = failure or error
+        charts.gallery.close(keep_interpreter=bool(session))
+        return failure
+
+
+def _object(data: memoryview) -> dict[str, Any]:
+    return (_decode(str(data, "utf-8", "replace")) if data else None) or {}

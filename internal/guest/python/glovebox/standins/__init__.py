@@ -1,0 +1,1 @@
+"""Modules that user code can import under their own top-level names."""

@@ -1,0 +1,68 @@
+"""Standard output and error that hold nothing back, so a killed process loses none."""
+
+import builtins
+import functools
+import io
+import sys
+from contextlib import suppress
+from typing import Any
+
+_builtin_print = print
+_streams: dict[str, io.TextIOWrapper] = {}
+
+
+def install() -> None:
+    """Replace the interpreter's streams, and print."""
+    restore()
+    builtins.print = _print
+
+
+def restore() -> None:
+    """Undo what a cell did to the streams, so that the next one can be heard."""
+    for name, fd in ("stdout", 1), ("stderr", 2):
+        # Dropping a wrapper that the code made closes the stream beneath it, so drop it first.
+        setattr(sys, name, _streams.get(name))
+        if not _is_open(_streams.get(name)):
+            with suppress(OSError):  # the code closed the descriptor itself
+                _streams[name] = _open(name, fd)
+                setattr(sys, name, _streams[name])
+                setattr(sys, f"__{name}__", _streams[name])
+
+
+def flush() -> None:
+    """Flush whatever the code has put in the streams' place."""
+    for stream in sys.stdout, sys.stderr, *_streams.values():
+        try:  # noqa: SIM105 (suppress() is slow for the path of every run)
+            stream.flush()
+        except Exception:
+            pass
+
+
+def _is_open(stream: io.TextIOWrapper | None) -> bool:
+    try:
+        return stream is not None and not stream.closed
+    except ValueError:  # detached
+        return False
+
+
+def _open(name: str, fd: int) -> io.TextIOWrapper:
+    raw = io.FileIO(fd, "w", closefd=False)
+    raw.name = f"<{name}>"
+    return io.TextIOWrapper(raw, "utf-8", "backslashreplace", newline="\n", write_through=True)
+
+
+@functools.wraps(print)
+def _print(*values: object, file: Any = None, flush: bool = False, **options: Any) -> None:
+    # On an unbuffered stream the built-in makes a system call for each value and separator,
+    # which is slow, and lets threads and processes cut into each other's lines.
+    stream = sys.stdout if file is None else file
+    if type(stream) is not io.TextIOWrapper or not stream.write_through:
+        _builtin_print(*values, file=file, flush=flush, **options)
+        return
+    line = io.StringIO()
+    try:
+        _builtin_print(*values, file=line, **options)
+    finally:
+        stream.write(line.getvalue())
+    if flush:
+        stream.flush()

@@ -1,0 +1,1 @@
+"""Trusted jobs, each run in a sandbox that has seen no user code."""

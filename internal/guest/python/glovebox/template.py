@@ -1,0 +1,31 @@
+"""A template: an interpreter that has loaded one tier's libraries, and forks sandboxes."""
+
+import gc
+import os
+import sys
+
+from glovebox import forkserver, processes, runner, streams, warmup, worker
+
+
+def main() -> None:
+    """Prepare the tier named on the command line. Only a sandbox gets past serve()."""
+    streams.install()
+    runner.install()
+    processes.install()
+    warmup.prepare_template(sys.argv[1])
+    # A collection in a child would write to every object's page, and so copy it.
+    gc.collect()
+    gc.freeze()
+    forkserver.serve()
+    _renew_randomness()
+    worker.Worker().serve()
+
+
+def _renew_randomness() -> None:
+    """Replace the secrets and seeds that siblings would otherwise share."""
+    if random := sys.modules.get("random"):
+        random.seed()
+    if numpy_random := sys.modules.get("numpy.random"):
+        numpy_random.seed(memoryview(os.urandom(32)).cast("I").tolist())
+    if process := sys.modules.get("multiprocessing.process"):
+        process.current_process().authkey = os.urandom(32)

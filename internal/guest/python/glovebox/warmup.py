@@ -1,0 +1,88 @@
+"""Runs sample jobs on data of its own, so that a user's code finds its way prepared.
+
+In a template that loads what libraries import late, and fills their caches. In a waiting
+sandbox it copies the shared pages that a run writes to, before anyone is waiting for them.
+"""
+
+import gc
+import importlib
+import os
+import sys
+from collections.abc import Awaitable
+
+from glovebox import source
+from glovebox.charts import gallery
+from glovebox.host import Body, Header, ServerError
+from glovebox.runner import Runner
+
+_SAMPLES = os.path.join(os.path.dirname(__file__), "samples")
+
+# What each tier loads besides the runner. Everything in the bare tier makes every fork dearer.
+_BARE = ("math", "random")
+_DATA = (*_BARE, "traceback", "glovebox.task", "glovebox.frames.cells", "glovebox.tasks.frame_check")
+_MODULES = {"bare": _BARE, "data": _DATA, "plot": _DATA}
+_TEMPLATE_JOBS = {
+    "bare": (),
+    "data": ("tables", "reshaping"),
+    "plot": ("tables", "reshaping", "bars", "figures"),
+}
+_SANDBOX_JOBS = {"data": ("tables", "reshaping"), "plot": ("tables", "bars")}
+
+
+class _Nobody:
+    """A host that goes nowhere."""
+
+    interruptible = False
+
+    def send(self, header: Header, body: Body = b"") -> None:
+        pass
+
+    def call(self, header: Header, _upload: Body = b"") -> tuple[Header, bytes]:
+        raise ServerError(f"{header['type']} during the warm-up")
+
+    async def wait(self, awaitable: Awaitable[object]) -> object:
+        raise ServerError(f"{awaitable} during the warm-up")
+
+    def wind_down(self, *, failed: bool) -> None:
+        pass
+
+
+def prepare_template(tier: str) -> None:
+    """Load and exercise a tier's libraries."""
+    gc.disable()  # nearly all of this stays, and collections would only scatter it
+    for name in _MODULES[tier]:
+        importlib.import_module(name)
+    _rehearse(_TEMPLATE_JOBS[tier])
+    if font_manager := sys.modules.get("matplotlib.font_manager"):
+        # A sandbox inherits no descriptors, and an open font reads from one.
+        font_manager._get_font.cache_clear()
+        sys.modules["matplotlib.mathtext"].MathTextParser._parse_cached.cache_clear()
+    gc.enable()
+
+
+def warm_sandbox(flavour: str) -> None:
+    """Exercise what a run of this flavour is likely to use."""
+    _rehearse(_SANDBOX_JOBS.get(flavour, ()))
+
+
+def _rehearse(jobs: tuple[str, ...]) -> None:
+    main = sys.modules["__main__"]
+    _run(b"def main(n):\n    return {'n': [n * 2.5, str(n)]}\nprint(end='')\nmain(1)", "cell", b"")
+    _run(b"def main(n):\n    return n + 1", "function", b'{"n": 1}')
+    for job in jobs:
+        with open(f"{_SAMPLES}/{job}.py", "rb") as file:
+            _run(file.read(), "script", b"")
+    gallery.close(keep_interpreter=True)
+    gallery.last_shown = None
+    source.cells.clear()
+    sys.modules["__main__"] = main
+    sys.path.remove(source.WORK)
+    sys.path_importer_cache.pop(source.WORK, None)
+
+
+def _run(code: bytes, mode: str, arguments: bytes) -> None:
+    limits = {"result_bytes": 1 << 20, "images": 10}
+    request = {"mode": mode, "code_bytes": len(code), "arguments_bytes": len(arguments), "limits": limits}
+    done, _ = Runner(_Nobody()).run_blocking(request, code + arguments)
+    if "error" in done:
+        raise RuntimeError(f"the warm-up failed:\n{done['error']['traceback']}")

@@ -1,0 +1,90 @@
+"""The message loop of a sandbox that is a process."""
+
+import gc
+import os
+import signal
+import sys
+from collections.abc import Awaitable
+from types import FrameType
+from typing import NoReturn
+
+from glovebox import shutdown, streams, warmup
+from glovebox.channel import Channel
+from glovebox.host import Body, Header, ServerError
+from glovebox.runner import Runner
+
+
+class Worker:
+    """Answers the server's messages, and is the Host of the code that they bring."""
+
+    def __init__(self) -> None:
+        self.interruptible = False
+        self._running = False
+        self._channel = Channel()
+        self._runner = Runner(self)
+
+    def serve(self) -> NoReturn:
+        """Answer messages until the server hangs up."""
+        signal.signal(signal.SIGINT, self._interrupt)
+        self._channel.send({"type": "ready"})
+        while True:
+            try:
+                header, body = self._channel.receive()
+            except (EOFError, ConnectionError):
+                os._exit(0)
+            if header["type"] == "run":
+                self._run(header, body)
+            elif header["type"] == "task":
+                from glovebox.task import perform
+
+                self._channel.send(*perform(self._channel, header["name"], body))
+            elif header["type"] == "warm":
+                warmup.warm_sandbox(header["what"])
+                gc.freeze()
+                self._channel.send({"type": "ready"})
+            else:
+                raise ValueError(f"unknown message {header['type']!r}")
+            del header, body  # an idle session shouldn't hold its last request
+
+    def _run(self, request: Header, body: bytes) -> None:
+        self._running = True
+        done, result = self._runner.run_blocking(request, body)
+        self._running = False
+        streams.flush()
+        if self._channel.inherited():
+            # The code forked, and the child has reached the end of it.
+            if "error" in done:
+                sys.stderr.write(done["error"]["traceback"])
+            os._exit(done.get("exit_code", 0))
+        if request.get("session"):
+            signal.signal(signal.SIGINT, self._interrupt)  # the code may have replaced it
+        self._channel.send(done, result)
+        streams.restore()
+
+    def _interrupt(self, _number: int, _frame: FrameType | None) -> None:
+        # The server repeats the signal, so one that comes at a bad time can be dropped.
+        if self.interruptible and not self._channel.in_use():
+            raise KeyboardInterrupt
+
+    def send(self, header: Header, body: Body = b"") -> None:
+        """Send a message, unless it comes from a thread that has outlived its run."""
+        with self._channel.lock:
+            if self._running:
+                self._channel.send(header, body)
+
+    def call(self, header: Header, upload: Body = b"") -> tuple[Header, bytes]:
+        """Ask the server for something on behalf of the running code."""
+        with self._channel.lock:
+            if not self._running:
+                raise ServerError(f"{header['type']} works only while a call is running")
+            return self._channel.call(header, upload)
+
+    async def wait(self, awaitable: Awaitable[object]) -> object:
+        """Block until the awaitable is done."""
+        from glovebox import eventloop
+
+        return eventloop.complete(awaitable)
+
+    def wind_down(self, *, failed: bool) -> None:
+        """Do what a normal exit would: the server kills the sandbox instead."""
+        shutdown.wind_down(wait_for_threads=not failed)
