@@ -7,7 +7,7 @@ from collections.abc import Awaitable
 from types import CodeType, ModuleType
 from typing import Any
 
-from glovebox import charts, environment, errors, hooks, packages, shutdown, source, values
+from glovebox import charts, environment, errors, hooks, packages, pitfalls, shutdown, source, values
 from glovebox.dataframes import Dataframes
 from glovebox.host import Header, Host
 
@@ -25,6 +25,7 @@ def install() -> None:
     hooks.install()
     packages.install()
     charts.install()
+    pitfalls.install()
 
 
 class Runner:

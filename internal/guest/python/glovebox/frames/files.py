@@ -1,5 +1,7 @@
 """Arrow IPC files."""
 
+from typing import BinaryIO
+
 import pandas.core.arrays.arrow.extension_types  # noqa: F401 (registers periods and intervals)
 import pyarrow as pa
 
@@ -19,12 +21,17 @@ def serialize(table: pa.Table) -> memoryview:
     table = table.unify_dictionaries()
     # A buffer that grows would be copied, and would overshoot the memory limit.
     measure = pa.MockOutputStream()
-    _write(table, measure)
+    write(table, measure)
     buffer = pa.allocate_buffer(measure.size())
-    _write(table, pa.FixedSizeBufferWriter(buffer))
+    write(table, pa.FixedSizeBufferWriter(buffer))
     return memoryview(buffer)
 
 
-def _write(table: pa.Table, sink: pa.NativeFile) -> None:
+def write(table: pa.Table, sink: pa.NativeFile | BinaryIO) -> None:
+    """Write the table as an uncompressed file."""
     with pa.ipc.new_file(sink, table.schema) as writer:
-        writer.write_table(table)
+        if table.num_rows or not table.num_columns:
+            writer.write_table(table)
+        else:  # with no batch, the categories would be left out
+            empty = [column.chunk(0) if column.num_chunks else pa.nulls(0, column.type) for column in table.columns]
+            writer.write_batch(pa.record_batch(empty, schema=table.schema))

@@ -63,7 +63,12 @@ def _name(name: object) -> object:
 
 
 def _axis(index: pd.Index) -> object:
-    levels = [_series(pd.Series(index.get_level_values(i)), None, name) for i, name in enumerate(index.names)]
+    levels = []
+    for position, name in enumerate(index.names):
+        level = pd.Series(index.get_level_values(position))
+        if level.dtype == object and any(isinstance(label, tuple) for label in level):
+            level = level.map(_label)  # as a list, it couldn't be a label
+        levels.append(_series(level, None, name))
     return levels if len(levels) > 1 else levels[0]
 
 
@@ -81,7 +86,7 @@ def _items(column: pd.Series) -> tuple[list[Any], str | None]:
         return [None if gap else convert(value) for value, gap in zip(column.tolist(), missing, strict=True)]
 
     if isinstance(dtype, pd.CategoricalDtype):
-        return each(_scalar), "category"
+        return each(_label), "category"
     if isinstance(dtype, pd.PeriodDtype):
         known = column.dt.freq.n == 1 and str(dtype)[7:-1].partition("-")[0] in _PORTABLE_PERIODS
         return each(str), str(dtype) if known else None

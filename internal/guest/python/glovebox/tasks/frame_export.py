@@ -8,7 +8,7 @@ from typing import Any, BinaryIO
 import pyarrow as pa
 
 from glovebox import frames
-from glovebox.frames import cells
+from glovebox.frames import cells, files
 from glovebox.task import Refusal, Task
 
 
@@ -61,11 +61,6 @@ def _csv(table: pa.Table, out: BinaryIO) -> None:
             writer.writerows(zip(*map(cells.as_csv, batch.columns), strict=True))
 
 
-def _arrow(table: pa.Table, out: BinaryIO) -> None:
-    with pa.ipc.new_file(out, table.schema) as writer:
-        writer.write_table(table)
-
-
 def _parquet(table: pa.Table, out: BinaryIO) -> None:
     import pyarrow.parquet as pq
 
@@ -75,4 +70,4 @@ def _parquet(table: pa.Table, out: BinaryIO) -> None:
         raise Refusal(f"Parquet can't hold this frame ({error}): use the format arrow") from error
 
 
-_WRITERS = {"json": _records, "columns": _columns, "csv": _csv, "arrow": _arrow, "parquet": _parquet}
+_WRITERS = {"json": _records, "columns": _columns, "csv": _csv, "arrow": files.write, "parquet": _parquet}
