@@ -17,14 +17,14 @@ type exchange struct {
 	limits  Limits
 	caller  Caller
 	baseURL string
-	// streamed is an error that went out as an event, after the status.
-	streamed error
+	// rendered is an error that the handler put in a reply of its own.
+	rendered error
 }
 
 type exchangeKey struct{}
 
 func exchangeOf(ctx context.Context) *exchange {
-	return ctx.Value(exchangeKey{}).(*exchange) //nolint:forcetypeassert // every handler runs behind a gate
+	return ctx.Value(exchangeKey{}).(*exchange)
 }
 
 // CallerOf returns who made the request that ctx belongs to.
@@ -38,6 +38,14 @@ func BaseURL(ctx context.Context) string { return exchangeOf(ctx).baseURL }
 
 // LimitsOf returns the limits that hold for the request that ctx belongs to.
 func LimitsOf(ctx context.Context) Limits { return exchangeOf(ctx).limits }
+
+// Explain logs err with the request and returns what the caller may be told of
+// it, for a protocol that reports some errors in an ordinary reply.
+func Explain(ctx context.Context, err error) *Problem {
+	x := exchangeOf(ctx)
+	x.rendered = err
+	return x.problem(err)
+}
 
 // requestID keeps an id that a proxy or the client chose, if it is fit for a log.
 func requestID(r *http.Request) string {

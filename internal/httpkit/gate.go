@@ -71,7 +71,7 @@ func (g Gate) serve(raw http.ResponseWriter, r *http.Request, door *Door, route 
 	if err != nil && !broken {
 		status = fail(w, door, x.problem(err))
 	}
-	if err = cmp.Or(err, x.streamed); errors.Is(err, context.Canceled) && r.Context().Err() != nil {
+	if err = cmp.Or(err, x.rendered); errors.Is(err, context.Canceled) && r.Context().Err() != nil {
 		status, err = statusClientGone, nil
 	}
 	g.record(r.Context(), x, route, status, time.Since(start), err)

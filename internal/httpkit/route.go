@@ -6,7 +6,12 @@
 // one listener. Handlers return errors, and the gate renders them.
 package httpkit
 
-import "net/http"
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+	"net/http"
+)
 
 // Handler serves a request. An error that it returns before it has written
 // anything becomes the reply, with the status of its fault.Kind. One that it
@@ -33,6 +38,18 @@ type Route struct {
 
 // SessionInPath is a Route.Session for patterns with an {id}.
 func SessionInPath(r *http.Request) string { return r.PathValue("id") }
+
+// SessionInBody is a Route.Session for JSON bodies with a session_id. It leaves
+// the body to be read again, and its faults for the handler to find.
+func SessionInBody(r *http.Request) string {
+	var seen bytes.Buffer
+	var body struct {
+		ID string `json:"session_id"`
+	}
+	_ = json.NewDecoder(io.TeeReader(io.LimitReader(r.Body, LimitsOf(r.Context()).BodyBytes), &seen)).Decode(&body)
+	r.Body = io.NopCloser(io.MultiReader(&seen, r.Body))
+	return body.ID
+}
 
 // Doc is what the OpenAPI document says of a route.
 type Doc struct {

@@ -62,7 +62,7 @@ func (s *Stream) Finish(event string, data any, err error) error {
 		return err
 	}
 	if err != nil {
-		event, data, s.exchange.streamed = "error", s.exchange.problem(err), err
+		event, data, s.exchange.rendered = "error", s.exchange.problem(err), err
 	}
 	s.Send(event, data)
 	s.mu.Lock()
