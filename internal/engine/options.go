@@ -1,5 +1,3 @@
-// Package engine runs code in sandboxes: one-shot runs, sessions and trusted
-// tasks, with the pools and the admission behind them.
 package engine
 
 import (
@@ -30,11 +28,13 @@ type Limits struct {
 	Frames      int // saved by one run
 
 	Concurrency       int // runs at once
+	KeyConcurrency    int // below Concurrency, so that one key's tenants leave room for other keys
 	TenantConcurrency int
 	Queue             int // runs that wait for their turn
 	QueueTimeout      time.Duration
 
 	Sessions        int
+	KeySessions     int
 	TenantSessions  int
 	SessionMemoryMB int // really in use by all sessions; zero is 70% of the host's
 	IdleTimeout     time.Duration
@@ -52,9 +52,9 @@ func DefaultLimits() Limits {
 		CodeBytes: 4 << 20, OutputBytes: 4 << 20, ResultBytes: 32 << 20, UploadBytes: 1 << 30,
 		Images: 100, Files: 100, Frames: 100,
 
-		Concurrency: 32, TenantConcurrency: 16, Queue: 512, QueueTimeout: 2 * time.Minute,
+		Concurrency: 32, KeyConcurrency: 24, TenantConcurrency: 16, Queue: 512, QueueTimeout: 2 * time.Minute,
 
-		Sessions: 4096, TenantSessions: 2048,
+		Sessions: 4096, KeySessions: 3072, TenantSessions: 2048,
 		IdleTimeout: 30 * time.Minute, MaxIdleTimeout: 24 * time.Hour,
 	}
 }

@@ -107,7 +107,7 @@ func (c confinement) confine(guest identity, exec *Command) (*plan, error) {
 	if exec != nil {
 		p.begin("start " + exec.Argv[0])
 		key := policy.ExecKey
-		p.call(unix.SYS_EXECVE, exec.Argv[0], p.texts(exec.Argv), p.texts(exec.Env), int(key[0]), int(key[1]), int(key[2]))
+		p.call(unix.SYS_EXECVE, exec.path(), p.texts(exec.Argv), p.texts(exec.Env), int(key[0]), int(key[1]), int(key[2]))
 	}
 	return p, nil
 }

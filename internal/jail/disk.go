@@ -7,9 +7,11 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -41,6 +43,23 @@ func fileInfo(name string, stat *unix.Stat_t) FileInfo {
 	return FileInfo{name, stat.Size, stat.Ino, stat.Mtim}
 }
 
+// ValidName reports whether name is a clean path below the work directory.
+func ValidName(name string) bool {
+	return name != "." && filepath.IsLocal(name) && path.Clean(name) == name && !strings.Contains(name, "\x00")
+}
+
+// Settle waits, for a clock tick at most, until a change to the file would give it another time.
+func (f FileInfo) Settle() {
+	var now unix.Timespec
+	for range 10 {
+		if unix.ClockGettime(unix.CLOCK_REALTIME_COARSE, &now) != nil || now.Nano() > f.modified.Nano() ||
+			f.modified.Sec > now.Sec+1 {
+			return
+		}
+		time.Sleep(time.Millisecond)
+	}
+}
+
 // Size returns the quota in bytes.
 func (d *Disk) Size() int64 {
 	d.mu.Lock()
@@ -48,8 +67,18 @@ func (d *Disk) Size() int64 {
 	return d.size + d.granted
 }
 
+// Granted returns how much of the quota Grant has added.
+func (d *Disk) Granted() int64 {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.granted
+}
+
 // Grant changes the quota by bytes, to hold what the server puts on the disk.
 func (d *Disk) Grant(bytes int64) error {
+	if bytes == 0 {
+		return nil
+	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	_, err := d.warden.ask(order{Resize: new(d.size + d.granted + bytes)}, 0, d.top)
@@ -71,7 +100,7 @@ func (d *Disk) Used() int64 {
 }
 
 func (d *Disk) open(name string, flags int) (file *os.File, err error) {
-	if !fs.ValidPath(name) {
+	if name != "." && !ValidName(name) {
 		return nil, &fs.PathError{Op: "open", Path: name, Err: fs.ErrInvalid}
 	}
 	how := unix.OpenHow{
@@ -136,7 +165,7 @@ func (d *Disk) Files() []FileInfo {
 
 // inParent calls use with the directory that holds name, which it makes if asked to.
 func (d *Disk) inParent(name string, create bool, use func(dir int, base string) error) error {
-	if name == "." || !fs.ValidPath(name) {
+	if !ValidName(name) {
 		return &fs.PathError{Op: "open", Path: name, Err: fs.ErrInvalid}
 	}
 	parent, err := d.open(path.Dir(name), unix.O_RDONLY|unix.O_DIRECTORY)
@@ -170,7 +199,7 @@ func (d *Disk) mkdir(name string) error {
 
 // Write puts a file in place whole, or not at all. The guest owns it.
 func (d *Disk) Write(name string, content io.Reader) (info FileInfo, err error) {
-	if name == "." || !fs.ValidPath(name) {
+	if !ValidName(name) {
 		return info, &fs.PathError{Op: "write", Path: name, Err: fs.ErrInvalid}
 	}
 	staged := "staged-" + rand.Text() // at the top, out of the guest's sight
@@ -187,7 +216,10 @@ func (d *Disk) Write(name string, content io.Reader) (info FileInfo, err error) 
 	_, err = io.Copy(file, content)
 	var stat unix.Stat_t
 	if err == nil {
-		err = errors.Join(d.warden.guest.own(file), unix.Fstat(int(file.Fd()), &stat))
+		// Backdated, so that a change within this clock tick shows in its time.
+		past := unix.NsecToTimeval(time.Now().Add(-time.Second).UnixNano())
+		fd := int(file.Fd())
+		err = errors.Join(unix.Futimes(fd, []unix.Timeval{past, past}), d.warden.guest.own(file), unix.Fstat(fd, &stat))
 	}
 	placed := withDescriptor(d.top, func(top int) error {
 		if err == nil {

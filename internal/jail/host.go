@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"glovebox/internal/jail/cgroup"
+	"glovebox/internal/jail/kernfs"
 )
 
 // Cgroups says whether limits rest on cgroups.
@@ -74,6 +75,16 @@ func NewHost(cgroups Cgroups) (*Host, error) {
 
 // Layers returns the isolation that jails on this host have.
 func (h *Host) Layers() Layers { return h.layers }
+
+// Memory returns the bytes that the server and its jails have to share.
+func (h *Host) Memory() int64 {
+	table, _ := kernfs.Read("/proc/meminfo")
+	total := kernfs.Number(kernfs.Field(table, "MemTotal")) << 10
+	if limit := cgroup.MemoryLimit(); limit > 0 {
+		return min(limit, total)
+	}
+	return total
+}
 
 func (h *Host) liveWarden() (*warden, error) {
 	h.mu.Lock()

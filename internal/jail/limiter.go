@@ -10,12 +10,21 @@ import (
 	"glovebox/internal/jail/kernfs"
 )
 
+// Priority is a jail's share of the CPU against other jails, when they compete.
+type Priority int
+
+// The priorities, as cgroup v2 weights.
+const (
+	Foreground Priority = 100
+	Sustained  Priority = 10 // long runs give way to short ones, but never starve
+	Background Priority = 1
+)
+
 // limiter holds a jail to its memory and CPU, and measures them.
 type limiter interface {
 	// SetMemory sets the memory limit, and must be called before a guest gets any code.
 	SetMemory(bytes int64) error
-	// SetBackground makes the jail give way to the others, or stop doing so.
-	SetBackground(background bool) error
+	SetPriority(Priority) error
 	// Rest takes nearly all CPU time from the jail, until Wake.
 	Rest() error
 	Wake() error
@@ -39,6 +48,8 @@ type cgroupLimiter struct {
 	cpus    float64
 	resting atomic.Bool
 }
+
+func (c *cgroupLimiter) SetPriority(p Priority) error { return c.SetWeight(int(p)) }
 
 func (c *cgroupLimiter) Rest() error {
 	c.resting.Store(true)

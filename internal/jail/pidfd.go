@@ -28,7 +28,7 @@ func (p pidfd) procDir() (string, error) {
 		return err
 	})
 	if err == nil && pid <= 0 {
-		err = fmt.Errorf("the process %w", errGone)
+		err = fmt.Errorf("the process %w", ErrGone)
 	}
 	return "/proc/" + strconv.FormatInt(pid, 10), err
 }

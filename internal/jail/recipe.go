@@ -1,5 +1,7 @@
 package jail
 
+import "cmp"
+
 // WorkDir and DataDir are the same in every jail.
 const (
 	WorkDir = "/work" // the current directory; private, and capped
@@ -14,9 +16,12 @@ type Bind struct {
 
 // Command is a program as seen from inside a jail.
 type Command struct {
-	Argv []string // Argv[0] is an absolute path
+	Argv []string // Argv[0] is an absolute path, unless Path is
 	Env  []string // the whole environment
+	Path string
 }
+
+func (c Command) path() string { return cmp.Or(c.Path, c.Argv[0]) }
 
 // Recipe describes a template and the sandboxes that are forked from it.
 type Recipe struct {

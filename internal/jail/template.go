@@ -92,7 +92,7 @@ func (t *Template) awaitReady(ctx context.Context) (err error) {
 		t.outside, err = observe(t.process)
 		return err
 	case <-t.control.gone:
-		return fmt.Errorf("the template %w", errGone)
+		return fmt.Errorf("the template %w", ErrGone)
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}

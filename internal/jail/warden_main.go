@@ -115,7 +115,7 @@ func launch(command Command, guest identity, attributes syscall.SysProcAttr, fil
 	}
 	var pidfd int
 	attributes.PidFD = &pidfd
-	_, err := syscall.ForkExec(command.Argv[0], command.Argv, &syscall.ProcAttr{
+	_, err := syscall.ForkExec(command.path(), command.Argv, &syscall.ProcAttr{
 		Dir: WorkDir, Env: command.Env, Files: files, Sys: &attributes,
 	})
 	if err != nil {

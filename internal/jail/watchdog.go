@@ -65,8 +65,8 @@ func (w *watchdog) SetMemory(bytes int64) error {
 	return unix.Prlimit(int(kernfs.Number(path.Base(w.guest))), unix.RLIMIT_DATA, &unix.Rlimit{Cur: backstop, Max: backstop}, nil)
 }
 
-// SetBackground does nothing: without privilege, a lowered priority can't be raised again.
-func (w *watchdog) SetBackground(bool) error { return nil }
+// SetPriority does nothing: without privilege, a lowered priority can't be raised again.
+func (w *watchdog) SetPriority(Priority) error { return nil }
 
 func (w *watchdog) Rest() error {
 	w.mu.Lock()

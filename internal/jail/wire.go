@@ -185,13 +185,13 @@ func (c *client) forget(id int64) {
 	delete(c.waiting, id)
 }
 
-// errGone is wrapped by the errors of calls to a process that has ended.
-var errGone = errors.New("has ended")
+// ErrGone is wrapped by the errors of calls to a process that has ended.
+var ErrGone = errors.New("has ended")
 
 // call sends a request and waits for an answer with want files.
 func (c *client) call(request any, answers <-chan answer, want int, files ...*os.File) ([]*os.File, error) {
 	if err := c.send(request, files...); err != nil {
-		return nil, fmt.Errorf("the %s %w: %w", c.peer, errGone, err)
+		return nil, fmt.Errorf("the %s %w: %w", c.peer, ErrGone, err)
 	}
 	// A peer that is stopped or stuck would otherwise hang every caller.
 	stuck := time.AfterFunc(time.Minute, func() { c.conn.Close() })
@@ -207,6 +207,6 @@ func (c *client) call(request any, answers <-chan answer, want int, files ...*os
 		}
 		return reply.files, nil
 	case <-c.gone:
-		return nil, fmt.Errorf("the %s %w", c.peer, errGone)
+		return nil, fmt.Errorf("the %s %w", c.peer, ErrGone)
 	}
 }

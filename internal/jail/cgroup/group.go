@@ -75,6 +75,9 @@ func (g *Group) Holds(membership string) bool {
 // SetMemory limits memory and swap together. It fails under v1 if the group
 // already holds more.
 func (g *Group) SetMemory(bytes int64) error {
+	if bytes == g.memoryLimit {
+		return nil
+	}
 	value := strconv.FormatInt(bytes, 10)
 	memory := func() error {
 		return kernfs.Write(g.dirs.memory+g.choose("/memory.limit_in_bytes", "/memory.max"), value)
@@ -109,13 +112,12 @@ func (g *Group) SetCPUs(cpus float64) error {
 	return err
 }
 
-// SetBackground makes the group give way to its siblings, or stop doing so.
-func (g *Group) SetBackground(background bool) error {
-	value := "0"
-	if background {
-		value = "1"
+// SetWeight sets the group's share against its siblings. The default is 100.
+func (g *Group) SetWeight(weight int) error {
+	if g.dirs.unified {
+		return kernfs.Write(g.dirs.cpu+"/cpu.weight", strconv.Itoa(weight))
 	}
-	return writeIfPresent(g.dirs.cpu+"/cpu.idle", value)
+	return kernfs.Write(g.dirs.cpu+"/cpu.shares", strconv.Itoa(weight*1024/100))
 }
 
 // CPU returns the time used so far.

@@ -70,3 +70,15 @@ func pathIn(controller, membership string) (string, bool) {
 	}
 	return "", false
 }
+
+// MemoryLimit returns the limit of the cgroup that the process started in, or zero if it has none.
+func MemoryLimit() int64 {
+	home, err := startedIn()
+	if err != nil {
+		return 0
+	}
+	if home.unified {
+		return number(home.memory+"/memory.max", "")
+	}
+	return number(home.memory+"/memory.stat", "hierarchical_memory_limit")
+}

@@ -1,0 +1,124 @@
+// Package enginetest gives tests a real engine, with real jails and the runtimes
+// of the user's own cache.
+package enginetest
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"testing"
+
+	"glovebox/internal/engine"
+	"glovebox/internal/store"
+	"glovebox/internal/toolchain"
+)
+
+// Caller is whom tests run as, unless they are about owners.
+var Caller = store.Caller{Owner: store.Owner{Key: "test"}}
+
+// Rig is an engine and what it stands on.
+type Rig struct {
+	Engine *engine.Engine
+	Store  *store.Store
+	Tools  *toolchain.Toolchain
+	Dir    string // the store's
+}
+
+func open(configure ...func(*engine.Options)) (*Rig, error) {
+	dir, err := os.MkdirTemp("", "glovebox-test-")
+	if err != nil {
+		return nil, err
+	}
+	r := &Rig{Dir: dir, Tools: toolchain.New(toolchain.Options{CacheDir: os.Getenv("GLOVEBOX_CACHE_DIR"), Progress: os.Stderr})}
+	if r.Store, err = store.Open(store.Options{Dir: dir, PublicURL: "http://127.0.0.1:9385"}); err != nil {
+		return nil, errors.Join(err, os.RemoveAll(dir))
+	}
+	options := engine.Options{Limits: engine.DefaultLimits()}
+	for _, change := range configure {
+		if change != nil {
+			change(&options)
+		}
+	}
+	if r.Engine, err = engine.New(r.Tools, r.Store, options); err != nil {
+		return nil, errors.Join(err, r.Store.Close(), os.RemoveAll(dir))
+	}
+	return r, nil
+}
+
+func (r *Rig) close() error {
+	return errors.Join(r.Engine.Close(), r.Store.Close(), os.RemoveAll(r.Dir))
+}
+
+// New returns a rig for one test.
+func New(t testing.TB, configure ...func(*engine.Options)) *Rig {
+	t.Helper()
+	r, err := open(configure...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if err := r.close(); err != nil {
+			t.Error(err)
+		}
+	})
+	return r
+}
+
+var shared struct {
+	sync.Once
+	rig *Rig
+	err error
+}
+
+// Shared returns the test binary's one rig. Its TestMain must call Main or Close.
+func Shared(t testing.TB) *Rig {
+	t.Helper()
+	shared.Do(func() { shared.rig, shared.err = open() })
+	if shared.err != nil {
+		t.Fatal(shared.err)
+	}
+	return shared.rig
+}
+
+// Close closes the shared rig, if it was used.
+func Close() error {
+	if shared.rig == nil {
+		return nil
+	}
+	return shared.rig.close()
+}
+
+// Main runs the tests, calls each of after, closes the shared rig and exits.
+func Main(m *testing.M, after ...func()) {
+	code := m.Run()
+	for _, cleanUp := range after {
+		cleanUp()
+	}
+	if err := Close(); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		code = 1
+	}
+	os.Exit(code)
+}
+
+// Run runs a request as Caller, and fails the test if the service does.
+func (r *Rig) Run(t testing.TB, request engine.Request) *engine.Execution {
+	t.Helper()
+	execution, err := r.Engine.Run(t.Context(), Caller, request)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return execution
+}
+
+// Session starts a session as Caller, for the length of the test.
+func (r *Rig) Session(t testing.TB, sandbox engine.Sandbox) *engine.Session {
+	t.Helper()
+	session, err := r.Engine.CreateSession(t.Context(), Caller, engine.SessionOptions{Sandbox: sandbox})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(session.Close)
+	return session
+}

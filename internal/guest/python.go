@@ -1,0 +1,133 @@
+package guest
+
+import (
+	"context"
+	"crypto/sha256"
+	"embed"
+	"encoding/hex"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path"
+	"slices"
+	"strings"
+
+	"glovebox/internal/jail"
+	"glovebox/internal/toolchain"
+)
+
+// pythonGuestDir is where a jail finds the package glovebox.
+const pythonGuestDir = "/opt/glovebox/guest"
+
+//go:embed all:python/glovebox
+var pythonSource embed.FS
+
+// Python is CPython, forked from one of three templates. Forking costs by the
+// template's size, so code gets no more than it seems to need.
+type Python struct{}
+
+// The flavours of Python that are worth having ready.
+var (
+	PythonBare    = Flavour{"bare", "bare"}
+	PythonData    = Flavour{"data", "data"}
+	PythonPlot    = Flavour{"plot", "plot"}
+	PythonSession = Flavour{"plot", "session"} // what a session will need is unknown
+)
+
+var (
+	plotWords = []string{"matplotlib", "seaborn", "pylab", ".plot(", ".plot.", ".hist(", ".boxplot("}
+	dataWords = []string{"pandas", "numpy", "pyarrow", "scipy", "sklearn", "statsmodels", "duckdb", "plotly", "openpyxl", "_dataframe"}
+)
+
+// Flavour goes by the words in code.
+func (Python) Flavour(code string, session bool) Flavour {
+	mentioned := func(word string) bool { return strings.Contains(code, word) }
+	switch {
+	case session:
+		return PythonSession
+	case slices.ContainsFunc(plotWords, mentioned):
+		return PythonPlot
+	case slices.ContainsFunc(dataWords, mentioned):
+		return PythonData
+	}
+	return PythonBare
+}
+
+// Ecosystem is PyPI.
+func (Python) Ecosystem() toolchain.Ecosystem { return toolchain.PyPI }
+
+// Recipe starts the tier that template names.
+func (Python) Recipe(ctx context.Context, tools *toolchain.Toolchain, template string) (jail.Recipe, error) {
+	return pythonRecipe(ctx, tools, "-c", "from glovebox.template import main; main()", template)
+}
+
+// Launcher returns the recipe for a program that can't fork: a minimal template's
+// forks are confined like any other, and then become the program.
+func Launcher(ctx context.Context, tools *toolchain.Toolchain, binds []jail.Bind, program jail.Command) (jail.Recipe, error) {
+	recipe, err := pythonRecipe(ctx, tools, "-S", "-c", "from glovebox.forkserver import serve; serve()")
+	recipe.Binds = append(recipe.Binds, binds...)
+	recipe.Exec = &program
+	return recipe, err
+}
+
+func pythonRecipe(ctx context.Context, tools *toolchain.Toolchain, args ...string) (jail.Recipe, error) {
+	python, err := tools.Python(ctx)
+	if err != nil {
+		return jail.Recipe{}, err
+	}
+	source, err := unpackPython(ctx, tools, python)
+	if err != nil {
+		return jail.Recipe{}, err
+	}
+	env := slices.Concat(baseEnvironment(), python.Env, []string{
+		"PATH=" + path.Dir(python.Path) + ":/usr/bin:/bin",
+		"PYTHONPATH=" + pythonGuestDir,
+		"PYTHONDONTWRITEBYTECODE=1",
+		"PYTHONUTF8=1",
+		// A template must have one thread, and a sandbox has one core.
+		"OPENBLAS_NUM_THREADS=1", "OMP_NUM_THREADS=1", "JE_ARROW_MALLOC_CONF=background_thread:false",
+	})
+	return jail.Recipe{
+		Binds:    append(python.Binds, jail.Bind{Host: source, Guest: pythonGuestDir}),
+		Template: jail.Command{Argv: append([]string{python.Path, "-P", "-s"}, args...), Env: env},
+	}, nil
+}
+
+// unpackPython returns a directory that holds the package glovebox, with its bytecode.
+func unpackPython(ctx context.Context, tools *toolchain.Toolchain, python toolchain.Runtime) (string, error) {
+	source, err := fs.Sub(pythonSource, "python")
+	if err != nil {
+		return "", err
+	}
+	key, err := fingerprint(source)
+	if err != nil {
+		return "", err
+	}
+	return tools.Build(ctx, "guest-python", python.Version+key, func(dir string) error {
+		if err := os.CopyFS(dir, source); err != nil {
+			return err
+		}
+		compile := exec.CommandContext(ctx, python.HostPath, "-I", "-m", "compileall", "-q", "-f",
+			"--invalidation-mode", "unchecked-hash", "-d", pythonGuestDir, dir)
+		if output, err := compile.CombinedOutput(); err != nil {
+			return fmt.Errorf("compile the Python guest: %w: %s", err, output)
+		}
+		return nil
+	})
+}
+
+// fingerprint changes whenever a file in files does.
+func fingerprint(files fs.FS) (string, error) {
+	sum := sha256.New()
+	err := fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		content, err := fs.ReadFile(files, name)
+		fmt.Fprintf(sum, "%s %d\n", name, len(content))
+		sum.Write(content)
+		return err
+	})
+	return hex.EncodeToString(sum.Sum(nil)), err
+}
