@@ -20,7 +20,8 @@ type Export struct {
 // ExportFrame writes a frame to w. The server never decodes one: a sandbox that
 // has run no user's code does.
 func (e *Engine) ExportFrame(ctx context.Context, c store.Caller, id string, x Export, w io.Writer) error {
-	if x.MaxRows == 0 {
+	// A preview is no use of a frame, and those who take pickles never learn its id.
+	if x.MaxRows == 0 && x.Format != "pickle" {
 		if err := e.store.KeepFrame(ctx, c, id); err != nil {
 			return err
 		}

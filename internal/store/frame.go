@@ -120,3 +120,16 @@ func describeFrame(r *record) Frame {
 		Origin: r.Frame.Origin, Lineage: Lineage{Scope: r.Scope, Confidential: r.Frame.Confidential},
 	}
 }
+
+// Absorb adds the restrictions of other data. It reports false, and changes
+// nothing, if the two belong to different scopes and so must not meet.
+func (l *Lineage) Absorb(other Lineage) bool {
+	if other.Scope != "" {
+		if l.Scope != "" && l.Scope != other.Scope {
+			return false
+		}
+		l.Scope = other.Scope
+	}
+	l.Confidential = l.Confidential || other.Confidential
+	return true
+}
