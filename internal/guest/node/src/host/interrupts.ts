@@ -1,0 +1,71 @@
+// The main thread's side of SIGINT; see watcher.ts.
+import type * as Inspector from "node:inspector";
+import { join } from "node:path";
+import process from "node:process";
+import { Worker } from "node:worker_threads";
+import { isChannelBusy } from "./channel";
+import type { WatcherData } from "./watcher";
+
+const HANDLER = "glovebox.interrupt";
+const job = new Int32Array(new SharedArrayBuffer(4));
+let jobs = 0;
+
+/** Holds the signal's number after a SIGINT during a job. */
+export const pendingSignal = new Int32Array(new SharedArrayBuffer(4));
+
+export interface Interruption {
+  /** Where the main thread is. */
+  stack: string;
+  /** False if it was waiting in the event loop. */
+  running: boolean;
+}
+
+let onInterrupt: ((interruption: Interruption) => void) | undefined;
+
+function handle(number: number): void {
+  // The server repeats the signal, so one that comes at a bad moment can be dropped.
+  if (number !== job[0] || isChannelBusy()) return;
+  const here = { stack: "" };
+  Error.captureStackTrace(here, handle);
+  // The first two lines are the heading and the watcher's expression.
+  onInterrupt?.({ stack: here.stack, running: here.stack.split("\n").length > 2 });
+}
+
+/** Starts the watcher. If it is to preempt, it also calls each job's handler. */
+export function watchForInterrupts({ preempt }: { preempt: boolean }): void {
+  process.on("SIGINT", () => {}); // until the thread is up
+  Object.defineProperty(globalThis, Symbol.for(HANDLER), { value: handle });
+  const workerData: WatcherData = { job, pending: pendingSignal, handler: preempt ? HANDLER : undefined };
+  new Worker(join(__dirname, "watcher.js"), { workerData, env: {}, stdout: true, stderr: true }).unref();
+}
+
+export function allowInterrupts(handler?: typeof onInterrupt): void {
+  onInterrupt = handler;
+  Atomics.store(pendingSignal, 0, 0);
+  Atomics.store(job, 0, ++jobs);
+}
+
+export function forbidInterrupts(): void {
+  Atomics.store(job, 0, 0);
+}
+
+let inspector: Inspector.Session | undefined;
+
+/**
+ * Abandons all JavaScript on the stack, past any catch or finally, and returns
+ * to the event loop. It takes effect at the next call or loop iteration.
+ */
+export function unwind(): void {
+  // Node aborts if a callback ends with its async context still pushed. Its own
+  // recovery from an uncaught exception pops them all.
+  process.setUncaughtExceptionCaptureCallback(() => {});
+  (process as unknown as { _fatalException(error: Error): void })._fatalException(
+    new Error("the cell was stopped"),
+  );
+  process.setUncaughtExceptionCaptureCallback(null);
+  if (!inspector) {
+    inspector = new (require("node:inspector") as typeof Inspector).Session();
+    inspector.connect();
+  }
+  inspector.post("Runtime.terminateExecution");
+}

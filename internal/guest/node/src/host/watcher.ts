@@ -1,0 +1,52 @@
+// The thread that hears SIGINT. An ordinary signal handler runs on the event
+// loop, and so never while the code is stuck in a loop.
+import type * as Inspector from "node:inspector";
+import { Script } from "node:vm";
+import { workerData } from "node:worker_threads";
+
+export interface WatcherData {
+  /** The number of the job that may be interrupted, or zero. */
+  job: Int32Array;
+  /** Set to the signal's number, for an interpreter that polls. */
+  pending: Int32Array;
+  /** If given, the name of a global symbol that holds the main thread's handler. */
+  handler?: string;
+}
+
+const SIGINT = 2;
+const { job, pending, handler } = workerData as WatcherData;
+let mainThread: Inspector.Session | undefined;
+
+function notify(): void {
+  const number = Atomics.load(job, 0);
+  if (number === 0) return;
+  Atomics.store(pending, 0, SIGINT);
+  Atomics.notify(pending, 0);
+  if (!handler) return;
+  if (!mainThread) {
+    mainThread = new (require("node:inspector") as typeof Inspector).Session();
+    mainThread.connectToMainThread();
+  }
+  // The inspector runs this on top of whatever the main thread is doing. It opens no port.
+  mainThread.post("Runtime.evaluate", { expression: `this[Symbol.for("${handler}")](${number})` });
+}
+
+/** Runs a script again and again, and calls back each time that SIGINT ends it. */
+function underWatchdog(source: string, onSignal: () => void): never {
+  const script = new Script(source);
+  for (;;) {
+    try {
+      script.runInThisContext({ breakOnSigint: true });
+    } catch {
+      onSignal();
+    }
+  }
+}
+
+// breakOnSigint is the only way for a worker to get a signal. When its last user
+// leaves, SIGINT is fatal again, so an outer one stays while the inner restarts.
+Object.assign(globalThis, {
+  never: new Int32Array(new SharedArrayBuffer(4)),
+  watch: () => underWatchdog("Atomics.wait(never, 0, 0)", notify),
+});
+underWatchdog("watch()", notify);

@@ -1,0 +1,17 @@
+import { mkdirSync } from "node:fs";
+import process from "node:process";
+import type { Job } from "../host/protocol";
+import { routeConnections } from "../policy/network";
+import { explainStrictPolicy } from "../policy/strict";
+import { addPackagePaths } from "./packages";
+
+const environment = process.env; // the real one, which the strict policy hides
+
+/** Sets the process up as a job asks. */
+export function applySettings(job: Job): void {
+  Object.assign(environment, job.env);
+  addPackagePaths(job.package_paths ?? []);
+  routeConnections(job.proxy);
+  if (job.strict) explainStrictPolicy();
+  else if (job.dialect === "ragflow") mkdirSync("artifacts", { recursive: true });
+}

@@ -1,0 +1,29 @@
+// The JavaScript guest. It starts in a jail before there is a job for it.
+import { receive, send } from "./host/channel";
+import { watchForInterrupts } from "./host/interrupts";
+import { replaceStandardStreams } from "./host/output";
+import { readJob } from "./host/protocol";
+import { offerFrames } from "./javascript/frames";
+import { runOnce } from "./javascript/oneshot";
+import { runTask } from "./javascript/task";
+import { warm } from "./javascript/warm";
+import { Session } from "./session/session";
+
+async function awaitJob(): Promise<void> {
+  for (;;) {
+    send({ type: "ready" });
+    const { header, body } = receive();
+    if (header.type === "task") return runTask(header.name, body.toString());
+    if (header.type === "run") {
+      const job = readJob(header, body);
+      return job.session ? new Session(job).start() : runOnce(job);
+    }
+    await warm();
+  }
+}
+
+Error.stackTraceLimit = 50; // with ten, a package's frames can push out the user's
+replaceStandardStreams();
+offerFrames();
+watchForInterrupts({ preempt: true });
+void awaitJob();
