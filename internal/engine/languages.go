@@ -4,7 +4,9 @@ import "glovebox/internal/guest"
 
 // runtimes are the languages that have sandboxes of their own.
 var runtimes = map[Language]guest.Language{
-	Python: guest.Python{},
+	Python:  guest.Python{},
+	Node:    guest.Node{},
+	Pyodide: guest.Pyodide{},
 }
 
 // runtime returns the language whose sandboxes run l.

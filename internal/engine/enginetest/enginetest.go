@@ -30,7 +30,10 @@ func open(configure ...func(*engine.Options)) (*Rig, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Rig{Dir: dir, Tools: toolchain.New(toolchain.Options{CacheDir: os.Getenv("GLOVEBOX_CACHE_DIR"), Progress: os.Stderr})}
+	r := &Rig{Dir: dir, Tools: toolchain.New(toolchain.Options{
+		CacheDir: os.Getenv("GLOVEBOX_CACHE_DIR"), Progress: os.Stderr,
+		PyodideURL: dir, // holds no packages, so that no test depends on the CDN
+	})}
 	if r.Store, err = store.Open(store.Options{Dir: dir, PublicURL: "http://127.0.0.1:9385"}); err != nil {
 		return nil, errors.Join(err, os.RemoveAll(dir))
 	}

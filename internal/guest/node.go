@@ -1,0 +1,54 @@
+package guest
+
+import (
+	"context"
+	"path"
+	"slices"
+
+	"glovebox/internal/jail"
+	"glovebox/internal/toolchain"
+)
+
+// Node runs JavaScript and TypeScript. Node can't fork, so each sandbox starts
+// its own, ahead of its job.
+type Node struct{}
+
+// Flavour is the same for all code.
+func (Node) Flavour(string, bool) Flavour { return Flavour{Template: "node", Warm: "node"} }
+
+// Ecosystem is npm.
+func (Node) Ecosystem() toolchain.Ecosystem { return toolchain.NPM }
+
+// Recipe starts the JavaScript guest.
+func (Node) Recipe(ctx context.Context, tools *toolchain.Toolchain, _ string) (jail.Recipe, error) {
+	runtime, err := tools.Node(ctx)
+	if err != nil {
+		return jail.Recipe{}, err
+	}
+	// The ES module loader ignores NODE_PATH, but it does look in the root directory.
+	for _, bind := range runtime.Binds {
+		if bind.Guest == toolchain.NodeDir {
+			runtime.Binds = append(runtime.Binds, jail.Bind{Host: bind.Host + "/node_modules", Guest: "/node_modules"})
+		}
+	}
+	return nodeRecipe(ctx, tools, runtime, "main.js")
+}
+
+// nodeRecipe starts one of the bundled programs in the runtime's Node.
+func nodeRecipe(ctx context.Context, tools *toolchain.Toolchain, runtime toolchain.Runtime, program string, args ...string) (jail.Recipe, error) {
+	binds, err := bundleNodeGuest(ctx, tools)
+	if err != nil {
+		return jail.Recipe{}, err
+	}
+	return Launcher(ctx, tools, slices.Concat(runtime.Binds, binds), jail.Command{
+		Argv: slices.Concat([]string{
+			runtime.Path,
+			// The sandbox's memory limit is not known yet, and is the one that should bind.
+			"--max-old-space-size=65536",
+			// With so much room V8 would let garbage reach four times the live heap.
+			"--heap-growing-percent=50",
+			nodeProgramDir + "/" + program,
+		}, args),
+		Env: slices.Concat(baseEnvironment(), runtime.Env, []string{"PATH=" + path.Dir(runtime.Path) + ":/usr/bin:/bin"}),
+	})
+}
