@@ -1,0 +1,125 @@
+package report
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"glovebox/internal/engine"
+	"glovebox/internal/fault"
+	"glovebox/internal/store"
+	"glovebox/web"
+)
+
+const (
+	renderMemoryMB = 1536
+	maxTitleLength = 120
+)
+
+// draft is one report on its way through verification.
+type draft struct {
+	*Builder
+	caller  store.Caller
+	spec    Spec
+	source  string
+	dataDir string
+
+	bundles    *kit
+	sourceMap  string
+	inspection inspection
+	frames     []loadedFrame
+	scope      store.Scope
+	title      string
+}
+
+// inspection is the result of web/verify/inspect.ts, from a sandbox that ran none
+// of the report's code. Even so, its parts go only inside the report's frame.
+type inspection struct {
+	Diagnostics   Diagnostics
+	References    []reference
+	Bindings      json.RawMessage
+	Icons         json.RawMessage
+	Styles        string
+	NeedsRecharts bool
+	Program       string
+}
+
+func (d *draft) verify(ctx context.Context) error {
+	if strings.TrimSpace(d.source) == "" {
+		return Diagnostics{{Kind: "syntax", Message: "there is no code", Suggestion: "write a React component in JSX"}}.refuse("")
+	}
+	compiled, err := d.compiler.compile(ctx, transformation{Code: d.source})
+	if err != nil {
+		return err
+	}
+	d.sourceMap = compiled.SourceMap
+	if d.bundles, err = d.loadKit(ctx); err != nil {
+		return err
+	}
+	inspect := engine.Task{Name: web.InspectTask, Params: map[string]string{"code": compiled.Code, "sourceMap": d.sourceMap}}
+	if err := d.runTask(ctx, inspect, &d.inspection); err != nil {
+		return err
+	}
+	unknown, err := d.findFrames(ctx)
+	if err != nil {
+		return err
+	}
+	if err := slices.Concat(d.inspection.Diagnostics, unknown).refuse(d.source); err != nil {
+		return err
+	}
+	if err := d.exportFrames(ctx); err != nil {
+		return err
+	}
+	return d.render(ctx)
+}
+
+// render runs the report's code. All that is taken from that sandbox is bounded text: diagnostics and a title.
+func (d *draft) render(ctx context.Context) error {
+	paths := map[string]string{}
+	for _, frame := range d.frames {
+		for _, name := range frame.Names {
+			paths[name] = "/data/frames/" + frame.Slot
+		}
+	}
+	task := engine.Task{
+		Name: web.RenderTask, Inputs: map[string]string{"frames": d.dataDir},
+		Timeout: d.options.RenderTimeout, MemoryMB: renderMemoryMB,
+		Params: map[string]any{
+			"program": d.inspection.Program, "bindings": d.inspection.Bindings, "icons": d.inspection.Icons,
+			"sourceMap": d.sourceMap, "frames": paths,
+		},
+	}
+	var rendering struct {
+		Diagnostics Diagnostics
+		Title       string
+	}
+	err := d.runTask(ctx, task, &rendering)
+	if err != nil {
+		return d.blame(ctx, err)
+	}
+	d.title = cmp.Or(printable(d.spec.Title, maxTitleLength), printable(rendering.Title, maxTitleLength), "Report")
+	return rendering.Diagnostics.refuse(d.source)
+}
+
+// blame turns a render that never ended, ran out of memory or crashed into a diagnostic.
+func (d *draft) blame(ctx context.Context, err error) error {
+	kind := fault.KindOf(err)
+	if ctx.Err() != nil || (kind != fault.Invalid && kind != fault.TooLarge) {
+		return err
+	}
+	return Diagnostics{{
+		Kind: "render", Message: "the report did not finish rendering: " + err.Error(),
+		Suggestion: "look for an endless loop, or for work that is repeated for every row",
+	}}.refuse(d.source)
+}
+
+func (d *draft) runTask(ctx context.Context, task engine.Task, result any) error {
+	inputs := map[string]string{task.Name: filepath.Join(d.bundles.dir, task.Name)}
+	maps.Copy(inputs, task.Inputs)
+	task.Language, task.Inputs = engine.Node, inputs
+	return d.engine.RunTask(ctx, d.caller.Owner, task, result)
+}

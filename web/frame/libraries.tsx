@@ -1,0 +1,30 @@
+import { setAutoFreeze } from "immer";
+import type { ReactNode } from "react";
+import * as recharts from "recharts";
+import * as kit from "../kit";
+import { colorAt } from "../kit/series";
+import type { Libraries } from "./program";
+
+// Recharts' store would freeze the rows that it is given, and reports sort theirs in place.
+setAutoFreeze(false);
+
+const theme = {
+  graphicalItems: Array.from({ length: 10 }, (_, index) => ({
+    fill: colorAt(index, {}),
+    stroke: colorAt(index, {}),
+  })),
+  pageBackground: "var(--card)",
+  typography: { color: "var(--muted-foreground)", fontSize: 12 },
+  axis: { stroke: "var(--input)" },
+  grid: { stroke: "var(--grid)", fill: "none" },
+  reference: { stroke: "var(--muted-foreground)" },
+  barBackground: { fill: "var(--muted)" },
+  brush: { fill: "var(--muted)", stroke: "var(--muted-foreground)" },
+  cursor: { stroke: "var(--input)", fill: "var(--muted)" },
+};
+
+function Theme({ children }: { children: ReactNode }) {
+  return <recharts.RechartsThemeProvider value={theme}>{children}</recharts.RechartsThemeProvider>;
+}
+
+export const libraries: Libraries = { kit, recharts, Theme };

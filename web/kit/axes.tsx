@@ -1,0 +1,51 @@
+/** Axes and tooltips that the bar, line, area and scatter charts share. */
+import { Tooltip } from "recharts";
+import { type Formatting, formatTick, formatValue } from "./format";
+import { type PanelProps, Tip } from "./panel";
+import type { Plot, Point, SeriesProps } from "./series";
+
+export interface CartesianProps extends SeriesProps, PanelProps, Formatting {
+  height?: number;
+  stacked?: boolean;
+  xLabel?: string;
+  yLabel?: string;
+}
+
+export const defaultHeight = 280;
+export const margin = { top: 10, right: 12, bottom: 0, left: 0 };
+export const bareAxis = { axisLine: false, tickLine: false, tickMargin: 6 } as const;
+
+/** An estimate of a label's width in pixels. East Asian characters are twice as wide as others. */
+export function textWidth(text: string): number {
+  return [...text].reduce((width, letter) => width + (letter > "\u2e7f" ? 12.5 : 6.7), 0);
+}
+
+export function valueAxis(how: Formatting) {
+  return {
+    ...bareAxis,
+    type: "number",
+    niceTicks: "snap125",
+    tickFormatter: (value: number) => formatTick(value, how),
+  } as const;
+}
+
+export function AxisTitle({ axis, children }: { axis: "x" | "y"; children: string | undefined }) {
+  return children ? <div className={`gb-axis-title gb-axis-${axis}`}>{children}</div> : null;
+}
+
+export function PlotTooltip({ plot, how }: { plot: Plot; how: Formatting }) {
+  return (
+    <Tooltip
+      isAnimationActive={false}
+      content={({ payload }) => {
+        const point = payload[0]?.payload as Point | undefined;
+        if (!point) return null;
+        const lines = plot.series.map((series, slot) => ({
+          ...series,
+          value: formatValue(point.values[slot], how),
+        }));
+        return <Tip heading={plot.label(point)} lines={lines} />;
+      }}
+    />
+  );
+}

@@ -1,0 +1,88 @@
+/**
+ * Frames carry dates as ISO 8601 text. They are shown as written, wherever the
+ * reader is, so all arithmetic here treats the wall clock as UTC.
+ */
+import { currentLocale } from "./locale";
+
+export type Precision = "year" | "month" | "day" | "minute";
+
+export interface Moment {
+  time: number;
+  precision: Precision;
+}
+
+const hour = 3_600_000;
+const day = 24 * hour;
+const iso =
+  /^(\d{4})-(0[1-9]|1[0-2])(?:-(\d\d)(?:[T ](\d\d):(\d\d)(?::(\d\d(?:\.\d+)?))?(?:Z|[+-]\d\d:?\d\d)?)?)?$/;
+
+export function parseDate(value: unknown): Moment | undefined {
+  let time: number;
+  if (value instanceof Date) {
+    time = value.getTime() - value.getTimezoneOffset() * 60_000;
+  } else {
+    const parts = typeof value === "string" ? iso.exec(value) : null;
+    if (!parts) return undefined;
+    const [, year, month, date, hours = 0, minutes = 0, seconds = 0] = parts;
+    time = Date.UTC(Number(year), Number(month) - 1, Number(date ?? 1), +hours, +minutes) + +seconds * 1000;
+    if (!date) return { time, precision: "month" };
+  }
+  return Number.isNaN(time) ? undefined : { time, precision: time % day === 0 ? "day" : "minute" };
+}
+
+/** The coarsest unit that still tells the times apart. */
+export function precisionOf(times: number[]): Precision {
+  if (times.some((time) => time % day !== 0)) return "minute";
+  if (times.some((time) => new Date(time).getUTCDate() !== 1)) return "day";
+  return times.length > 1 && times.every((time) => new Date(time).getUTCMonth() === 0) ? "year" : "month";
+}
+
+const styles = {
+  year: { year: "numeric" },
+  month: { year: "numeric", month: "short" },
+  day: { year: "numeric", month: "short", day: "numeric" },
+  minute: { year: "numeric", month: "short", day: "numeric", hour: "numeric", minute: "2-digit" },
+  monthOfYear: { month: "short" },
+  dayOfYear: { month: "short", day: "numeric" },
+  timeOfDay: { hour: "numeric", minute: "2-digit" },
+  timeOfYear: { month: "short", day: "numeric", hour: "numeric" },
+} satisfies Record<string, Intl.DateTimeFormatOptions>;
+
+type Style = keyof typeof styles;
+
+const formatters = new Map<string, Intl.DateTimeFormat>();
+
+export function formatDate(time: number, style: Style): string {
+  const key = `${currentLocale()} ${style}`;
+  const formatter =
+    formatters.get(key) ?? new Intl.DateTimeFormat(currentLocale(), { ...styles[style], timeZone: "UTC" });
+  formatters.set(key, formatter);
+  return formatter.format(time);
+}
+
+/** Labels for the ticks of an axis, without the parts that all of them share. */
+export function tickFormat(ticks: number[]): (time: number) => string {
+  const [first = 0, last = 0] = [ticks[0], ticks.at(-1)];
+  const oneYear = new Date(first).getUTCFullYear() === new Date(last).getUTCFullYear();
+  const shorter: Record<Precision, Style> = {
+    year: "year",
+    month: oneYear ? "monthOfYear" : "month",
+    day: last - first < 365 * day ? "dayOfYear" : "day",
+    minute: last - first <= day ? "timeOfDay" : "timeOfYear",
+  };
+  const style = shorter[precisionOf(ticks)];
+  return (time) => formatDate(time, style);
+}
+
+/** Round times between two: starts of years, months, days or hours. */
+export function calendarTicks(from: number, to: number): number[] {
+  const start = new Date(from);
+  const span = to - from;
+  const unit = span > 3 * day ? day : span > 3 * hour ? hour : 300_000;
+  let nth = (n: number) => (Math.floor(from / unit) + n) * unit;
+  if (span > 100 * day) nth = (n) => Date.UTC(start.getUTCFullYear(), start.getUTCMonth() + n);
+  if (span > 1500 * day) nth = (n) => Date.UTC(start.getUTCFullYear() + n);
+  const ticks = [];
+  for (let n = 0; nth(n) <= to; n++) if (nth(n) >= from) ticks.push(nth(n));
+  return ticks;
+}

@@ -1,0 +1,112 @@
+import { useId, useMemo } from "react";
+import { Area, CartesianGrid, ComposedChart, Line, XAxis, YAxis } from "recharts";
+import {
+  AxisTitle,
+  bareAxis,
+  type CartesianProps,
+  defaultHeight,
+  margin,
+  PlotTooltip,
+  valueAxis,
+} from "./axes";
+import { calendarTicks, tickFormat } from "./dates";
+import { formatTick, formatValue, isLabelField, truncate } from "./format";
+import { Legend, Measured, Panel } from "./panel";
+import { buildPlot, type Plot, thin } from "./series";
+
+/** About as many points as a wide chart has pixels. */
+const maxPoints = 1200;
+/** Up to this many points, each is marked and may have a tick. */
+const fewPoints = 31;
+
+function thinnedPlot(props: CartesianProps): Plot {
+  const plot = buildPlot(props);
+  const points = thin(plot.points, Math.max(100, maxPoints / 2 / plot.series.length));
+  if (points.length < plot.points.length)
+    plot.notes.push(`Highs and lows of ${formatValue(plot.points.length)} points`);
+  return { ...plot, points };
+}
+
+function positionAxis({ kind, points, label }: Plot, field = "") {
+  const positions = points.map(({ x }) => x);
+  const [from = 0, to = 0] = [positions[0], positions.at(-1)];
+  const continuous = { type: "number", domain: [from, to] } as const;
+  const few = positions.length <= fewPoints;
+  if (kind === "time") {
+    const ticks = few ? positions : calendarTicks(from, to);
+    return { ...continuous, ticks, tickFormatter: tickFormat(ticks) };
+  }
+  if (kind === "number") {
+    return {
+      ...continuous,
+      ...(few && { ticks: positions }),
+      tickFormatter: (x: number) => (isLabelField(field) ? String(x) : formatTick(x)),
+    };
+  }
+  const labels = new Map(points.map((point) => [point.x, truncate(label(point), 16)]));
+  return { type: "category", tickFormatter: (x: number) => labels.get(x) ?? "" } as const;
+}
+
+function Trend({ filled, props }: { filled: boolean; props: CartesianProps }) {
+  const plot = useMemo(() => thinnedPlot(props), [props]);
+  const id = useId();
+  const { points, series } = plot;
+  const marks = series.map(({ label, color }, slot) => {
+    const line = {
+      name: label,
+      dataKey: `values[${slot}]`,
+      stroke: color,
+      strokeWidth: points.length > 200 ? 1.25 : 2,
+      type: "linear",
+      // In long data each series may have its own x values, which are no gaps in the others.
+      connectNulls: Boolean(props.seriesField),
+      dot: points.length <= (filled ? 1 : fewPoints) && { r: 2.5, fill: color, strokeWidth: 0 },
+      activeDot: { r: 4.5, fill: color, stroke: "var(--card)", strokeWidth: 2 },
+      isAnimationActive: false,
+    } as const;
+    if (!filled) return <Line key={label} {...line} />;
+    if (props.stacked) return <Area key={label} {...line} stackId="all" fill={color} fillOpacity={0.35} />;
+    return <Area key={label} {...line} fill={`url(#${id}${slot})`} fillOpacity={1} />;
+  });
+  return (
+    <Panel {...props} empty={points.length === 0} notes={plot.notes}>
+      <Legend series={series} />
+      <AxisTitle axis="y">{props.yLabel}</AxisTitle>
+      <Measured>
+        {(width) => (
+          <ComposedChart data={points} width={width} height={props.height ?? defaultHeight} margin={margin}>
+            <defs>
+              {series.map(({ label, color }, slot) => (
+                <linearGradient key={label} id={`${id}${slot}`} x2="0" y2="1">
+                  <stop stopColor={color} stopOpacity={0.28} />
+                  <stop offset="1" stopColor={color} stopOpacity={0.02} />
+                </linearGradient>
+              ))}
+            </defs>
+            <CartesianGrid vertical={false} />
+            <XAxis
+              {...bareAxis}
+              {...positionAxis(plot, props.xField)}
+              dataKey="x"
+              interval="equidistantPreserveStart"
+              minTickGap={18}
+              padding={{ left: 14, right: 14 }}
+            />
+            <YAxis {...valueAxis(props)} width="auto" domain={[filled ? 0 : "auto", "auto"]} />
+            <PlotTooltip plot={plot} how={props} />
+            {marks}
+          </ComposedChart>
+        )}
+      </Measured>
+      <AxisTitle axis="x">{props.xLabel}</AxisTitle>
+    </Panel>
+  );
+}
+
+export function LineChart(props: CartesianProps) {
+  return <Trend props={props} filled={false} />;
+}
+
+export function AreaChart(props: CartesianProps) {
+  return <Trend props={props} filled />;
+}

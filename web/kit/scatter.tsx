@@ -1,0 +1,124 @@
+import { useMemo } from "react";
+import { CartesianGrid, ScatterChart as Chart, Scatter, Tooltip, XAxis, YAxis, ZAxis } from "recharts";
+import { AxisTitle, type CartesianProps, margin, valueAxis } from "./axes";
+import { formatDate, parseDate } from "./dates";
+import { type Format, formatValue, humanize, missing, type Row, toNumber } from "./format";
+import { Legend, Measured, Panel, Tip } from "./panel";
+import { colorAt, measuresOf } from "./series";
+
+export interface ScatterProps extends CartesianProps {
+  sizeField?: string;
+  /** Names each point in its tooltip. */
+  labelField?: string;
+  xFormat?: Format;
+}
+
+interface Dot {
+  x: number;
+  y: number;
+  size: number | null;
+  row: Row;
+}
+
+/** Each dot is an element, and more than this would make the page slow. */
+const maxDots = 1000;
+const maxGroups = 10;
+
+/** An even sample that keeps the extremes, so that the axes still span the data. */
+function sample(dots: Dot[]): Dot[] {
+  if (dots.length <= maxDots) return dots;
+  const kept = new Set<Dot | undefined>();
+  for (const axis of ["x", "y"] as const) {
+    kept.add(dots.reduce((a, b) => (b[axis] < a[axis] ? b : a)));
+    kept.add(dots.reduce((a, b) => (b[axis] > a[axis] ? b : a)));
+  }
+  // Steps of the golden ratio don't fall in with any period that the rows have.
+  for (let n = 0; kept.size < maxDots; n++)
+    kept.add(dots[Math.floor(((n * 0.6180339887498949) % 1) * dots.length)]);
+  return dots.filter((dot) => kept.has(dot));
+}
+
+function scatter(props: ScatterProps) {
+  const { xField = "", sizeField, seriesField } = props;
+  const yField = measuresOf(props)[0]?.field ?? "";
+  const all: Dot[] = [];
+  for (const row of props.data ?? []) {
+    const x = parseDate(row[xField])?.time ?? toNumber(row[xField]);
+    const y = toNumber(row[yField]);
+    if (x !== null && y !== null) all.push({ x, y, size: sizeField ? toNumber(row[sizeField]) : null, row });
+  }
+  const shown = sample(all);
+  const groups = new Map<string, Dot[]>();
+  for (const dot of shown) {
+    const own = seriesField ? String(dot.row[seriesField] ?? missing) : "";
+    const name = groups.has(own) || groups.size < maxGroups - 1 ? own : "Other";
+    if (!groups.get(name)?.push(dot)) groups.set(name, [dot]);
+  }
+  return {
+    yField,
+    count: shown.length,
+    isTime: parseDate(shown[0]?.row[xField]) !== undefined,
+    series: [...groups].map(([label, dots], index) => ({ label, dots, color: colorAt(index, props) })),
+    notes:
+      shown.length < all.length
+        ? [`A sample of ${formatValue(shown.length)} of ${formatValue(all.length)} points`]
+        : [],
+  };
+}
+
+export function ScatterChart(props: ScatterProps) {
+  const { series, notes, count, isTime, yField } = useMemo(() => scatter(props), [props]);
+  const { xField = "", sizeField, labelField = props.seriesField } = props;
+  const { xLabel = humanize(xField), yLabel = humanize(yField) } = props;
+  const xHow = { format: props.xFormat };
+  const area = count > 300 ? 22 : 56;
+  const describe = ({ row }: Dot) => [
+    { label: xLabel, value: formatValue(row[xField], xHow) },
+    { label: yLabel, value: formatValue(row[yField], props) },
+    ...(sizeField ? [{ label: humanize(sizeField), value: formatValue(row[sizeField]) }] : []),
+  ];
+  return (
+    <Panel {...props} empty={count === 0} notes={notes}>
+      <Legend series={series} />
+      <AxisTitle axis="y">{yLabel}</AxisTitle>
+      <Measured>
+        {(width) => (
+          <Chart width={width} height={props.height ?? 300} margin={margin}>
+            <CartesianGrid />
+            <XAxis
+              {...valueAxis(xHow)}
+              {...(isTime && { tickFormatter: (time: number) => formatDate(time, "day") })}
+              dataKey="x"
+              domain={isTime ? ["dataMin", "dataMax"] : ["auto", "auto"]}
+            />
+            <YAxis {...valueAxis(props)} dataKey="y" width="auto" domain={["auto", "auto"]} />
+            <ZAxis {...(sizeField && { dataKey: "size" })} range={sizeField ? [30, 480] : [area, area]} />
+            <Tooltip
+              isAnimationActive={false}
+              cursor={false}
+              content={({ payload }) => {
+                const dot = payload[0]?.payload as Dot | undefined;
+                return (
+                  dot && (
+                    <Tip heading={labelField && formatValue(dot.row[labelField])} lines={describe(dot)} />
+                  )
+                );
+              }}
+            />
+            {series.map(({ label, dots, color }) => (
+              <Scatter
+                key={label}
+                data={dots}
+                fill={color}
+                fillOpacity={0.65}
+                stroke="none"
+                isAnimationActive={false}
+              />
+            ))}
+          </Chart>
+        )}
+      </Measured>
+      <AxisTitle axis="x">{xLabel}</AxisTitle>
+    </Panel>
+  );
+}

@@ -1,0 +1,29 @@
+/** Only the shell can download, and only CSV that it wrote itself, so no report can hand out a formula. */
+
+const formulaStart = /^[\s\p{C}]*[=+\-@＝＋－＠]|^[\t\r\n]/u;
+/** A spreadsheet that splits on semicolons or tabs ignores our quotes. */
+const formulaWithin = /([;\t\r\n][ "]*)(?=[=+\-@])/g;
+const plainNumber = /^-?\d+(\.\d+)?$/;
+
+function cell(value: unknown): string {
+  if (typeof value === "number" || typeof value === "boolean") return String(value);
+  const text = typeof value === "string" ? value : value === null ? "" : JSON.stringify(value);
+  if (plainNumber.test(text)) return text;
+  const inert = (formulaStart.test(text) ? "'" : "") + text.replace(formulaWithin, "$1'");
+  return /[",;\t\r\n]/.test(inert) ? `"${inert.replaceAll('"', '""')}"` : inert;
+}
+
+export function downloadCSV(name: string, rows: unknown[][]): void {
+  const text = rows.map((row) => `${row.map(cell).join(",")}\r\n`).join("");
+  const link = document.createElement("a");
+  // Without the byte order mark, Excel reads UTF-8 as its local code page.
+  link.href = URL.createObjectURL(new Blob(["\ufeff", text], { type: "text/csv" }));
+  link.download = `${
+    name
+      .replace(/[^\p{L}\p{N} _-]+/gu, " ")
+      .trim()
+      .slice(0, 80) || "table"
+  }.csv`;
+  link.click();
+  URL.revokeObjectURL(link.href);
+}

@@ -1,0 +1,35 @@
+/** Explains names that a report imports in vain, or forgot to import. */
+import type { Module } from "../frame/program";
+import { type Diagnostic, didYouMean, listOf } from "./diagnostic";
+import type { Binding } from "./imports";
+
+type Modules = Record<string, Module>;
+
+/** In the order in which to suggest them. */
+const paths = {
+  kit: "@/components/charts",
+  ui: "@/components/ui",
+  recharts: "recharts",
+  react: "react",
+  classes: "@/lib/utils",
+};
+
+export function suggestImport(name: string, modules: Modules): string | undefined {
+  const [, path] = Object.entries(paths).find(([module]) => Object.hasOwn(modules[module] ?? {}, name)) ?? [];
+  return path && `import { ${name} } from "${path}"`;
+}
+
+export function missingExports(bindings: Binding[], modules: Modules): Diagnostic[] {
+  return bindings.flatMap(({ module, path, name, used, line = 0, column = 0 }) => {
+    const exported = Object.keys(modules[module] ?? {});
+    const mayBeType =
+      !used &&
+      (module === "react" || module === "recharts" || /(Props|Config|Option|Column|Def)s?$/.test(name));
+    if (name === "*" || mayBeType || exported.includes(name)) return [];
+    const suggestion =
+      name === "load_dataframe"
+        ? "load_dataframe needs no import; remove it from this one"
+        : (suggestImport(name, modules) ?? didYouMean(name, exported) ?? `it has ${listOf(exported)}`);
+    return [{ kind: "import", message: `"${path}" has no export "${name}"`, suggestion, line, column }];
+  });
+}

@@ -1,0 +1,48 @@
+/** The first task of verification. It reads a report's code and runs none of it. */
+import type { Icon } from "../frame/messages";
+import { compileClasses } from "./classes";
+import { findComponent } from "./component";
+import { type Diagnostic, locator } from "./diagnostic";
+import { findIcons } from "./icons";
+import { type Binding, linkImports } from "./imports";
+import { findReferences, type Reference } from "./references";
+import { Source } from "./source";
+
+interface Inspection {
+  diagnostics: Diagnostic[];
+  references?: Reference[];
+  bindings?: Binding[];
+  icons?: Record<string, Icon>;
+  styles?: string;
+  needsRecharts?: boolean;
+  /** A function expression, with one line before the compiled code's first. */
+  program?: string;
+}
+
+export async function run({ code, sourceMap }: { code: string; sourceMap: string }): Promise<Inspection> {
+  let source: Source;
+  try {
+    source = new Source(code, sourceMap);
+  } catch (error) {
+    const { message, loc } = error as Error & { loc?: { line: number; column: number } };
+    const place = loc && locator(sourceMap)(loc.line, loc.column);
+    return { diagnostics: [{ kind: "syntax", message: message.replace(/ \(\d+:\d+\)$/, ""), ...place }] };
+  }
+  const { bindings, header } = linkImports(source);
+  const icons = findIcons(source, bindings);
+  const references = findReferences(source);
+  const component = findComponent(source);
+  if (source.diagnostics.length > 0) return { diagnostics: source.diagnostics, references };
+  return {
+    diagnostics: [],
+    references,
+    bindings,
+    icons,
+    styles: await compileClasses(source),
+    needsRecharts: bindings.some(
+      ({ module, name, used }) =>
+        used && (module === "recharts" || (module === "kit" && /\*|Chart$/.test(name))),
+    ),
+    program: `async function (__modules) { "use strict"; ${header}\n${source.edited()}\nreturn ${component};\n}`,
+  };
+}
