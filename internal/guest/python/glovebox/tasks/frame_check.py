@@ -27,19 +27,23 @@ _TRIAL_ROWS = 100
 def run(_params: dict[str, Any], task: Task) -> object:
     """Check the input "frame"."""
     try:
-        table = frames.read(task.input("frame"))
-        if _EXECUTABLE_METADATA in (table.schema.metadata or {}):
-            raise Refusal("the frame has R's metadata, which some readers run as code: save it without")
-        for field in table.schema:
-            _check_type(field.type, field.metadata, field.name)
-        table.validate(full=True)
-        with warnings.catch_warnings(action="ignore"):
-            frames.to_pandas(table.slice(0, _TRIAL_ROWS))
-        return frames.describe(table)
+        return check(frames.read(task.input("frame")))
     except (Refusal, MemoryError):
         raise
     except Exception as error:  # any byte of the file or its metadata may be wrong
         raise Refusal(f"not a valid Arrow frame: {type(error).__name__}: {error!s:.300}") from error
+
+
+def check(table: pa.Table) -> dict[str, Any]:
+    """Describe a table, or raise if it is unsound."""
+    if _EXECUTABLE_METADATA in (table.schema.metadata or {}):
+        raise Refusal("the frame has R's metadata, which some readers run as code: save it without")
+    for field in table.schema:
+        _check_type(field.type, field.metadata, field.name)
+    table.validate(full=True)
+    with warnings.catch_warnings(action="ignore"):
+        frames.to_pandas(table.slice(0, _TRIAL_ROWS))
+    return frames.describe(table)
 
 
 def _check_type(kind: pa.DataType, metadata: dict[bytes, bytes] | None, column: str) -> None:

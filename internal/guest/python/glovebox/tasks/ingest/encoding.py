@@ -1,0 +1,175 @@
+"""Works out a text file's encoding from all of its bytes.
+
+Statistical detectors need prose, and a table may have one accented name in it.
+So the usual legacy encodings are tried first, by how ordinary their result looks.
+"""
+
+import codecs
+import io
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from glovebox.task import Refusal
+from glovebox.tasks.ingest.options import Options, Warnings, quote
+
+_BOMS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),  # ahead of UTF-16's, which it begins with
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
+)
+# What Windows means by these names has more characters than the standards do.
+_SUPERSETS = {"utf-8": "utf-8-sig", "shift_jis": "cp932", "gb2312": "gb18030", "gbk": "gb18030"}
+_BLOCK = 1 << 20
+_SAMPLE_WORDS = 2000
+_PLAUSIBLE = 0.6
+_ENOUGH_HANGUL = 8
+_LONGEST_ACCENTED_RUN = 3
+# No legacy encoding uses a byte below "0" inside a character.
+_FOREIGN_WORD = re.compile(rb"(?<![0-\xff])[0-\x7f]*+[\x80-\xff][0-\xff]*+")
+_SIGNS = "€£¥§©®°±²³µ·«»¼½¾¿¡ºª\u00d7÷™…•\u00b4\u2018\u2019“”„\u2013—\u00a0№"
+
+
+def detect(path: Path, options: Options, warnings: Warnings) -> str:
+    """Return the name of a codec that reads the whole file."""
+    with path.open("rb") as file:
+        head = file.read(4096)
+    marked = next((codec for bom, codec in _BOMS if head.startswith(bom)), "")
+    if known := _named(options.encoding) if options.encoding else marked or _unmarked_utf16(head):
+        if (line := _first_bad_line(path, known)) is not None:
+            raise Refusal(f"line {line} is not valid {options.encoding or known}: check encoding")
+        return known
+    if sum(byte < ord("\t") for byte in head) * 20 > len(head):
+        raise Refusal("it is not text, nor Excel, Parquet or Arrow")
+    line = _first_bad_line(path, "utf-8")
+    return "utf-8" if line is None else _guess(path, line, warnings)
+
+
+def _named(name: str) -> str:
+    try:
+        io.TextIOWrapper(io.BytesIO(), name)  # also refuses codecs that are not for text
+    except (LookupError, ValueError):
+        raise Refusal(
+            f"unknown encoding {quote(name)}: use one such as utf-8, utf-16, windows-1252, gbk "
+            "or shift-jis"
+        ) from None
+    codec = codecs.lookup(name).name
+    return _SUPERSETS.get(codec, codec)
+
+
+def _unmarked_utf16(head: bytes) -> str:
+    """Recognise UTF-16 by the zero half of each digit and separator."""
+    even, odd = head[0::2].count(0), head[1::2].count(0)
+    if max(even, odd) * 10 < len(head) or min(even, odd) * 4 >= max(even, odd):
+        return ""
+    return "utf-16-be" if even > odd else "utf-16-le"
+
+
+def _blocks(path: Path) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        while block := file.read(_BLOCK) + file.readline(_BLOCK):
+            yield block
+
+
+def _first_bad_line(path: Path, codec: str) -> int | None:
+    decoder, line = codecs.getincrementaldecoder(codec)(), 1
+    try:
+        for block in _blocks(path):
+            line += decoder.decode(block).count("\n")
+        decoder.decode(b"", final=True)
+    except UnicodeDecodeError as error:
+        return line + error.object[: error.start].count(b"\n")
+    except UnicodeError:
+        return line
+    return None
+
+
+def _guess(path: Path, bad_line: int, warnings: Warnings) -> str:
+    words: dict[bytes, None] = {}
+    for block in _blocks(path):
+        if not block.isascii():
+            words |= dict.fromkeys(word[:4096] for word in _FOREIGN_WORD.findall(block))
+        if len(words) > _SAMPLE_WORDS:
+            break
+    sample = list(words)[:_SAMPLE_WORDS]
+    if 2 * sum("\ufffd" not in word.decode(errors="replace") for word in sample) > len(sample):
+        raise Refusal(
+            f"most of it is UTF-8, but line {bad_line} is not: save the file in one encoding"
+        )
+    for codec in _candidates(b" ".join(sample)):
+        if _first_bad_line(path, codec) is None:
+            name = _LEGACY[codec][0] if codec in _LEGACY else codec
+            warnings.add(
+                f"The file is not UTF-8, and was read as {name}, which gives text such as "
+                f"{quote(sample[0].decode(codec, 'replace'))}. Set encoding if that looks wrong."
+            )
+            return codec
+    raise Refusal(f"line {bad_line} is not UTF-8, and its encoding is unclear: set encoding")
+
+
+def _candidates(sample: bytes) -> Iterator[str]:
+    scores = {codec: _score(sample.decode(codec, "replace"), codec) for codec in _LEGACY}
+    ranked = sorted(scores, key=lambda codec: -round(scores[codec], 3))
+    yield from (codec for codec in ranked if scores[codec] >= _PLAUSIBLE)
+    import charset_normalizer
+
+    yield from (match.encoding for match in charset_normalizer.from_bytes(sample))
+    yield from ranked
+
+
+def _score(text: str, codec: str) -> float:
+    """Return how ordinary the runs of non-ASCII characters are, from 0 to 1."""
+    total = weight = 0.0
+    for run in re.finditer(r"[^\0-\x7f]+", text):
+        around = text[max(run.start() - 1, 0) : run.start()] + text[run.end() : run.end() + 1]
+        if "\ufffd" not in run[0]:
+            total += len(run[0]) * _LEGACY[codec][1](run[0], sum(map(str.isalpha, around)))
+        weight += len(run[0])
+    score = total / max(weight, 1)
+    # Hangul's bytes are all common Chinese too, but not the reverse: the longer, the likelier.
+    few = len(set(re.findall("[가-힣]", text))) < _ENOUGH_HANGUL
+    return score * 0.99 if codec == "cp949" and few else score
+
+
+def _latin(run: str, letters_around: int) -> float:
+    letters = run.strip(_SIGNS)
+    if len(run) > _LONGEST_ACCENTED_RUN:
+        return 0
+    if not letters:
+        return 1 if letters_around <= 1 or run in "\u2019\u2013—\u00a0\u00b4" else 0.3
+    if not letters.isalpha() or "ƒ" in letters:
+        return 0
+    return 1 if letters_around else 0.9 if len(letters) == 1 else 0.4
+
+
+def _cyrillic(run: str, letters_around: int) -> float:
+    word = run.strip(_SIGNS)
+    if letters_around or not re.fullmatch("[\u0410-\u044f\u0401\u0451\u0454\u0456\u0457]*", word):
+        return 0
+    return 0.97 if word.islower() or word.istitle() else 0.9 if word.isupper() else 0.2
+
+
+def _double_byte(codec: str, *common: tuple[int, int]) -> Callable[[str, int], float]:
+    """Return a judge that knows where codec keeps its punctuation and everyday characters."""
+
+    def judge(run: str, letters_around: int) -> float:
+        codes = [int.from_bytes(c.encode(codec, "replace")) for c in run]
+        everyday = sum(any(low <= code <= high for low, high in common) for code in codes)
+        share = (everyday + 0.4 * (len(run) - everyday)) / len(run)
+        return share * (0.7 if letters_around and len(run) == 1 else 1)
+
+    return judge
+
+
+# In order of preference when scores are equal.
+_LEGACY: dict[str, tuple[str, Callable[[str, int], float]]] = {
+    "cp1252": ("Windows-1252", _latin),
+    "cp949": ("EUC-KR", _double_byte("euc_kr", (0xA1A1, 0xA1FE), (0xB0A1, 0xC8FE))),
+    "gb18030": ("GBK", _double_byte("gb2312", (0xA1A1, 0xA3FE), (0xB0A1, 0xD7F9))),
+    "cp932": ("Shift-JIS", _double_byte("cp932", (0x8140, 0x8396), (0x8740, 0x9872))),
+    "cp950": ("Big5", _double_byte("cp950", (0xA140, 0xC67E))),
+    "cp1251": ("Windows-1251", _cyrillic),
+    "cp1250": ("Windows-1250", _latin),
+}

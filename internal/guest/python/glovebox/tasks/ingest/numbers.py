@@ -1,0 +1,116 @@
+"""Numbers as people write them: 1,234.5 and 1.234,5, $12, (300), 15%."""
+
+import re
+from collections.abc import Collection
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from glovebox.tasks.ingest.sheet import NATIVE
+
+_CURRENCY = (
+    r"(?:US|CA|AU|NZ|HK|NT|MX|[RCAS])?\$|[€£¥￥₹₩₽₺₪₫₴₦₱฿元円원]|kr\.?|zł|Kč|Ft|Fr\.|Rs\.?|руб\.?"
+    r"|USD|EUR|GBP|JPY|CNY|RMB|CHF|CAD|AUD|NZD|INR|BRL|MXN|SEK|NOK|DKK|PLN|CZK|HKD|SGD|KRW|ZAR"
+)
+_NUMBER = re.compile(
+    rf"(?P<before>[-+( ]*)(?P<prefix>{_CURRENCY})?(?P<inner>[-+( ]*)"
+    r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?)(?P<exponent>[eE][-+]?\d{1,3})?"
+    rf"(?P<after>[-) ]*)(?P<suffix>{_CURRENCY}|%)?(?P<end>[-) ]*)",
+    re.ASCII,
+)
+_SIGNS = ("|", "-|", "+|", "|-", "(|)")  # the bar stands for the digits
+_INFINITY = re.compile(r"[-+]?inf(inity)?", re.IGNORECASE)
+_WITH_UNIT = re.compile(r"-?\d[\d.,]*( ?(k?g|[ckm]?m|m?l|lbs?|°[CF]|[kKM])| [^\W\d]{1,5})")
+
+# The digits, under each decimal mark. The last grouping of the first is India's.
+_READINGS = {
+    "point": re.compile(r"(\d*|[1-9]\d{0,2}([,' ])\d{3}(\2\d{3})*|[1-9]\d?(,\d\d)+,\d{3})(\.\d+)?"),
+    "comma": re.compile(r"(\d*|[1-9]\d{0,2}([.' ])\d{3}(\2\d{3})*)(,\d+)?"),
+}
+_INT64_DIGITS = 19
+_PHONE_DIGITS = 9
+
+
+def traits(shape: str) -> tuple[str, ...]:
+    """Describe something like a number. If it is one, the first trait is "number"."""
+    if _INFINITY.fullmatch(shape.removeprefix(NATIVE)):
+        return ("number", "point", "comma", "point fraction", "comma fraction")
+    match = _NUMBER.fullmatch(shape.removeprefix(NATIVE))
+    if not match:
+        return ("text", "unit") if _WITH_UNIT.fullmatch(shape) else ()
+    digits, exponent = match["digits"], match["exponent"] or ""
+    signs = "{before}{inner}|{after}{end}".format_map(match.groupdict()).replace(" ", "")
+    marks = [mark for mark, reading in _READINGS.items() if reading.fullmatch(digits)]
+    units = [unit for unit in match.group("prefix", "suffix") if unit]
+    if signs not in _SIGNS or not marks or len(units) + bool(exponent) > 1:
+        return ()
+    if _is_code(digits, exponent, signs):
+        return ("text", "code")
+
+    found = ["number", *(f"unit {unit}" for unit in units)]
+    if digits.isdigit() and len(digits) == _INT64_DIGITS:
+        found.append("huge")
+    fractional = bool(exponent) or units == ["%"]
+    if shape.startswith(NATIVE):
+        fractions = ("point fraction", "comma fraction") if fractional or "." in digits else ()
+        return (*found, "point", "comma", *fractions)
+    if not units:
+        found.append("bare")
+    return (*found, *_spelling(shape, digits, marks, fractional=fractional))
+
+
+def _spelling(shape: str, digits: str, marks: list[str], *, fractional: bool) -> list[str]:
+    found = list(marks)
+    for mark, character in (("point", "."), ("comma", ",")):
+        if mark in marks and (fractional or character in digits):
+            found.append(f"{mark} fraction")
+    if len(marks) == 1:
+        found.append(f"only {marks[0]}")
+    elif "." in digits or "," in digits:
+        found.append("doubtful")
+    if not re.fullmatch(r"-?[\d.]+", shape):
+        found.append("dressed")
+    return found
+
+
+def _is_code(digits: str, exponent: str, signs: str) -> bool:
+    """Report whether reading this as a number would lose something."""
+    if digits.startswith("0") and digits[1:2].isdigit():
+        return True
+    if not digits.isdigit():
+        return False
+    return (
+        len(digits) > _INT64_DIGITS
+        or (signs == "+|" and len(digits) >= _PHONE_DIGITS)
+        or (exponent.startswith("E") and exponent[1].isdigit())  # 12E3 is a part number
+    )
+
+
+def parse(values: pa.Array, mark: str, seen: Collection[str]) -> pa.Array:
+    """Convert values that are all numbers under mark, and have only the traits seen."""
+    target = pa.float64() if f"{mark} fraction" in seen else pa.int64()
+    text = values
+    if "dressed" in seen or mark == "comma":
+        units = [trait.removeprefix("unit ") for trait in seen if trait.startswith("unit ")]
+        text = _undress(values, mark, units)
+    if "native" in seen:
+        native = pc.starts_with(values, NATIVE)
+        text = pc.if_else(native, pc.utf8_ltrim(values, NATIVE), text)
+    return text.cast(target)
+
+
+def _undress(values: pa.Array, mark: str, units: list[str]) -> pa.Array:
+    text = values
+    for noise in (*units, " ", "'", "+", "," if mark == "point" else "."):
+        text = pc.replace_substring(text, noise, "")
+    if mark == "comma":
+        text = pc.replace_substring(text, ",", ".")
+    signed_behind = pc.or_(pc.ends_with(text, ")"), pc.ends_with(text, "-"))
+    if signed_behind.true_count:
+        negative = pc.binary_join_element_wise("-", pc.ascii_trim(text, "()-"), "")
+        text = pc.if_else(signed_behind, negative, text)
+    if "%" in units:
+        # An exponent is exact, where a division would turn 1.1% into 0.011000000000000001.
+        hundredths = pc.binary_join_element_wise(text, "e-2", "")
+        text = pc.if_else(pc.match_substring(values, "%"), hundredths, text)
+    return text

@@ -1,0 +1,100 @@
+"""A count of the traits of every value in a column."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+import numpy.typing as npt
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from glovebox.tasks.ingest import cells, dates
+from glovebox.tasks.ingest.options import quote
+from glovebox.tasks.ingest.sheet import NATIVE, Mask, mask_of
+
+KINDS = ("number", "date", "boolean", "text")
+
+_PLAINLY_TEXT = 1000  # values, beyond which a column of mostly text needs no closer look
+_MAX_LABELS = 200
+
+
+@dataclass(frozen=True, order=True)
+class Example:
+    """A cell to show in a warning."""
+
+    row: int
+    text: str
+
+    def __str__(self) -> str:
+        return f"{quote(self.text.removeprefix(NATIVE))} in row {self.row}"
+
+
+class Profile:
+    """What a column holds. Its size doesn't grow with the column's."""
+
+    def __init__(self) -> None:
+        self.count: Counter[str] = Counter()
+        self.first: dict[str, Example] = {}
+        self.offsets: set[int] = set()
+        self.labels: dict[str, None] | None = {}  # the distinct values, while they are few
+        self.is_empty = True
+
+    def present(self) -> int:
+        """Return how many of the values that were counted are not missing."""
+        return sum(self.count[kind] for kind in KINDS)
+
+    def add(self, values: pa.Array, rows: npt.NDArray[np.int64]) -> None:
+        """Count some tidy values, which are in these rows."""
+        if values.null_count == len(values):
+            return
+        self.is_empty = False
+        self._collect_labels(values)
+        if self.count["text"] > max(_PLAINLY_TEXT, self.present() // 2):
+            return
+
+        folded = cells.fold(values)
+        shapes, which = cells.shapes(folded)
+        having: dict[str, list[int]] = {}
+        for index, shape in enumerate(shapes):
+            for trait in cells.traits(shape):
+                having.setdefault(trait, []).append(index)
+        masks = {trait: np.isin(which, indices) for trait, indices in having.items()}
+        masks["null"] = mask_of(values.is_null())
+        if "date" in masks:
+            masks |= self._date_traits(pc.if_else(masks["date"], folded, None), masks["date"])
+        if "huge" in masks:
+            masks["overflow"] = _overflows(folded, masks["huge"])
+        for trait, mask in masks.items():
+            if mask.any():
+                self.count[trait] += int(mask.sum())
+                index = int(mask.argmax())
+                self.first.setdefault(trait, Example(int(rows[index]), values[index].as_py() or ""))
+
+    def _collect_labels(self, values: pa.Array) -> None:
+        if self.labels is not None:
+            distinct = values.drop_null().unique()
+            self.labels |= dict.fromkeys(distinct[: _MAX_LABELS + 1].to_pylist())
+            if len(self.labels) > _MAX_LABELS:
+                self.labels = None
+
+    def _date_traits(self, values: pa.Array, spelt: Mask) -> dict[str, Mask]:
+        day = dates.read(values, dayfirst=True)
+        month = dates.read(values, dayfirst=False) if day.ordered.any() else day
+        self.offsets.update(np.unique(day.offset[day.zoned]).tolist())
+        return {
+            "no date": spelt & ~day.valid & ~month.valid,
+            "only dayfirst": day.valid & ~month.valid,
+            "only monthfirst": month.valid & ~day.valid,
+            "swappable": day.valid & month.valid & (day.local != month.local),
+            "clock": day.has_clock(),
+            "zoned": day.zoned,
+            "unzoned": spelt & ~day.zoned,
+            "short year": day.short_year,
+            "too fine": day.too_fine,
+        }
+
+
+def _overflows(values: pa.Array, huge: Mask) -> Mask:
+    """Report which of the integers that have 19 digits don't fit in 64 bits."""
+    digits = pc.replace_substring_regex(values.fill_null(""), r"\D", "")
+    return huge & mask_of(pc.greater(digits, str(2**63 - 1)))

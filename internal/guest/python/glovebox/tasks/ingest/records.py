@@ -1,0 +1,164 @@
+"""Finds the tables in JSON, in the layouts that APIs and pandas write."""
+
+import itertools
+import json
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from glovebox.task import Refusal
+from glovebox.tasks.ingest import header
+from glovebox.tasks.ingest.jsonstream import Stream
+from glovebox.tasks.ingest.options import Options, Warnings, quote
+from glovebox.tasks.ingest.sheet import BATCH_CELLS, NATIVE, Batch, Sheet, check_width, choose
+
+Items = Callable[[], Iterable[Any]]
+
+
+def read(path: Path, codec: str, options: Options, warnings: Warnings) -> Iterator[Sheet]:
+    """Yield the file's tables."""
+
+    def items(*, in_array: bool) -> Iterator[object]:
+        with path.open(encoding=codec) as file:
+            stream = Stream(file)
+            if in_array:
+                yield from stream.elements()
+            while in_array and stream.peek() == "[":
+                yield from stream.elements()  # pages of an API, one after another
+            yield from stream.values()
+
+    with path.open(encoding=codec) as file:
+        in_array = Stream(file).peek() == "[" and not _is_row_per_line(path, codec)
+    first = list(itertools.islice(items(in_array=in_array), 2))
+    if in_array or len(first) > 1 or not isinstance(first[0], dict):
+        yield _sheet("", lambda: items(in_array=in_array), options, warnings)
+        return
+    tables = _unwrap(first[0], warnings)
+    for name in [choose(list(tables), options.sheet)] if options.sheet else tables:
+        warnings.sheet = name if len(tables) > 1 else ""
+        yield _sheet(warnings.sheet, tables[name].__iter__, options, warnings)
+
+
+def _is_row_per_line(path: Path, codec: str) -> bool:
+    """Report whether the file is JSON Lines whose lines are arrays of plain values."""
+    with path.open(encoding=codec) as file:
+        first, second = file.readline(1 << 20).strip(), file.readline(1 << 20).strip()
+    flat = not first[1:].lstrip().startswith(("{", "["))
+    return flat and first.endswith("]") and second.startswith("[")
+
+
+def _all(values: Iterable[object], kind: type) -> bool:
+    values = list(values)
+    return bool(values) and all(isinstance(value, kind) for value in values)
+
+
+def _unwrap(document: dict[str, Any], warnings: Warnings) -> dict[str, list[Any]]:
+    """Return the rows of each table in a file that is one object."""
+    columns, data = document.get("columns"), document.get("data", document.get("rows"))
+    if isinstance(columns, list) and _all(columns, str) and isinstance(data, list):
+        if _all(data, list):
+            return {"data": [_labelled(columns, row) for row in data]}
+    if tables := dict(_lists_of_records(document, "")):
+        if rest := [key for key in document if key not in {t.partition(".")[0] for t in tables}]:
+            warnings.add(
+                f"The rows were taken from {', '.join(map(quote, tables))}. "
+                f"What is beside them ({quote(', '.join(rest))}) was left out."
+            )
+        return tables
+    values = list(document.values())
+    if _all(values, list) and len({len(column) for column in values}) == 1:
+        return {"data": [_labelled(list(document), row) for row in zip(*values, strict=True)]}
+    if _all(values, dict) and all(values):
+        return {"data": _from_nested(document, warnings)}
+    return {"data": [document]}
+
+
+def _labelled(names: list[str], row: Any) -> dict[str, Any]:  # noqa: ANN401 (any JSON)
+    if len(row) != len(names) or len(set(names)) < len(names):
+        raise Refusal('"columns" must give one distinct name for each value in a row')
+    return dict(zip(names, row, strict=True))
+
+
+def _lists_of_records(document: dict[str, Any], prefix: str) -> Iterator[tuple[str, list[Any]]]:
+    for key, value in document.items():
+        if isinstance(value, list) and _all(value, dict):
+            yield prefix + key, value
+        elif isinstance(value, dict) and not prefix and key != "schema":
+            yield from _lists_of_records(value, f"{key}.")
+
+
+def _from_nested(document: dict[str, dict[str, Any]], warnings: Warnings) -> list[Any]:
+    """Return the rows of an object of objects, either level of which may be the columns."""
+    inner = list(dict.fromkeys(key for value in document.values() for key in value))
+    if all(map(str.isdigit, inner)):  # as pandas writes by default
+        rows = [{name: column.get(key) for name, column in document.items()} for key in inner]
+        if inner == [str(i) for i in range(len(inner))]:
+            return rows
+        return [{"index": key} | row for key, row in zip(inner, rows, strict=True)]
+    warnings.add('Each key of the outer object was read as a row, and is in the column "index".')
+    return [{"index": key, **_renamed(row)} for key, row in document.items()]
+
+
+def _renamed(row: dict[str, Any]) -> dict[str, Any]:
+    return {"index_2" if key == "index" else key: value for key, value in row.items()}
+
+
+def _sheet(name: str, items: Items, options: Options, warnings: Warnings) -> Sheet:
+    sample = list(itertools.islice(items(), header.sample_size(options)))
+    if not sample:
+        raise Refusal("it has no rows")
+    names: list[str] = []
+    skip = 0
+    if _all(sample, list) and any(cell for row in sample for cell in row):
+        grid = [[_text(cell) or "" for cell in row] for row in sample]
+        found = header.find(grid, (), options, warnings)
+        names, skip = found.names, found.skip
+    positions: dict[object, int] = {i: i for i in range(len(names))}
+
+    def batches() -> Iterator[Batch]:
+        held: list[dict[int, str | None]] = []
+        first = skip + 1
+        for item in itertools.islice(items(), skip, None):
+            row = {}
+            for key, value in _fields(item):
+                if key not in positions:
+                    positions[key] = len(names)
+                    names.append(".".join(key) if isinstance(key, tuple) else "")
+                    check_width(len(names))
+                row[positions[key]] = _text(value)
+            held.append(row)
+            if len(held) * len(names) >= BATCH_CELLS:
+                yield _batch(first, held, len(names))
+                first, held = first + len(held), []
+        yield _batch(first, held, len(names))
+
+    return Sheet(name, names, batches, literal=True)
+
+
+def _batch(first: int, rows: list[dict[int, str | None]], width: int) -> Batch:
+    return Batch.of(first, [list(map(row.get, range(width))) for row in rows])
+
+
+def _fields(item: object) -> Iterable[tuple[object, object]]:
+    """Return a row's values, each under its position or its path of keys."""
+    if isinstance(item, dict):
+        return _flatten(item, ())
+    if isinstance(item, list):
+        return enumerate(item)
+    return () if item is None else [(("value",), item)]
+
+
+def _flatten(record: dict[str, Any], path: tuple[str, ...]) -> Iterator[tuple[object, object]]:
+    for key, value in record.items():
+        if isinstance(value, dict):
+            yield from _flatten(value, (*path, key))
+        else:
+            yield (*path, key), value
+
+
+def _text(value: object) -> str | None:
+    if value is None or isinstance(value, str):
+        return value
+    if isinstance(value, int | float):
+        return NATIVE + str(value).lower() if value == value else None  # noqa: PLR0124 (NaN)
+    return json.dumps(value, ensure_ascii=False)
