@@ -1,0 +1,49 @@
+// Package api is Glovebox's own HTTP API, under /v1.
+package api
+
+import (
+	"net/http"
+	"slices"
+
+	"glovebox/internal/engine"
+	"glovebox/internal/httpkit"
+	"glovebox/internal/store"
+	"glovebox/internal/toolchain"
+)
+
+// API holds what the routes work with.
+type API struct {
+	Engine *engine.Engine
+	Store  *store.Store
+	Tools  *toolchain.Toolchain
+	// Settings are the options that the engine was given, for /v1/info.
+	Settings engine.Options
+	Version  string
+	// AskPeers repeats a request on the other replicas, if there are any, and
+	// returns the bodies of their replies.
+	AskPeers func(r *http.Request) ([][]byte, error)
+}
+
+// Door returns the API's routes.
+func (a *API) Door() httpkit.Door {
+	routes := slices.Concat(
+		a.runRoutes(),
+		a.sessionRoutes(),
+		a.sessionFileRoutes(),
+		a.frameRoutes(),
+		a.assetRoutes(),
+		a.tenantRoutes(),
+		a.infoRoutes(),
+	)
+	return httpkit.Door{Name: "api", Routes: append(routes, openAPIRoute(a.Version, routes))}
+}
+
+// callerOf returns the caller as the engine and the store know it.
+func callerOf(r *http.Request) store.Caller { return httpkit.CallerOf(r.Context()).Caller }
+
+func noContent(w http.ResponseWriter, err error) error {
+	if err == nil {
+		w.WriteHeader(http.StatusNoContent)
+	}
+	return err
+}

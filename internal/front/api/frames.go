@@ -1,0 +1,153 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"net/http"
+	"os"
+	"strconv"
+	"time"
+
+	"glovebox/internal/engine"
+	"glovebox/internal/fault"
+	"glovebox/internal/httpkit"
+	"glovebox/internal/ingest"
+	"glovebox/internal/store"
+)
+
+var frameTypes = map[string]string{
+	"json":    "application/json",
+	"csv":     "text/csv; charset=utf-8",
+	"arrow":   "application/vnd.apache.arrow.file",
+	"parquet": "application/vnd.apache.parquet",
+}
+
+type importedFrame struct {
+	Name string `json:"name" doc:"A name for code to know it by, such as df_sales."`
+	store.Frame
+}
+
+type importReply struct {
+	Frames   []importedFrame `json:"frames"`
+	Warnings []string        `json:"warnings"`
+}
+
+type frameList struct {
+	Frames []store.Frame `json:"frames"`
+}
+
+func (a *API) frameRoutes() []httpkit.Route {
+	return []httpkit.Route{
+		{Pattern: "POST /v1/frames", Handle: a.importFrames, Doc: httpkit.Doc{
+			ID: "importFrames", Summary: "Import a CSV, TSV, Excel, JSON, JSON Lines, Parquet or Arrow file",
+			Request: rawBytes, Response: importReply{}, Status: http.StatusCreated,
+			Query: map[string]string{
+				"name":        "The file's name, with its extension.",
+				"description": "What the data is.",
+				"sheet":       "The one sheet to import.",
+				"header_row":  "The row with the columns' names, from 1; 0 if there is none.",
+				"encoding":    "Of a text file, such as gbk.",
+				"separator":   "Between a text file's fields.",
+				"decimal":     "The decimal mark: a point or a comma.",
+				"dayfirst":    "Whether 03/04/2024 is the third of April.",
+			},
+		}},
+		{Pattern: "GET /v1/frames", Handle: a.listFrames, Doc: httpkit.Doc{
+			ID: "listFrames", Summary: "List frames, newest first", Response: frameList{},
+		}},
+		{Pattern: "GET /v1/frames/{id}", Handle: a.exportFrame, Doc: httpkit.Doc{
+			ID: "getFrame", Summary: "Download a frame", Response: httpkit.Media("*/*"),
+			Query: map[string]string{"format": "json (the default: a list of records), csv, arrow or parquet.", "max_rows": "Only this many rows, from the top."},
+		}},
+		{Pattern: "DELETE /v1/frames/{id}", Handle: a.deleteFrame, Doc: httpkit.Doc{
+			ID: "deleteFrame", Summary: "Delete a frame", Status: http.StatusNoContent,
+		}},
+	}
+}
+
+func (a *API) importFrames(w http.ResponseWriter, r *http.Request) error {
+	query := r.URL.Query()
+	if query.Get("name") == "" {
+		return fault.Invalid.Errorf("name is required: add the file's name, as in ?name=sales.csv")
+	}
+	if httpkit.MediaType(r) == "multipart/form-data" {
+		return httpkit.Refuse(http.StatusUnsupportedMediaType, "send the file itself as the body and not in a form, as curl --data-binary @FILE does")
+	}
+	options, err := ingest.ParseOptions(query.Get)
+	if err != nil {
+		return err
+	}
+	body, err := httpkit.Body(r, a.Engine.Limits().UploadBytes, "limits.upload")
+	if err != nil {
+		return err
+	}
+	imported, err := ingest.New(a.Engine, a.Store).Import(r.Context(), callerOf(r).Owner, query.Get("name"), body, options)
+	if err != nil {
+		return err
+	}
+	reply := importReply{Warnings: append([]string{}, imported.Warnings...)}
+	for i, frame := range imported.Frames {
+		reply.Frames = append(reply.Frames, importedFrame{Name: imported.Names[i], Frame: frame})
+	}
+	return httpkit.WriteJSON(w, http.StatusCreated, reply)
+}
+
+func (a *API) listFrames(w http.ResponseWriter, r *http.Request) error {
+	frames, err := a.Store.Frames(r.Context(), callerOf(r))
+	if err != nil {
+		return err
+	}
+	return httpkit.WriteJSON(w, http.StatusOK, frameList{append([]store.Frame{}, frames...)})
+}
+
+func (a *API) exportFrame(w http.ResponseWriter, r *http.Request) error {
+	query, id := r.URL.Query(), r.PathValue("id")
+	export := engine.Export{Format: cmp.Or(query.Get("format"), "json")}
+	mimeType, known := frameTypes[export.Format]
+	if !known {
+		return fault.Invalid.Errorf("unknown format %.40q: use json, csv, arrow or parquet", export.Format)
+	}
+	if query.Has("max_rows") {
+		var err error
+		if export.MaxRows, err = strconv.Atoi(query.Get("max_rows")); err != nil || export.MaxRows <= 0 {
+			return fault.Invalid.Errorf("max_rows must be a positive integer")
+		}
+	}
+	file, err := a.openExport(r.Context(), callerOf(r), id, export)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	describeUntrusted(w, id+"."+export.Format, mimeType)
+	http.ServeContent(w, r, "", time.Time{}, file)
+	return nil
+}
+
+// openExport converts to a file first. That way a slow client holds no sandbox,
+// and a failure is a problem and not half a table.
+func (a *API) openExport(ctx context.Context, c store.Caller, id string, export engine.Export) (io.ReadSeekCloser, error) {
+	if export == (engine.Export{Format: "arrow"}) {
+		if err := a.Store.KeepFrame(ctx, c, id); err != nil {
+			return nil, err
+		}
+		path, err := a.Store.FramePath(ctx, c, id)
+		if err != nil {
+			return nil, err
+		}
+		return os.Open(path)
+	}
+	staged, err := a.Store.Stage()
+	if err != nil {
+		return nil, err
+	}
+	defer staged.Discard()
+	if err := a.Engine.ExportFrame(ctx, c, id, export, staged); err != nil {
+		return nil, err
+	}
+	return os.Open(staged.Name())
+}
+
+func (a *API) deleteFrame(w http.ResponseWriter, r *http.Request) error {
+	return noContent(w, a.Store.DeleteFrame(r.Context(), callerOf(r), r.PathValue("id")))
+}

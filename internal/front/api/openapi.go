@@ -1,0 +1,109 @@
+package api
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"net/http"
+	"path"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"glovebox/internal/httpkit"
+)
+
+// openAPIRoute describes routes by the very types that their handlers read and
+// write. Requests don't pass through huma, which would decode each body twice.
+func openAPIRoute(version string, routes []httpkit.Route) httpkit.Route {
+	document := sync.OnceValues(func() ([]byte, error) { return json.Marshal(describe(version, routes)) })
+	return httpkit.Route{Pattern: "GET /openapi.json", Public: true, Handle: func(w http.ResponseWriter, _ *http.Request) error {
+		text, err := document()
+		if err != nil {
+			return err
+		}
+		return httpkit.WriteJSON(w, http.StatusOK, json.RawMessage(text))
+	}}
+}
+
+func describe(version string, routes []httpkit.Route) *huma.OpenAPI {
+	schemas := huma.NewMapRegistry("#/components/schemas/", schemaNamer())
+	document := &huma.OpenAPI{
+		OpenAPI: "3.1.0",
+		Info:    &huma.Info{Title: "Glovebox", Version: version, Description: "Runs model-written code in fresh sandboxes."},
+		Components: &huma.Components{
+			Schemas:         schemas,
+			SecuritySchemes: map[string]*huma.SecurityScheme{"key": {Type: "http", Scheme: "bearer"}},
+		},
+		Security: []map[string][]string{{"key": {}}},
+	}
+	for _, route := range routes {
+		if route.Doc.Summary != "" {
+			document.AddOperation(operation(schemas, route))
+		}
+	}
+	return document
+}
+
+func operation(schemas huma.Registry, route httpkit.Route) *huma.Operation {
+	doc, text := route.Doc, &huma.Schema{Type: huma.TypeString}
+	method, pattern, _ := strings.Cut(strings.ReplaceAll(route.Pattern, "...}", "}"), " ")
+	status := cmp.Or(doc.Status, http.StatusOK)
+	success := &huma.Response{Description: http.StatusText(status), Content: content(schemas, doc.Response)}
+	if doc.Streams {
+		success.Content["text/event-stream"] = &huma.MediaType{Schema: text}
+	}
+	problem := map[string]*huma.MediaType{"application/problem+json": content(schemas, httpkit.Problem{})["application/json"]}
+	op := &huma.Operation{
+		OperationID: doc.ID, Summary: doc.Summary, Method: method, Path: pattern,
+		Responses: map[string]*huma.Response{
+			strconv.Itoa(status): success,
+			"default":            {Description: "The service refused the request, or failed.", Content: problem},
+		},
+	}
+	if doc.Request != nil {
+		op.RequestBody = &huma.RequestBody{Required: true, Content: content(schemas, doc.Request)}
+	}
+	for segment := range strings.SplitSeq(pattern, "/") {
+		if name := strings.Trim(segment, "{}"); name != segment {
+			op.Parameters = append(op.Parameters, &huma.Param{Name: name, In: "path", Required: true, Schema: text})
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(doc.Query)) {
+		op.Parameters = append(op.Parameters, &huma.Param{Name: name, In: "query", Description: doc.Query[name], Schema: text})
+	}
+	op.Parameters = append(op.Parameters, &huma.Param{Name: httpkit.TenantHeader, In: "header", Description: "Divides what the key owns.", Schema: text})
+	return op
+}
+
+func content(schemas huma.Registry, body any) map[string]*huma.MediaType {
+	switch body := body.(type) {
+	case nil:
+		return nil
+	case httpkit.Media:
+		return map[string]*huma.MediaType{string(body): {Schema: &huma.Schema{Type: huma.TypeString, Format: "binary"}}}
+	default:
+		return map[string]*huma.MediaType{"application/json": {Schema: schemas.Schema(reflect.TypeOf(body), true, "")}}
+	}
+}
+
+// schemaNamer names a schema after its type, and adds the package where two types share a name.
+func schemaNamer() func(reflect.Type, string) string {
+	holders := map[string]reflect.Type{}
+	return func(t reflect.Type, hint string) string {
+		for t.Kind() == reflect.Pointer {
+			t = t.Elem()
+		}
+		name := huma.DefaultSchemaNamer(t, hint)
+		if holder, taken := holders[name]; taken && holder != t {
+			owner := path.Base(t.PkgPath())
+			return strings.ToUpper(owner[:1]) + owner[1:] + name
+		}
+		holders[name] = t
+		return name
+	}
+}

@@ -1,0 +1,59 @@
+package api
+
+import (
+	"context"
+	"net/http"
+
+	"glovebox/internal/engine"
+	"glovebox/internal/httpkit"
+)
+
+func (a *API) runRoutes() []httpkit.Route {
+	return []httpkit.Route{{
+		Pattern: "POST /v1/run", Handle: a.run,
+		Doc: httpkit.Doc{ID: "run", Summary: "Run code in a new sandbox", Request: runRequest{}, Response: engine.Execution{}, Streams: true},
+	}}
+}
+
+func (a *API) run(w http.ResponseWriter, r *http.Request) error {
+	return execute(w, r, func(ctx context.Context, job engine.Request) (*engine.Execution, error) {
+		return a.Engine.Run(ctx, callerOf(r), job)
+	})
+}
+
+type textEvent struct {
+	Text string `json:"text"`
+}
+
+// execute is a run's whole exchange, in a session or not.
+func execute(w http.ResponseWriter, r *http.Request, run func(context.Context, engine.Request) (*engine.Execution, error)) error {
+	var body runRequest
+	if err := httpkit.ReadJSON(r, &body); err != nil {
+		return err
+	}
+	job, err := body.job()
+	if err != nil {
+		return err
+	}
+	if !httpkit.WantsStream(r) {
+		execution, err := run(r.Context(), job)
+		if err != nil {
+			return err
+		}
+		return httpkit.WriteJSON(w, http.StatusOK, execution)
+	}
+
+	stream := httpkit.NewStream(w, r)
+	job.Events = func(event engine.Event) {
+		switch {
+		case event.Image != nil:
+			stream.Send("image", event.Image)
+		case event.Stderr != "":
+			stream.Send("stderr", textEvent{event.Stderr})
+		default:
+			stream.Send("stdout", textEvent{event.Stdout})
+		}
+	}
+	execution, err := run(r.Context(), job)
+	return stream.Finish("execution", execution, err)
+}

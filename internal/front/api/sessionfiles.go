@@ -1,0 +1,56 @@
+package api
+
+import (
+	"net/http"
+	"path"
+	"time"
+
+	"glovebox/internal/engine"
+	"glovebox/internal/httpkit"
+)
+
+const rawBytes httpkit.Media = "application/octet-stream"
+
+type sessionFile struct {
+	Path string `json:"path"`
+	Size int64  `json:"size"`
+}
+
+func (a *API) sessionFileRoutes() []httpkit.Route {
+	const file = " /v1/sessions/{id}/files/{path...}"
+	return []httpkit.Route{
+		a.inSession("PUT"+file, a.putFile,
+			httpkit.Doc{ID: "putFile", Summary: "Put a file in a session's work directory", Request: rawBytes, Response: sessionFile{}, Status: http.StatusCreated}),
+		a.inSession("GET"+file, getFile,
+			httpkit.Doc{ID: "getFile", Summary: "Download a file from a session", Response: rawBytes}),
+		a.inSession("DELETE"+file, deleteFile,
+			httpkit.Doc{ID: "deleteFile", Summary: "Delete a file from a session", Status: http.StatusNoContent}),
+	}
+}
+
+func (a *API) putFile(w http.ResponseWriter, r *http.Request, session *engine.Session) error {
+	body, err := httpkit.Body(r, a.Engine.Limits().UploadBytes, "limits.upload")
+	if err != nil {
+		return err
+	}
+	size, err := session.PutFile(r.Context(), r.PathValue("path"), body)
+	if err != nil {
+		return err
+	}
+	return httpkit.WriteJSON(w, http.StatusCreated, sessionFile{Path: r.PathValue("path"), Size: size})
+}
+
+func getFile(w http.ResponseWriter, r *http.Request, session *engine.Session) error {
+	file, err := session.OpenFile(r.PathValue("path"))
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	describeUntrusted(w, path.Base(r.PathValue("path")), string(rawBytes))
+	http.ServeContent(w, r, "", time.Time{}, file)
+	return nil
+}
+
+func deleteFile(w http.ResponseWriter, r *http.Request, session *engine.Session) error {
+	return noContent(w, session.DeleteFile(r.PathValue("path")))
+}

@@ -1,0 +1,118 @@
+package api
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"glovebox/internal/engine"
+	"glovebox/internal/httpkit"
+)
+
+type sessionRequest struct {
+	SandboxFields
+	IdleTimeoutMS *int64 `json:"idle_timeout_ms,omitempty" minimum:"1" doc:"The session ends when it has been idle for this long."`
+}
+
+type sessionList struct {
+	Sessions []engine.SessionInfo `json:"sessions"`
+}
+
+func (a *API) sessionRoutes() []httpkit.Route {
+	return []httpkit.Route{
+		{
+			Pattern: "POST /v1/sessions", Handle: a.createSession,
+			Doc: httpkit.Doc{ID: "createSession", Summary: "Start a session", Request: sessionRequest{}, Response: engine.SessionInfo{}, Status: http.StatusCreated},
+		},
+		{
+			Pattern: "GET /v1/sessions", Handle: a.listSessions,
+			Doc: httpkit.Doc{ID: "listSessions", Summary: "List sessions", Response: sessionList{}},
+		},
+		a.inSession("GET /v1/sessions/{id}", describeSession,
+			httpkit.Doc{ID: "getSession", Summary: "Describe a session", Response: engine.SessionInfo{}}),
+		a.inSession("DELETE /v1/sessions/{id}", closeSession,
+			httpkit.Doc{ID: "deleteSession", Summary: "End a session", Status: http.StatusNoContent}),
+		a.inSession("POST /v1/sessions/{id}/run", runInSession,
+			httpkit.Doc{ID: "runInSession", Summary: "Run code in a session", Request: runRequest{}, Response: engine.Execution{}, Streams: true}),
+		a.inSession("POST /v1/sessions/{id}/interrupt", interruptSession,
+			httpkit.Doc{ID: "interruptSession", Summary: "Stop the running code, and keep the variables", Status: http.StatusNoContent}),
+	}
+}
+
+// inSession makes a route whose handler gets the caller's session of that id.
+func (a *API) inSession(pattern string, handle func(http.ResponseWriter, *http.Request, *engine.Session) error, doc httpkit.Doc) httpkit.Route {
+	return httpkit.Route{
+		Pattern: pattern, Session: httpkit.SessionInPath, Doc: doc,
+		Handle: func(w http.ResponseWriter, r *http.Request) error {
+			session, err := a.Engine.Session(callerOf(r), r.PathValue("id"))
+			if err != nil {
+				return err
+			}
+			return handle(w, r, session)
+		},
+	}
+}
+
+func (a *API) createSession(w http.ResponseWriter, r *http.Request) error {
+	var body sessionRequest
+	if err := httpkit.ReadJSON(r, &body); err != nil {
+		return err
+	}
+	sandbox, err := body.sandbox()
+	if err != nil {
+		return err
+	}
+	idle, err := milliseconds("idle_timeout_ms", body.IdleTimeoutMS)
+	if err != nil {
+		return err
+	}
+	session, err := a.Engine.CreateSession(r.Context(), callerOf(r), engine.SessionOptions{Sandbox: sandbox, IdleTimeout: idle})
+	if err != nil {
+		return err
+	}
+	w.Header().Set("Location", "/v1/sessions/"+session.ID())
+	return httpkit.WriteJSON(w, http.StatusCreated, session.Info())
+}
+
+func (a *API) listSessions(w http.ResponseWriter, r *http.Request) error {
+	all := []engine.SessionInfo{}
+	for _, session := range a.Engine.Sessions(callerOf(r)) {
+		all = append(all, session.Info())
+	}
+	replies, err := a.AskPeers(r)
+	if err != nil {
+		return err
+	}
+	for _, reply := range replies {
+		var theirs sessionList
+		if err := json.Unmarshal(reply, &theirs); err != nil {
+			return fmt.Errorf("another replica's list of sessions: %w", err)
+		}
+		all = append(all, theirs.Sessions...)
+	}
+	slices.SortFunc(all, func(a, b engine.SessionInfo) int {
+		return cmp.Or(a.CreatedAt.Compare(b.CreatedAt), cmp.Compare(a.ID, b.ID))
+	})
+	all = slices.CompactFunc(all, func(a, b engine.SessionInfo) bool { return a.ID == b.ID }) // this replica may have answered itself
+	return httpkit.WriteJSON(w, http.StatusOK, sessionList{all})
+}
+
+func describeSession(w http.ResponseWriter, _ *http.Request, session *engine.Session) error {
+	return httpkit.WriteJSON(w, http.StatusOK, session.Info())
+}
+
+func closeSession(w http.ResponseWriter, _ *http.Request, session *engine.Session) error {
+	session.Close()
+	return noContent(w, nil)
+}
+
+func runInSession(w http.ResponseWriter, r *http.Request, session *engine.Session) error {
+	return execute(w, r, session.Run)
+}
+
+func interruptSession(w http.ResponseWriter, _ *http.Request, session *engine.Session) error {
+	session.Interrupt()
+	return noContent(w, nil)
+}
