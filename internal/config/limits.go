@@ -1,0 +1,107 @@
+package config
+
+import (
+	"fmt"
+	"reflect"
+
+	"glovebox/internal/engine"
+	"glovebox/internal/httpkit"
+)
+
+// Limits is the section [limits]. engine.Limits and httpkit.Limits explain the fields.
+type Limits struct {
+	Timeout    Duration `toml:"timeout"`
+	MaxTimeout Duration `toml:"max_timeout"`
+	Memory     Size     `toml:"memory"`
+	MaxMemory  Size     `toml:"max_memory"`
+	CPUs       float64  `toml:"cpus"`
+	Processes  int      `toml:"processes"`
+	OpenFiles  int      `toml:"open_files"`
+	WorkDir    Size     `toml:"work_dir"`
+	WorkInodes int      `toml:"work_inodes"`
+
+	Code         Size     `toml:"code"`
+	Body         Size     `toml:"body"`
+	JSONDepth    int      `toml:"json_depth"`
+	Upload       Size     `toml:"upload"`
+	StallTimeout Duration `toml:"stall_timeout"`
+
+	Output Size `toml:"output"`
+	Result Size `toml:"result"`
+	Images int  `toml:"images"`
+	Files  int  `toml:"files"`
+	Frames int  `toml:"frames"`
+
+	Concurrency       int      `toml:"concurrency"`
+	KeyConcurrency    int      `toml:"key_concurrency"`
+	TenantConcurrency int      `toml:"tenant_concurrency"`
+	Queue             int      `toml:"queue"`
+	QueueTimeout      Duration `toml:"queue_timeout"`
+
+	Sessions       int      `toml:"sessions"`
+	KeySessions    int      `toml:"key_sessions"`
+	TenantSessions int      `toml:"tenant_sessions"`
+	SessionMemory  Size     `toml:"session_memory"`
+	IdleTimeout    Duration `toml:"idle_timeout"`
+	MaxIdleTimeout Duration `toml:"max_idle_timeout"`
+}
+
+func defaultLimits() Limits {
+	e, h := engine.DefaultLimits(), httpkit.DefaultLimits()
+	return Limits{
+		Timeout: Duration{e.Timeout}, MaxTimeout: Duration{e.MaxTimeout},
+		Memory: Size(e.MemoryMB) * mebibyte, MaxMemory: Size(e.MaxMemoryMB) * mebibyte,
+		CPUs: e.CPUs, Processes: e.Processes, OpenFiles: e.OpenFiles,
+		WorkDir: Size(e.WorkDirMB) * mebibyte, WorkInodes: e.WorkInodes,
+		Code: Size(e.CodeBytes), Upload: Size(e.UploadBytes),
+		Body: Size(h.BodyBytes), JSONDepth: h.JSONDepth, StallTimeout: Duration{h.StallTimeout},
+		Output: Size(e.OutputBytes), Result: Size(e.ResultBytes), Images: e.Images, Files: e.Files, Frames: e.Frames,
+		Concurrency: e.Concurrency, KeyConcurrency: e.KeyConcurrency, TenantConcurrency: e.TenantConcurrency,
+		Queue: e.Queue, QueueTimeout: Duration{e.QueueTimeout},
+		Sessions: e.Sessions, KeySessions: e.KeySessions, TenantSessions: e.TenantSessions,
+		SessionMemory: Size(e.SessionMemoryMB) * mebibyte,
+		IdleTimeout:   Duration{e.IdleTimeout}, MaxIdleTimeout: Duration{e.MaxIdleTimeout},
+	}
+}
+
+func (l Limits) engine() engine.Limits {
+	return engine.Limits{
+		Timeout: l.Timeout.Duration, MaxTimeout: l.MaxTimeout.Duration,
+		MemoryMB: l.Memory.MiB(), MaxMemoryMB: l.MaxMemory.MiB(),
+		CPUs: l.CPUs, Processes: l.Processes, OpenFiles: l.OpenFiles,
+		WorkDirMB: l.WorkDir.MiB(), WorkInodes: l.WorkInodes,
+		CodeBytes: int(l.Code), UploadBytes: int64(l.Upload),
+		OutputBytes: int(l.Output), ResultBytes: int(l.Result), Images: l.Images, Files: l.Files, Frames: l.Frames,
+		Concurrency: l.Concurrency, KeyConcurrency: l.KeyConcurrency, TenantConcurrency: l.TenantConcurrency,
+		Queue: l.Queue, QueueTimeout: l.QueueTimeout.Duration,
+		Sessions: l.Sessions, KeySessions: l.KeySessions, TenantSessions: l.TenantSessions,
+		SessionMemoryMB: l.SessionMemory.MiB(),
+		IdleTimeout:     l.IdleTimeout.Duration, MaxIdleTimeout: l.MaxIdleTimeout.Duration,
+	}
+}
+
+func (l Limits) http() httpkit.Limits {
+	return httpkit.Limits{BodyBytes: int64(l.Body), JSONDepth: l.JSONDepth, StallTimeout: l.StallTimeout.Duration}
+}
+
+func (l Limits) check() error {
+	for key, field := range plainSettings(reflect.ValueOf(l), "limits.") {
+		negative := field.CanInt() && field.Int() < 0 || field.CanFloat() && !(field.Float() >= 0)
+		// Zero has a meaning for these two: no waiting, and a share of the host's memory.
+		if negative || field.IsZero() && key != "limits.queue" && key != "limits.session_memory" {
+			return fmt.Errorf("%s must be more than zero", key)
+		}
+	}
+	const above = "limits.%s (%s) is above limits.max_%[1]s (%[3]s): change one of them"
+	switch {
+	case l.Memory < mebibyte || l.WorkDir < mebibyte:
+		return fmt.Errorf(`limits.memory (%s) and limits.work_dir (%s) count bytes: give a unit, as in "512MiB"`, l.Memory, l.WorkDir)
+	case l.Timeout.Duration > l.MaxTimeout.Duration:
+		return fmt.Errorf(above, "timeout", l.Timeout, l.MaxTimeout)
+	case l.Memory > l.MaxMemory:
+		return fmt.Errorf(above, "memory", l.Memory, l.MaxMemory)
+	case l.IdleTimeout.Duration > l.MaxIdleTimeout.Duration:
+		return fmt.Errorf(above, "idle_timeout", l.IdleTimeout, l.MaxIdleTimeout)
+	}
+	return nil
+}

@@ -1,0 +1,53 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"glovebox/internal/engine"
+	"glovebox/internal/server"
+	"glovebox/internal/toolchain"
+)
+
+// Options checks the settings, and gives each package its share.
+func (c *Config) Options() (o server.Options, err error) {
+	if err := c.check(); err != nil {
+		return o, err
+	}
+	o = server.Options{
+		HTTP: c.Limits.http(),
+		Toolchain: toolchain.Options{
+			CacheDir: c.CacheDir, Python: c.Python, Node: c.Node, Progress: os.Stderr,
+			OnDemand: c.Packages.onDemand(), PyodideURL: c.Packages.PyodideURL,
+		},
+		Engine: engine.Options{
+			Limits: c.Limits.engine(), Policy: engine.Policy(c.Policy),
+			PoolSize: c.PoolSize, Cgroups: c.Cgroups, AllowHosts: c.AllowHosts,
+		},
+		RAGFlow: c.RAGFlow.options(),
+	}
+	if o.Logger, err = c.Log.logger(os.Stderr); err != nil {
+		return o, err
+	}
+	if o.Store, err = c.store(); err != nil {
+		return o, err
+	}
+	if c.PublicURL != "" {
+		if o.PublicURL, err = parsePublicURL(c.PublicURL); err != nil {
+			return o, err
+		}
+		o.Store.PublicURL = o.PublicURL.String()
+	}
+	return o, nil
+}
+
+func (c *Config) check() error {
+	switch {
+	case c.Policy != string(engine.Standard) && c.Policy != string(engine.Strict):
+		return fmt.Errorf("policy is %q: use standard or strict", c.Policy)
+	case c.PoolSize < 1:
+		return errors.New("pool_size must be more than zero")
+	}
+	return errors.Join(c.Limits.check(), c.RAGFlow.check(c.Limits), c.Packages.onDemand().Validate())
+}

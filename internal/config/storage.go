@@ -1,0 +1,40 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+
+	"glovebox/internal/store"
+)
+
+// Storage is the section [storage].
+type Storage struct {
+	URLLifetime   Duration `toml:"url_lifetime"`
+	AssetLifetime Duration `toml:"asset_lifetime"`
+	KeyQuota      Size     `toml:"key_quota"`
+	TenantQuota   Size     `toml:"tenant_quota"`
+}
+
+func defaultStorage() Storage {
+	return Storage{URLLifetime: Duration{7 * day}, AssetLifetime: Duration{7 * day}}
+}
+
+func (c *Config) store() (store.Options, error) {
+	s := c.Storage
+	if s.URLLifetime.Duration == 0 || s.AssetLifetime.Duration == 0 {
+		return store.Options{}, errors.New("storage.url_lifetime and storage.asset_lifetime must be more than zero")
+	}
+	o := store.Options{
+		Dir: c.DataDir, SigningKey: c.getenv("GLOVEBOX_SIGNING_KEY"),
+		URLLifetime: s.URLLifetime.Duration, AssetLifetime: s.AssetLifetime.Duration,
+		Quota:     store.Quota{KeyBytes: int64(s.KeyQuota), TenantBytes: int64(s.TenantQuota)},
+		KeyQuotas: map[string]store.Quota{},
+	}
+	for name, key := range c.Keys {
+		o.KeyQuotas[name] = store.Quota{
+			KeyBytes:    int64(*cmp.Or(key.Storage, &s.KeyQuota)),
+			TenantBytes: int64(*cmp.Or(key.TenantStorage, &s.TenantQuota)),
+		}
+	}
+	return o, nil
+}

@@ -1,0 +1,46 @@
+package server
+
+import (
+	"slices"
+
+	"glovebox/internal/front/api"
+	"glovebox/internal/front/dify"
+	"glovebox/internal/front/ragflow"
+	"glovebox/internal/httpkit"
+)
+
+// doors are the protocols, and what comes with them.
+type doors struct {
+	protocols []httpkit.Door
+	health    httpkit.Door
+	content   httpkit.Door
+}
+
+func (s *Server) newDoors() doors {
+	native := &api.API{
+		Engine: s.Engine, Store: s.Store, Tools: s.Tools,
+		Settings: s.options.Engine, Version: Version(), AskPeers: s.cluster.Ask,
+	}
+	return doors{
+		protocols: []httpkit.Door{
+			native.Door(),
+			s.metrics.door(),
+			ragflow.Door(s.Engine, s.options.RAGFlow),
+			dify.Door(s.Engine, s.Tools),
+		},
+		health:  s.healthDoor(),
+		content: native.ContentDoor(),
+	}
+}
+
+// on returns the doors that a listener serves.
+func (d doors) on(l Listener) []httpkit.Door {
+	chosen := slices.DeleteFunc(slices.Clone(d.protocols), func(door httpkit.Door) bool { return !l.serves(door.Name) })
+	if l.serves("api") || l.serves("mcp") {
+		chosen = append(chosen, d.content)
+	}
+	return append(chosen, d.health)
+}
+
+// Doors returns every door of the server.
+func (s *Server) Doors() []httpkit.Door { return s.doors.on(Listener{}) }

@@ -1,0 +1,35 @@
+package server
+
+import (
+	"errors"
+
+	"glovebox/internal/engine"
+	"glovebox/internal/store"
+	"glovebox/internal/toolchain"
+)
+
+// Services are what every front door works with, the command line included.
+type Services struct {
+	Tools  *toolchain.Toolchain
+	Store  *store.Store
+	Engine *engine.Engine
+}
+
+// Open starts the services. Runtimes are installed when they are first used.
+func Open(o Options) (*Services, error) {
+	o.Store.Logger, o.Engine.Logger = o.Logger, o.Logger
+	s := &Services{Tools: toolchain.New(o.Toolchain)}
+	var err error
+	if s.Store, err = store.Open(o.Store); err != nil {
+		return nil, err
+	}
+	if s.Engine, err = engine.New(s.Tools, s.Store, o.Engine); err != nil {
+		return nil, errors.Join(err, s.Store.Close())
+	}
+	return s, nil
+}
+
+// Close ends every sandbox, and releases the data directory.
+func (s *Services) Close() error {
+	return errors.Join(s.Engine.Close(), s.Store.Close())
+}

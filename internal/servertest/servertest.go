@@ -1,0 +1,142 @@
+// Package servertest starts real servers, with real jails, inside a test.
+package servertest
+
+import (
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"glovebox/internal/config"
+	"glovebox/internal/server"
+)
+
+// Server is a running server, and a client of its first listener.
+type Server struct {
+	*server.Server
+	Client
+
+	log *logBuffer
+}
+
+var shared struct {
+	once   sync.Once
+	dir    string
+	server *Server
+	err    error
+}
+
+// Main is a TestMain that stops the shared server.
+func Main(m *testing.M) {
+	code := m.Run()
+	if err := Close(); err != nil {
+		fmt.Fprintln(os.Stderr, "stopping the shared server:", err)
+		code = 1
+	}
+	os.Exit(code)
+}
+
+// Close stops the shared server, for a TestMain that has more to do than Main.
+func Close() error {
+	if shared.server == nil {
+		return nil
+	}
+	defer os.RemoveAll(shared.dir)
+	return shared.server.Close()
+}
+
+// Shared returns the test binary's one server, which has the default settings and no keys.
+func Shared(tb testing.TB) *Server {
+	tb.Helper()
+	shared.once.Do(func() {
+		if shared.dir, shared.err = os.MkdirTemp("", "glovebox-test-"); shared.err == nil {
+			shared.server, shared.err = start(shared.dir, "", nil)
+		}
+	})
+	if shared.err != nil {
+		tb.Fatal(shared.err)
+	}
+	return shared.server
+}
+
+// Start returns a server of the test's own, from the text of a configuration
+// file and variables of the form NAME=VALUE. Unless those say otherwise, it has
+// a free port and an empty data directory.
+func Start(tb testing.TB, settings string, variables ...string) *Server {
+	tb.Helper()
+	s, err := start(tb.TempDir(), settings, variables)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	tb.Cleanup(func() {
+		if err := s.Close(); err != nil {
+			tb.Error(err)
+		}
+		if tb.Failed() {
+			tb.Logf("the server's log:\n%s", s.Log())
+		}
+	})
+	return s
+}
+
+func start(dir, settings string, variables []string) (*Server, error) {
+	c, err := config.Parse(filepath.Join(dir, "glovebox.toml"), []byte(settings), environment(variables))
+	if err != nil {
+		return nil, err
+	}
+	if c.DataDir == "" {
+		c.DataDir = filepath.Join(dir, "data")
+	}
+	if len(c.Listen) == 0 {
+		c.ListenOn([]string{"127.0.0.1:0"})
+	}
+	o, err := c.ServerOptions()
+	if err != nil {
+		return nil, err
+	}
+	log := &logBuffer{}
+	// Most tests need one template, and warming them all would cost each seconds.
+	o.Logger, o.Engine.Warm = slog.New(slog.NewJSONHandler(log, nil)), false
+	running, err := server.Start(o)
+	if err != nil {
+		return nil, err
+	}
+	return &Server{Server: running, Client: Client{URL: running.URLs()[0]}, log: log}, nil
+}
+
+// environment hides the developer's own settings, but for where the runtimes are.
+func environment(variables []string) func(string) string {
+	return func(name string) string {
+		for _, variable := range variables {
+			if value, ok := strings.CutPrefix(variable, name+"="); ok {
+				return value
+			}
+		}
+		runtimes := name == "GLOVEBOX_CACHE_DIR" || name == "GLOVEBOX_PYTHON" || name == "GLOVEBOX_NODE"
+		if !runtimes && (strings.HasPrefix(name, "GLOVEBOX_") || strings.HasPrefix(name, "SANDBOX_")) {
+			return ""
+		}
+		return os.Getenv(name)
+	}
+}
+
+// Log returns what the server has logged, as lines of JSON.
+func (s *Server) Log() string {
+	s.log.mu.Lock()
+	defer s.log.mu.Unlock()
+	return s.log.text.String()
+}
+
+type logBuffer struct {
+	mu   sync.Mutex
+	text strings.Builder
+}
+
+func (b *logBuffer) Write(p []byte) (int, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.text.Write(p)
+}
