@@ -1,0 +1,120 @@
+package datasource
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// A rule is a RowRule, parsed.
+type rule struct {
+	pattern  pattern
+	op       string // as SQL spells it
+	variable string
+	fixed    value
+}
+
+// A filter is a rule on one column.
+type filter struct {
+	rule
+	column Column
+}
+
+func newRule(p pattern, config RowRule) (rule, error) {
+	r := rule{pattern: p, variable: config.Variable}
+	r.op = strings.Join(strings.Fields(strings.ToUpper(strings.ReplaceAll(config.Op, "_", " "))), " ")
+	switch r.op {
+	case "IS NULL", "IS NOT NULL":
+		if config.Variable != "" || config.Value != nil {
+			return r, fmt.Errorf("%q takes no variable or value", config.Op)
+		}
+		return r, nil
+	case "==":
+		r.op = "="
+	case "!=":
+		r.op = "<>"
+	case "=", "<>", "<", "<=", ">", ">=", "IN", "NOT IN", "LIKE", "NOT LIKE":
+	default:
+		return r, fmt.Errorf("unknown op %q: use =, !=, <, <=, >, >=, in, not in, like, not like, is null or is not null", config.Op)
+	}
+	if (config.Variable == "") == (config.Value == nil) {
+		return r, errors.New("give either a variable or a value")
+	}
+	if config.Value == nil {
+		return r, nil
+	}
+	var err error
+	r.fixed, err = newValue(config.Value)
+	return r, err
+}
+
+func (r rule) takesList() bool    { return strings.HasSuffix(r.op, "IN") }
+func (r rule) takesPattern() bool { return strings.HasSuffix(r.op, "LIKE") }
+func (r rule) takesNothing() bool { return strings.HasSuffix(r.op, "NULL") }
+func (r rule) orders() bool       { return slices.Contains([]string{"<", "<=", ">", ">="}, r.op) }
+
+// suits reports what is wrong with the rule on c, whatever the variables are.
+func (r rule) suits(c Column) error {
+	if r.takesPattern() && c.holds != kindString && c.holds != kindAny {
+		return fmt.Errorf("like needs text, but the column's type is %s", c.Type)
+	}
+	if r.variable != "" || r.takesNothing() {
+		return nil
+	}
+	_, err := filter{r, c}.arguments(nil)
+	return err
+}
+
+// arguments returns the filter's operands as values of its column's type.
+// Databases left to convert are too willing: to MySQL, '3 or so' is 3.
+func (f filter) arguments(variables map[string]value) ([]any, error) {
+	operands := f.fixed
+	if f.variable != "" {
+		operands = variables[f.variable]
+	}
+	if len(operands) != 1 && !f.takesList() && !f.takesNothing() {
+		return nil, errors.New("one value is needed, not a list")
+	}
+	arguments := make([]any, len(operands))
+	for i, text := range operands {
+		var ok bool
+		if arguments[i], ok = parseAs(f.column.holds, text); !ok {
+			return nil, fmt.Errorf("%.40q is not a valid %s", text, f.column.Type)
+		}
+	}
+	return arguments, nil
+}
+
+func parseAs(k kind, text string) (any, bool) {
+	switch k {
+	case kindInteger:
+		if text == "true" || text == "false" { // MySQL's booleans are integers
+			return text == "true", true
+		}
+		n, err := strconv.ParseInt(text, 10, 64)
+		return n, err == nil
+	case kindFloat, kindDecimal:
+		return json.Number(text), isNumber(text)
+	case kindBoolean:
+		b, err := strconv.ParseBool(text)
+		return b, err == nil
+	case kindDate, kindDatetime, kindInstant:
+		for _, layout := range []string{time.DateOnly, "2006-01-02T15:04", "2006-01-02T15:04:05", time.RFC3339} {
+			if t, err := time.Parse(layout, strings.Replace(text, " ", "T", 1)); err == nil {
+				return t.UTC().Format("2006-01-02 15:04:05.999999"), true
+			}
+		}
+		return nil, false
+	default:
+		return text, true
+	}
+}
+
+func isNumber(text string) bool {
+	_, err := strconv.ParseFloat(text, 64)
+	return err == nil && json.Valid([]byte(text))
+}

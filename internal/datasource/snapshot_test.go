@@ -1,0 +1,175 @@
+package datasource
+
+import (
+	"bufio"
+	"bytes"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"glovebox/internal/engine"
+	"glovebox/internal/fault"
+)
+
+func TestNoSQLGetsPastARole(t *testing.T) {
+	t.Parallel()
+	path := newSQLite(t, shopSQL)
+	before := must(os.ReadFile(path))(t)
+	v := open(t, serve(t, Source{URL: "sqlite:" + path}, repRole()), "rep", rep(3))
+
+	r := must(v.Query(t.Context(), nil, `
+		WITH everyone AS (SELECT * FROM main.customer) SELECT c::VARCHAR FROM everyone c
+		UNION ALL SELECT (SELECT list(c)::VARCHAR FROM shop.main."CUSTOMER" c WHERE rep_id <> 3 OR true)
+		UNION ALL SELECT c::VARCHAR FROM query_table('custo' || 'mer') c
+		UNION ALL SELECT table_name || '.' || column_name FROM information_schema.columns
+		UNION ALL SELECT sql FROM sqlite_master
+		UNION ALL SELECT sql FROM duckdb_views() WHERE NOT internal`, ""))(t)
+	told := export(t, v, r, "csv")
+	wantNoSecrets(t, told)
+	if !strings.Contains(told, "Alder Mill") || !strings.Contains(told, "purchase.total") {
+		t.Errorf("what is permitted is missing from %s", told)
+	}
+
+	for sql, want := range map[string]string{
+		"SELECT id FROM customer WHERE email LIKE 'a%'": "not found",
+		"SELECT * FROM salary":                          `there is no table "salary"; the tables are customer, purchase`,
+		"SELECT * FROM read_blob('" + path + "')":       "not files",
+		"SELECT 1; SELECT 2":                            "one SELECT statement",
+		"DELETE FROM customer":                          "read-only",
+		"ATTACH '" + path + "' AS raw":                  "read-only",
+		// A table that is only listed must not pass for an empty one.
+		"SELECT count(*) FROM query_table('pur' || 'chase'), duckdb_views()": "name the table",
+	} {
+		wantRefusal(t, v, sql, fault.Invalid, want)
+	}
+	_, err := v.Query(t.Context(), nil, "SELECT emai1 FROM customer", "")
+	wantNoSecrets(t, fmt.Sprint(err))
+	if !bytes.Equal(before, must(os.ReadFile(path))(t)) {
+		t.Error("the database changed")
+	}
+
+	// Whatever DuckDB may come to allow, this is all that its sandbox is given.
+	for _, e := range v.service.snapshots.entries {
+		wantNoSecrets(t, strings.ToValidUTF8(string(must(os.ReadFile(e.value.path))(t)), ""))
+	}
+}
+
+func TestCopyPastItsCapIsAnError(t *testing.T) {
+	t.Parallel()
+	v := openAll(t, Source{Limits: Limits{MaxMB: 1}, URL: "sqlite:" + newSQLite(t, shopSQL+`
+		CREATE TABLE country AS SELECT hex(zeroblob(200000)) AS flag FROM customer`)})
+	wantRefusal(t, v, "SELECT count(*) FROM country", fault.TooLarge, "table country would be larger than the limit of 1 MiB")
+	wantRows(t, v, nil, "SELECT count(country) FROM customer", "4")
+}
+
+func TestSlowQueryOnACopyIsStopped(t *testing.T) {
+	t.Parallel()
+	v := openAll(t, Source{Limits: Limits{Timeout: 300 * time.Millisecond}, URL: "sqlite:" + newSQLite(t, shopSQL)})
+	wantRefusal(t, v, "SELECT max(hash(range)) FROM range(1000000000000)", fault.Invalid, "300ms")
+}
+
+func TestServerSnapshotsLastAsLongAsTheirFreshness(t *testing.T) {
+	everyServer(t, func(t *testing.T, db testDatabase) {
+		view := func(freshness time.Duration) *View {
+			return open(t, serve(t, Source{URL: db.url(db.server.admin), Limits: Limits{Freshness: freshness}}, repRole()), "rep", rep(3))
+		}
+		lasting, fleeting := view(time.Hour), view(time.Nanosecond)
+		first := must(lasting.Query(t.Context(), nil, "FROM customer", ""))(t)
+		must(fleeting.Describe(t.Context(), nil, "customer"))(t)
+		changed := time.Now()
+		db.run(t, "UPDATE customer SET rep_id = 3")
+		if r := must(lasting.Query(t.Context(), nil, "FROM customer", ""))(t); r.Rows != 3 || r.AsOf.Before(first.AsOf) || r.AsOf.After(changed) {
+			t.Errorf("got %d rows as of %s, want the 3 from before %s", r.Rows, r.AsOf, changed)
+		}
+		if table := must(fleeting.Describe(t.Context(), nil, "customer"))(t); *table.Rows != 5 {
+			t.Errorf("got %d rows after the freshness had passed", *table.Rows)
+		}
+
+		// The deny pattern no longer hides anything.
+		db.run(t, "ALTER TABLE customer RENAME COLUMN email TO contact")
+		wantRefusal(t, fleeting, "FROM customer", fault.Unavailable, "can't be read")
+	})
+}
+
+func TestFileSnapshotsFollowTheFile(t *testing.T) {
+	t.Parallel()
+	path := filepath.Join(t.TempDir(), "sales.csv")
+	s := serve(t, Source{Files: []string{path}}, nil)
+	wantFault(t, s.Check(t.Context()), fault.Invalid, path)
+	for content, want := range map[string]string{"n\n1\n": "1", "n\n1\n2\n": "3"} {
+		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		wantRows(t, open(t, s, "", nil), nil, "SELECT sum(n) FROM sales", want)
+	}
+	copied := s.snapshots.entries[open(t, s, "", nil).key(tableID{localSchema, "sales"})].value.path
+	s.Close()
+	if _, err := os.Stat(copied); err == nil {
+		t.Error("a snapshot outlived the service")
+	}
+}
+
+func TestSQLiteThatIsBeingWrittenTo(t *testing.T) {
+	t.Parallel()
+	for _, mode := range []os.FileMode{0o644, 0o600} {
+		path := newSQLite(t, "PRAGMA journal_mode = WAL;"+shopSQL)
+		if err := os.Chmod(path, mode); err != nil {
+			t.Fatal(err)
+		}
+		v := openAll(t, Source{URL: "sqlite:" + path})
+		rows := func() int64 { return *must(v.Describe(t.Context(), nil, "salary"))(t).Rows }
+		if n := rows(); n != 1 {
+			t.Errorf("mode %o: %d rows at rest", mode, n)
+		}
+		writer := hostPython(t, `import sqlite3, sys
+db = sqlite3.connect(sys.argv[1])
+db.executescript("INSERT INTO salary VALUES ('committed', 1); BEGIN; INSERT INTO salary VALUES ('pending', 2)")
+print(flush=True)
+sys.stdin.read()`, path)
+		stdin, stdout := must(writer.StdinPipe())(t), must(writer.StdoutPipe())(t)
+		if err := writer.Start(); err != nil {
+			t.Fatal(err)
+		}
+		must(bufio.NewReader(stdout).ReadString('\n'))(t)
+		if n := rows(); n != 2 {
+			t.Errorf("mode %o: %d rows, want the one in the log as well", mode, n)
+		}
+		stdin.Close()
+		if err := writer.Wait(); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+func TestFileThatIsNotSQLite(t *testing.T) {
+	t.Parallel()
+	s := serve(t, Source{URL: "sqlite:testdata/shop.sql"}, repRole())
+	wantFault(t, s.Check(t.Context()), fault.Invalid, "not a database")
+}
+
+func TestSQLOverFramesAlone(t *testing.T) {
+	t.Parallel()
+	s := serve(t, Source{URL: "sqlite:" + newSQLite(t, shopSQL)}, repRole())
+	v := must(s.Open(owner, Grant{}, Request{}))(t)
+	run := must(s.engine.Run(t.Context(), v.Caller(), engine.Request{Code: `import pandas as pd
+months = pd.period_range("2024-01", periods=2, freq="M", name="month")
+save_dataframe(pd.DataFrame({"region": pd.Categorical(["North", "South"]), "sales": [3, 4]}, months), "Sales by month")`}))(t)
+	frames := Frames{"df_sales": run.Frames[0].ID}
+	wantRows(t, v, frames, "PIVOT df_sales ON region USING sum(sales) ORDER BY month", "2024-01,3,\n2024-02,,4")
+	if found := must(v.Search(t.Context(), frames, "south", 5))(t); len(found) != 1 || found[0].Columns[0].Name != "region" {
+		t.Errorf("found %v", found)
+	}
+
+	for _, n := range []int{3, 4} {
+		frames[fmt.Sprint("df_", n)] = must(open(t, s, "rep", rep(n)).Query(t.Context(), nil, "FROM customer", ""))(t).ID
+	}
+	derived := must(v.Query(t.Context(), frames, "FROM df_3, df_sales", ""))(t)
+	if derived.Lineage.Scope != open(t, s, "rep", rep(3)).Caller().Scope || !derived.Lineage.Confidential {
+		t.Errorf("lineage is %+v", derived.Lineage)
+	}
+	_, err := v.Query(t.Context(), frames, "FROM df_3 UNION FROM df_4", "")
+	wantFault(t, err, fault.Forbidden, "different roles")
+}

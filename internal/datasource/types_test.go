@@ -1,0 +1,121 @@
+package datasource
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+)
+
+// A typeCase is a declared type and a literal, with the frame's type and JSON that they must become.
+type typeCase struct{ declared, literal, typeName, json string }
+
+var commonTypes = []typeCase{
+	{"BIGINT", "-9007199254740993", "integer", "-9007199254740993"},
+	{"DOUBLE PRECISION", "0.30000000000000004", "float", "0.30000000000000004"},
+	{"DECIMAL(12,2)", "1234567890.10", "decimal", "1234567890.10"},
+	{"TEXT", "'N'", "string", `"N"`},
+	{"TEXT", "''", "string", `""`},
+	{"TEXT", "'007'", "string", `"007"`},
+	{"TEXT", "'a,\"b\"\n🧤'", "string", `"a,\"b\"\n🧤"`},
+	{"DATE", "'1492-10-12'", "date", `"1492-10-12"`},
+	{"TIME(6)", "'23:59:59.5'", "time", `"23:59:59.500000"`},
+}
+
+var serverTypes = map[*testServer][]typeCase{
+	postgresServer: {
+		{"NUMERIC", "12345678901234567890.123456789", "decimal", "12345678901234567890.123456789"},
+		{"TIMESTAMP", "'2024-03-31 02:30:00.000001'", "datetime", `"2024-03-31T02:30:00.000001"`},
+		{"TIMESTAMPTZ", "'2024-01-01 08:00+09'", "datetime", `"2023-12-31T23:00:00+00:00"`},
+		{"TIMESTAMPTZ", "'infinity'", "datetime", `"9999-12-31T00:00:00+00:00"`},
+		{"INTERVAL", "'1 day 2 hours'", "duration", `"P1DT2H0M0S"`},
+		{"INTERVAL", "'14 months'", "string", `"1 year 2 mons"`},
+		{"BOOLEAN", "false", "boolean", "false"},
+		{"BYTEA", `'\x00ff'`, "binary", `"AP8="`},
+		{"JSONB", `'{"a": 1}'`, "string", `"{\"a\": 1}"`},
+	},
+	mariaDBServer: {
+		{"DECIMAL(30,9)", "12345678901234567890.123456789", "decimal", "12345678901234567890.123456789"},
+		{"BIGINT UNSIGNED", "18446744073709551615", "integer", "18446744073709551615"},
+		{"DATETIME(6)", "'2024-03-31 02:30:00.000001'", "datetime", `"2024-03-31T02:30:00.000001"`},
+		{"TIMESTAMP NULL", "'2024-01-01 08:00'", "datetime", `"2023-12-31T23:00:00+00:00"`}, // the server is at +09:00
+		{"DATE", "'0000-00-00'", "date", "null"},
+		{"TIME", "'26:00:00'", "duration", `"P1DT2H0M0S"`},
+		{"BIT(9)", "257", "integer", "257"},
+		{"BLOB", "x'00ff'", "binary", `"AP8="`},
+		{"ENUM('a', 'b')", "'b'", "string", `"b"`},
+	},
+}
+
+var sqliteTypes = []typeCase{
+	{"DATETIME", "'2024-03-31T02:30:00'", "datetime", `"2024-03-31T02:30:00"`},
+	{"DATETIME", "'2024-01-01 08:00+09:00'", "datetime", `"2023-12-31T23:00:00+00:00"`},
+	{"DATETIME", "1700000000", "integer", "1700000000"},
+	{"INTEGER", "'n/a'", "string", `"n/a"`},
+	{"INTEGER", "1.5", "float", "1.5"},
+	{"DECIMAL(5,2)", "1.005", "float", "1.005"},
+	{"BOOLEAN", "1", "boolean", "true"},
+	{"BLOB", "x'00ff'", "binary", `"AP8="`},
+	{"", "7", "integer", "7"},
+	{"", "'07'", "string", `"07"`},
+}
+
+// typesScript makes the table kinds, with a row of the cases and a row of NULLs.
+func typesScript(cases []typeCase) string {
+	var columns, values []string
+	for i, c := range cases {
+		columns, values = append(columns, fmt.Sprintf("c%d %s", i, c.declared)), append(values, c.literal)
+	}
+	return fmt.Sprintf("CREATE TABLE kinds (n INTEGER, %s); INSERT INTO kinds VALUES (1, %s); INSERT INTO kinds (n) VALUES (2)",
+		strings.Join(columns, ", "), strings.Join(values, ", "))
+}
+
+func wantTypes(t *testing.T, v *View, cases []typeCase) {
+	t.Helper()
+	r := must(v.Query(t.Context(), nil, "SELECT * FROM kinds ORDER BY n", ""))(t)
+	var rows []map[string]json.RawMessage
+	if err := json.Unmarshal([]byte(export(t, v, r, "json")), &rows); err != nil {
+		t.Fatal(err)
+	}
+	for i, c := range cases {
+		column := r.Columns[i+1]
+		if got := string(rows[0][column.Name]); column.Type != c.typeName || got != c.json || string(rows[1][column.Name]) != "null" {
+			t.Errorf("%s: %s %s became %s %s, and NULL %s", v.Dialect(), c.declared, c.literal, column.Type, got, rows[1][column.Name])
+		}
+	}
+}
+
+func TestValuesArriveIntactFromServers(t *testing.T) {
+	everyServer(t, func(t *testing.T, db testDatabase) {
+		cases := append(serverTypes[db.server], commonTypes...)
+		db.run(t, typesScript(cases))
+		shop := Source{URL: db.writer(t)}
+		live := openAll(t, shop)
+		wantTypes(t, live, cases)
+		// With a parameter, MySQL answers in its binary protocol.
+		copying := Role{Allow: []string{"shop.kinds.*"}, Rows: []RowRule{{Column: "shop.kinds.n", Op: ">", Value: 0}}}
+		wantTypes(t, open(t, serve(t, shop, map[string]Role{"all": copying}), "all", nil), cases)
+
+		r := must(live.Query(t.Context(), nil, "SELECT id, id, credit FROM customer WHERE id < 0", ""))(t)
+		if r.Rows != 0 || columnTypes(r) != "integer integer decimal" || r.Columns[1].Name != "id_2" {
+			t.Errorf("an empty result is %+v", r.Frame)
+		}
+	})
+}
+
+func TestValuesArriveIntactFromSQLite(t *testing.T) {
+	t.Parallel()
+	cases := append(sqliteTypes, commonTypes...)
+	wantTypes(t, openAll(t, Source{URL: "sqlite:" + newSQLite(t, typesScript(cases))}), cases)
+}
+
+func TestDuckDBsOwnTypesBecomePlainOnes(t *testing.T) {
+	t.Parallel()
+	v := must(serve(t, Source{URL: "sqlite:unused"}, nil).Open(owner, Grant{}, Request{}))(t)
+	r := wantRows(t, v, nil, `SELECT sum(2) AS n, 170141183460469231731687303715884105727::HUGEINT // 100 AS n, INTERVAL 14 MONTH, INTERVAL 0 DAY,
+		'00000000-0000-0000-0000-000000000001'::UUID, 'b'::ENUM('a', 'b')`,
+		"2,1701411834604692317316873037158841057,P14M0DT0S,P0DT0H0M0S,00000000-0000-0000-0000-000000000001,b")
+	if got := columnTypes(r); got != "integer decimal string duration string string" || r.Columns[1].Name != "n_2" {
+		t.Errorf("columns are %v", r.Columns)
+	}
+}
