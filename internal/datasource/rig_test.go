@@ -2,7 +2,6 @@ package datasource
 
 import (
 	_ "embed"
-	"errors"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -27,7 +26,7 @@ func must[T any](value T, err error) func(*testing.T) T {
 	return func(t *testing.T) T {
 		t.Helper()
 		if err != nil {
-			t.Fatal(errors.Join(err, revealed(err)))
+			t.Fatal(revealed(err))
 		}
 		return value
 	}
