@@ -1,0 +1,170 @@
+// Package agent has a model answer questions about data. One loop drives the
+// report agent and the analysis agent, whose tools share a workspace of frames.
+// The MCP server offers the same tools to other agents.
+package agent
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"glovebox/internal/agent/llm"
+	"glovebox/internal/datasource"
+	"glovebox/internal/fault"
+)
+
+// Budget bounds the work on one question.
+type Budget struct {
+	// Steps is how often the model may be called.
+	Steps int
+	// Tokens counts input and output, over all calls.
+	Tokens int64
+	Time   time.Duration
+	// Repairs is how often an answer that can't be used goes back to the model.
+	Repairs int
+}
+
+// Options configure the agents.
+type Options struct {
+	Model  llm.Options
+	Budget Budget
+}
+
+// DefaultOptions returns what holds unless the operator sets otherwise. They name no model.
+func DefaultOptions() Options {
+	return Options{
+		Model:  llm.Options{Retries: 5},
+		Budget: Budget{Steps: 24, Tokens: 500_000, Time: 10 * time.Minute, Repairs: 3},
+	}
+}
+
+// Agent answers questions. It is safe for concurrent use.
+type Agent struct {
+	services Services
+	options  Options
+	model    *llm.Client
+}
+
+// New returns an agent, even if no model is configured. See Ready.
+func New(s Services, o Options) *Agent {
+	return &Agent{services: s, options: o, model: llm.New(o.Model)}
+}
+
+// Ready says how to set a model if there is none.
+func (a *Agent) Ready() error {
+	if a.options.Model.BaseURL != "" && a.options.Model.Model != "" {
+		return nil
+	}
+	return fault.Unavailable.Errorf("no model is configured: set base_url and model under [llm] in the configuration file, " +
+		"or GLOVEBOX_LLM_BASE_URL and GLOVEBOX_LLM_MODEL, to any OpenAI-compatible endpoint (Ollama's is http://127.0.0.1:11434/v1)")
+}
+
+// Question is what someone asks, and what the model may use to answer it.
+type Question struct {
+	Text string
+	// View is the datasource under the asker's role, or the view of no datasource.
+	View *datasource.View
+	Conversation
+	// Unnamed are the ids of frames that have no short name yet.
+	Unnamed []string
+	// Preference says how to answer, and UserProfile who is asking.
+	Preference, UserProfile string
+	// OnStep, if set, is told of each step as it starts and as it ends.
+	OnStep func(Step)
+}
+
+// Conversation is what one question hands on to the next. The server keeps none
+// of it but the session, so any replica can take a follow-up.
+type Conversation struct {
+	History   []Turn            `json:"history"`
+	Frames    map[string]string `json:"frames" doc:"The workspace: short names to ids."`
+	SessionID string            `json:"session_id,omitempty"`
+}
+
+// Turn is an earlier question or answer.
+type Turn struct {
+	Role    string `json:"role" enum:"user,assistant"`
+	Content string `json:"content"`
+}
+
+// Work is how an agent came by its answer.
+type Work struct {
+	Steps     []Step       `json:"steps"`
+	Usage     Usage        `json:"usage"`
+	SessionID string       `json:"session_id,omitempty" doc:"The Python session, if one was used. It lives until it is deleted or idle."`
+	FollowUp  Conversation `json:"follow_up" doc:"Add these fields to the next request to ask a follow-up question."`
+}
+
+// Usage is what an answer cost.
+type Usage struct {
+	ModelCalls   int     `json:"model_calls"`
+	InputTokens  int64   `json:"input_tokens" doc:"Estimated, if the model's server doesn't count them."`
+	OutputTokens int64   `json:"output_tokens"`
+	WallMS       float64 `json:"wall_ms"`
+}
+
+func (q Question) check() error {
+	if strings.TrimSpace(q.Text) == "" {
+		return fault.Invalid.Errorf("question: it is empty")
+	}
+	for i, turn := range q.History {
+		if role := llm.Role(turn.Role); role != llm.User && role != llm.Assistant {
+			return fault.Invalid.Errorf("history[%d].role: expected user or assistant, found %.40q", i, turn.Role)
+		}
+	}
+	return nil
+}
+
+// goal is what sets one agent apart from the other.
+type goal interface {
+	// instructions returns the system prompt.
+	instructions(b briefing) string
+	// observe sees each tool's result before the model does, and may add to it.
+	observe(tool, input string, result *Result)
+	// accept takes the model's answer, and returns it as it should stand in the
+	// history. An error that is mendable goes back to the model.
+	accept(ctx context.Context, l *loop, answer string) (string, error)
+}
+
+// briefing is what the system prompts are filled in with.
+type briefing struct {
+	Data, Preference, UserProfile, Today string
+	// Guide describes the report kit.
+	Guide string
+}
+
+// pursue has the model work on q until g accepts its answer.
+func (a *Agent) pursue(ctx context.Context, q Question, g goal) (Work, error) {
+	if err := q.check(); err != nil {
+		return Work{}, err
+	}
+	if err := a.Ready(); err != nil {
+		return Work{}, err
+	}
+	start, budget := time.Now(), a.options.Budget
+	late := fault.Invalid.Errorf("there was no answer within the time budget of %v (llm.timeout)", budget.Time)
+	ctx, cancel := context.WithTimeoutCause(ctx, budget.Time, late)
+	defer cancel()
+
+	w, err := a.services.NewWorkspace(ctx, WorkspaceOptions{
+		Views: []*datasource.View{q.View}, Frames: q.Frames, Unnamed: q.Unnamed, SessionID: q.SessionID,
+	})
+	if err != nil {
+		return Work{}, err
+	}
+	l := &loop{
+		model: a.model, budget: budget, goal: g, workspace: w, journal: journal{notify: q.OnStep},
+		tools: []Tool{ShowTable(), SearchMetadata(), ExecuteSQL(), ExecutePython()},
+	}
+	answer, err := l.run(ctx, q)
+	if err != nil {
+		l.abandon(context.WithoutCancel(ctx))
+		if ctx.Err() != nil {
+			err = context.Cause(ctx)
+		}
+		return Work{}, err
+	}
+	l.usage.WallMS = millisecondsSince(start)
+	history := append(append([]Turn{}, q.History...), Turn{string(llm.User), q.Text}, Turn{string(llm.Assistant), answer})
+	return Work{l.journal.steps, l.usage, w.SessionID(), Conversation{history, w.Frames(), w.SessionID()}}, nil
+}

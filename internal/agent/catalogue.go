@@ -1,0 +1,129 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"glovebox/internal/datasource"
+)
+
+const (
+	maxMatches = 10
+	// maxCatalogueBytes bounds a listing, so that a thousand tables don't fill a model's context.
+	maxCatalogueBytes = 6000
+	maxTableBytes     = 12_000
+)
+
+// ShowTable returns the tool that describes one table or frame, or lists them all.
+func ShowTable() Tool {
+	type arguments struct {
+		Table      string `json:"table,omitempty" jsonschema:"A table or frame. Leave it out to list them all."`
+		Datasource string `json:"datasource,omitempty" jsonschema:"Only if there are several."`
+	}
+	tool := NewTool("show_table", toolPrompt("show_table"), func(ctx context.Context, w *Workspace, a arguments) (Result, error) {
+		if a.Table == "" && a.Datasource == "" {
+			text, err := w.overview(ctx)
+			return Result{Text: text}, err
+		}
+		view, err := w.view(a.Datasource)
+		if err != nil {
+			return Result{}, err
+		}
+		if a.Table == "" {
+			text, err := listTables(ctx, view)
+			return Result{Text: text}, err
+		}
+		table, err := view.Describe(ctx, w.Frames(), a.Table)
+		return Result{Text: Trim(table.String(), maxTableBytes)}, err
+	})
+	tool.ReadOnly = true
+	return tool
+}
+
+// SearchMetadata returns the tool that finds tables by their names, descriptions and values.
+func SearchMetadata() Tool {
+	type arguments struct {
+		Query      string `json:"query" jsonschema:"A few words, or a value such as a city's name."`
+		Datasource string `json:"datasource,omitempty" jsonschema:"Only if there are several."`
+	}
+	tool := NewTool("search_metadata", toolPrompt("search_metadata"), func(ctx context.Context, w *Workspace, a arguments) (Result, error) {
+		view, err := w.view(a.Datasource)
+		if err != nil {
+			return Result{}, err
+		}
+		matches, err := view.Search(ctx, w.Frames(), a.Query, maxMatches)
+		if err != nil {
+			return Result{}, err
+		}
+		found := make([]string, len(matches))
+		for i, match := range matches {
+			found[i] = match.String()
+		}
+		text := cmp.Or(paragraphs(found...), "Nothing matches. Try other words, or call show_table to list the tables.")
+		return Result{Text: Trim(text, maxCatalogueBytes)}, nil
+	})
+	tool.ReadOnly = true
+	return tool
+}
+
+// overview says what data there is: the frames, and each datasource's tables.
+func (w *Workspace) overview(ctx context.Context) (string, error) {
+	const previewed, firstRows = 4, 3
+	var parts []string
+	frames := w.list()
+	for _, frame := range frames {
+		if len(frames) <= previewed {
+			parts = append(parts, w.describe(ctx, frame, firstRows))
+		} else {
+			parts = append(parts, heading(frame))
+		}
+	}
+	parts = []string{Trim(paragraphs(parts...), maxTableBytes)}
+	for _, view := range w.views {
+		if view.Name() == "" {
+			continue
+		}
+		tables, err := listTables(ctx, view)
+		if err != nil {
+			return "", err
+		}
+		parts = append(parts, tables)
+	}
+	return cmp.Or(paragraphs(parts...), "There are no tables or frames yet."), nil
+}
+
+// listTables gives as much as fits: tables with their columns, their names
+// alone, or the first names and advice to search.
+func listTables(ctx context.Context, view *datasource.View) (string, error) {
+	tables, err := view.Tables(ctx, nil)
+	if err != nil {
+		return "", err
+	}
+	title := strings.TrimSpace(fmt.Sprintf("The datasource %s has %s. Its SQL dialect is %s. %s",
+		view.Name(), count(len(tables), "table"), view.Dialect(), view.Description()))
+	var detailed, names strings.Builder
+	listed := 0
+	for _, table := range tables {
+		columns := make([]string, len(table.Columns))
+		for i, column := range table.Columns {
+			columns[i] = column.Name
+		}
+		fmt.Fprintf(&detailed, "\n- %s(%s)", table.Name, strings.Join(columns, ", "))
+		if table.Description != "" {
+			detailed.WriteString(": " + oneLine(table.Description, maxCellRunes))
+		}
+		if names.Len() < maxCatalogueBytes/2 {
+			names.WriteString("\n- " + table.Name)
+			listed++
+		}
+	}
+	switch {
+	case detailed.Len() <= maxCatalogueBytes:
+		return title + detailed.String(), nil
+	case listed == len(tables):
+		return title + names.String(), nil
+	}
+	return fmt.Sprintf("%s%s\n… and %d more. Find them with search_metadata.", title, &names, len(tables)-listed), nil
+}

@@ -1,0 +1,25 @@
+package agent
+
+import "context"
+
+// ExecuteSQL returns the tool that runs a query and keeps its result as a frame.
+func ExecuteSQL() Tool {
+	type arguments struct {
+		SQL         string `json:"sql" jsonschema:"One SELECT statement."`
+		Name        string `json:"name,omitempty" jsonschema:"A short name for the resulting frame."`
+		Description string `json:"description,omitempty" jsonschema:"What the result holds, in a few words."`
+		Datasource  string `json:"datasource,omitempty" jsonschema:"Only if there are several."`
+	}
+	return NewTool("execute_sql", toolPrompt("execute_sql"), func(ctx context.Context, w *Workspace, a arguments) (Result, error) {
+		view, err := w.view(a.Datasource)
+		if err != nil {
+			return Result{}, err
+		}
+		result, err := view.Query(ctx, w.Frames(), a.SQL, a.Description)
+		if err != nil {
+			return Result{}, err
+		}
+		frame := w.Add(a.Name, result.Frame)
+		return Result{Text: "Saved " + w.Describe(ctx, frame), Frames: []Frame{frame}}, nil
+	})
+}
