@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"glovebox/internal/front/api"
+	"glovebox/internal/front/asktable"
 	"glovebox/internal/front/dify"
 	"glovebox/internal/front/ragflow"
 	"glovebox/internal/httpkit"
@@ -26,6 +27,7 @@ func (s *Server) newDoors() doors {
 			native.Door(),
 			s.metrics.door(),
 			ragflow.Door(s.Engine, s.options.RAGFlow),
+			asktable.Door(s.Engine),
 			dify.Door(s.Engine, s.Tools),
 		},
 		health:  s.healthDoor(),
