@@ -38,8 +38,17 @@ type Key struct {
 // ListenOn replaces the addresses, if any are given. One that the file also has
 // keeps its settings, so that naming it again can't widen it.
 func (c *Config) ListenOn(addresses []string) {
-	if len(addresses) == 0 {
-		return
+	if len(addresses) > 0 {
+		c.addresses = addresses
+	}
+}
+
+func (c *Config) listeners() []Listen {
+	addresses := c.addresses
+	if addresses == nil && len(c.Listen) > 0 {
+		return c.Listen
+	} else if addresses == nil {
+		addresses = defaultAddresses
 	}
 	listeners := make([]Listen, len(addresses))
 	for i, address := range addresses {
@@ -48,7 +57,7 @@ func (c *Config) ListenOn(addresses []string) {
 			listeners[i] = c.Listen[at]
 		}
 	}
-	c.Listen = listeners
+	return listeners
 }
 
 // ServerOptions is Options with what only a server needs: listeners, and the secrets of keys and replicas.
@@ -57,10 +66,7 @@ func (c *Config) ServerOptions() (server.Options, error) {
 	if err != nil {
 		return o, err
 	}
-	if len(c.Listen) == 0 {
-		c.ListenOn(defaultAddresses)
-	}
-	for _, l := range c.Listen {
+	for _, l := range c.listeners() {
 		if l.Routes != nil && len(l.Routes) == 0 {
 			return o, fmt.Errorf("the listener on %s has an empty list of routes: name some, or leave the list out for all", l.Address)
 		}

@@ -7,6 +7,7 @@ package config
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -39,8 +40,9 @@ type Config struct {
 	Shutdown Shutdown `toml:"shutdown"`
 	Cluster  Cluster  `toml:"cluster"`
 
-	dir    string // the file's
-	getenv func(string) string
+	dir       string // the file's
+	getenv    func(string) string
+	addresses []string // from a flag or the environment
 }
 
 // Default returns the settings that hold until the operator says otherwise.
@@ -120,6 +122,10 @@ func (c *Config) Secret(setting, variable string) (string, error) {
 	return secret, nil
 }
 
+var typeNames = map[string]string{
+	"int": "an integer", "float64": "a number", "bool": "true or false", "string": "text in quotes", "[]string": "a list of texts",
+}
+
 // explain gives positions and no lines of the file, which may hold a password.
 func explain(path string, err error) error {
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
@@ -133,6 +139,10 @@ func explain(path string, err error) error {
 	message := strings.TrimPrefix(err.Error(), "toml: ")
 	if bad, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := bad.Position()
+		// The decoder speaks of Go's types.
+		if _, goType, ok := strings.Cut(message, " of type "); ok {
+			message = "expected " + cmp.Or(typeNames[goType], "another kind of value")
+		}
 		if key := strings.Join(bad.Key(), "."); key != "" {
 			message = key + ": " + message
 		}

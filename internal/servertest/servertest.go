@@ -91,7 +91,7 @@ func start(dir, settings string, variables []string) (*Server, error) {
 		c.DataDir = filepath.Join(dir, "data")
 	}
 	if len(c.Listen) == 0 {
-		c.ListenOn([]string{"127.0.0.1:0"})
+		c.Listen = []config.Listen{{Address: "127.0.0.1:0"}}
 	}
 	o, err := c.ServerOptions()
 	if err != nil {

@@ -1,0 +1,94 @@
+package config
+
+import (
+	"fmt"
+	"os"
+	"reflect"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+// defaults lists every key of a section, with its default as the manual spells it.
+func defaults(section reflect.Value, key string, into map[string]string) {
+	t := section.Type()
+	switch {
+	case isPlain(t) && section.IsZero(), t.Kind() == reflect.Interface, t == reflect.TypeFor[map[string]any](), t == reflect.TypeFor[[]any]():
+		into[key] = ""
+	case isPlain(t):
+		into[key] = fmt.Sprintf("`%v`", section.Interface())
+	case t.Kind() == reflect.Map:
+		defaults(reflect.Zero(t.Elem()), key+".NAME", into)
+	case t.Kind() == reflect.Slice, t.Kind() == reflect.Pointer:
+		defaults(reflect.Zero(t.Elem()), key, into)
+	default:
+		for declared, field := range section.Fields() {
+			if name, _, _ := strings.Cut(declared.Tag.Get("toml"), ","); name != "" && name != "-" {
+				defaults(field, strings.TrimPrefix(key+"."+name, "."), into)
+			}
+		}
+	}
+}
+
+func readManual(t *testing.T) string {
+	t.Helper()
+	text, err := os.ReadFile("../../docs/configuration.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
+}
+
+func TestTheManualHasEverySettingAndItsDefault(t *testing.T) {
+	want := map[string]string{}
+	defaults(reflect.ValueOf(*Default()), "", want)
+	for _, row := range regexp.MustCompile("(?m)^\\| `([a-z][\\w.]*)` \\|([^|]*)\\|").FindAllStringSubmatch(readManual(t), -1) {
+		key, documented := row[1], strings.TrimSpace(row[2])
+		if actual, exists := want[key]; !exists {
+			t.Errorf("the manual has %s, which is no setting or stands twice", key)
+		} else if documented != actual {
+			t.Errorf("the manual gives %s the default %q, and the code %q", key, documented, actual)
+		}
+		delete(want, key)
+	}
+	for key, value := range want {
+		t.Errorf("the manual lacks: | `%s` | %s | |", key, value)
+	}
+}
+
+func TestTheManualHasEveryVariable(t *testing.T) {
+	manual, plain := readManual(t), map[string]bool{}
+	for key := range plainSettings(reflect.ValueOf(Default()).Elem(), "") {
+		plain[variableOf(key)] = true
+	}
+	c, err := Parse("", nil, func(name string) string {
+		if !plain[name] && !strings.Contains(manual, "`"+name+"`") {
+			t.Errorf("the manual lacks %s", name)
+		}
+		return ""
+	})
+	if err == nil {
+		_, err = c.ServerOptions()
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestTheManualsExamplesLoad(t *testing.T) {
+	for _, page := range []string{"configuration", "compatibility", "operations"} {
+		text, err := os.ReadFile("../../docs/" + page + ".md")
+		if err != nil {
+			t.Fatal(err)
+		}
+		examples := regexp.MustCompile("(?s)```toml\n(.*?)```").FindAllSubmatch(text, -1)
+		if len(examples) == 0 {
+			t.Errorf("%s has no example", page)
+		}
+		for _, example := range examples {
+			if _, err := load(string(example[1]), "BACKEND_KEY=secret"); err != nil {
+				t.Errorf("%s: %v", page, err)
+			}
+		}
+	}
+}
