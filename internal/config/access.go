@@ -74,6 +74,9 @@ func (c *Config) ServerOptions() (server.Options, error) {
 	}
 	o.Engine.Warm = true
 	o.Drain, o.Cluster = c.Shutdown.drain(), c.Cluster.options(c.getenv)
+	if o.Datasources, err = c.DatasourceOptions(); err != nil {
+		return o, err
+	}
 	o.Keys, err = c.keys()
 	return o, err
 }

@@ -32,6 +32,9 @@ type Config struct {
 	Listen []Listen       `toml:"listen"`
 	Keys   map[string]Key `toml:"keys"`
 
+	Datasources map[string]Datasource `toml:"datasources"`
+	Roles       map[string]Role       `toml:"roles"`
+
 	Limits   Limits   `toml:"limits"`
 	Storage  Storage  `toml:"storage"`
 	Packages Packages `toml:"packages"`

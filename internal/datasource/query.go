@@ -74,17 +74,6 @@ func (q *query) run(ctx context.Context) (*store.Staged, error) {
 	return q.runOnCopies(ctx, catalog, valid, named)
 }
 
-func (q *query) inherit(from store.Lineage) error {
-	if from.Scope != "" {
-		if q.lineage.Scope != "" && q.lineage.Scope != from.Scope {
-			return fault.Forbidden.Errorf("frames that were made under different roles or variables can't be combined")
-		}
-		q.lineage.Scope = from.Scope
-	}
-	q.lineage.Confidential = q.lineage.Confidential || from.Confidential
-	return nil
-}
-
 func (v *View) explainCap(err error) error {
 	setting := func(name string) string {
 		if v.source == nil {
@@ -96,7 +85,7 @@ func (v *View) explainCap(err error) error {
 	case errors.Is(err, errTooManyRows):
 		return fault.TooLarge.Errorf("the result has more than the limit of %d rows%s: aggregate or filter it", v.limits().MaxRows, setting("max_rows"))
 	case errors.Is(err, errTooManyBytes):
-		return fault.TooLarge.Errorf("the result is larger than the limit of %d MiB%s: aggregate or filter it", v.limits().MaxMB, setting("max_mb"))
+		return fault.TooLarge.Errorf("the result is larger than the limit of %d MiB%s: aggregate or filter it", v.limits().MaxMB, setting("max_size"))
 	}
 	return err
 }

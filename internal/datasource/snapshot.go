@@ -90,8 +90,8 @@ func (q *query) runOnCopies(ctx context.Context, catalog []Table, valid validity
 }
 
 func (q *query) useFrame(ctx context.Context, frame store.Frame) (path string, err error) {
-	if err := q.inherit(frame.Lineage); err != nil {
-		return "", err
+	if !q.lineage.Absorb(frame.Lineage) {
+		return "", fault.Forbidden.Errorf("frames that were made under different roles or variables can't be combined")
 	}
 	if err := q.service.store.KeepFrame(ctx, q.caller, frame.ID); err != nil {
 		return "", err
@@ -129,7 +129,7 @@ func (v *View) takeSnapshot(ctx context.Context, t Table) (snapshot, error) {
 	}
 	s.path, err = v.reader.copy(ctx, v.caller.Owner, selected)
 	if errors.Is(err, errTooManyBytes) {
-		s.tooLarge = fault.TooLarge.Errorf("a copy of the table %s would be larger than the limit of %d MiB (datasources.%s.max_mb), "+
+		s.tooLarge = fault.TooLarge.Errorf("a copy of the table %s would be larger than the limit of %d MiB (datasources.%s.max_size), "+
 			"and a part of it would give false totals", t.Name, v.source.MaxMB, v.source.name)
 		return s, nil
 	} else if err != nil {

@@ -35,7 +35,7 @@ func TestResultPastItsCapIsAnError(t *testing.T) {
 			t.Errorf("got %d rows at the cap", r.Rows)
 		}
 		wantRefusal(t, v, "SELECT * FROM customer", fault.TooLarge, "4 rows (datasources.shop.max_rows)")
-		wantRefusal(t, v, "SELECT repeat('x', 400000 + id) FROM purchase", fault.TooLarge, "1 MiB (datasources.shop.max_mb)")
+		wantRefusal(t, v, "SELECT repeat('x', 400000 + id) FROM purchase", fault.TooLarge, "1 MiB (datasources.shop.max_size)")
 	})
 }
 

@@ -19,7 +19,7 @@ type doors struct {
 
 func (s *Server) newDoors() doors {
 	native := &api.API{
-		Engine: s.Engine, Store: s.Store, Tools: s.Tools,
+		Engine: s.Engine, Store: s.Store, Tools: s.Tools, Datasources: s.Datasources,
 		Settings: s.options.Engine, Version: Version(), AskPeers: s.cluster.Ask,
 	}
 	return doors{

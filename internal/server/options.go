@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"glovebox/internal/datasource"
 	"glovebox/internal/engine"
 	"glovebox/internal/front/ragflow"
 	"glovebox/internal/httpkit"
@@ -29,10 +30,11 @@ type Options struct {
 	Cluster   cluster.Options
 	Logger    *slog.Logger
 
-	Toolchain toolchain.Options
-	Store     store.Options
-	Engine    engine.Options
-	RAGFlow   ragflow.Options
+	Toolchain   toolchain.Options
+	Store       store.Options
+	Engine      engine.Options
+	Datasources datasource.Options
+	RAGFlow     ragflow.Options
 }
 
 // Listener is an address, and what is served there.

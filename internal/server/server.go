@@ -4,6 +4,7 @@ package server
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -52,6 +53,9 @@ func Start(o Options) (_ *Server, err error) {
 	s.options = o
 	if s.Services, err = Open(o); err != nil {
 		return nil, err
+	}
+	if err := s.checkRoles(); err != nil {
+		return nil, errors.Join(err, s.Services.Close())
 	}
 	s.metrics.watch(s.Engine)
 	s.doors = s.newDoors()

@@ -3,6 +3,7 @@ package server
 import (
 	"errors"
 
+	"glovebox/internal/datasource"
 	"glovebox/internal/engine"
 	"glovebox/internal/store"
 	"glovebox/internal/toolchain"
@@ -10,14 +11,15 @@ import (
 
 // Services are what every front door works with, the command line included.
 type Services struct {
-	Tools  *toolchain.Toolchain
-	Store  *store.Store
-	Engine *engine.Engine
+	Tools       *toolchain.Toolchain
+	Store       *store.Store
+	Engine      *engine.Engine
+	Datasources *datasource.Service
 }
 
 // Open starts the services. Runtimes are installed when they are first used.
 func Open(o Options) (*Services, error) {
-	o.Store.Logger, o.Engine.Logger = o.Logger, o.Logger
+	o.Store.Logger, o.Engine.Logger, o.Datasources.Logger = o.Logger, o.Logger, o.Logger
 	s := &Services{Tools: toolchain.New(o.Toolchain)}
 	var err error
 	if s.Store, err = store.Open(o.Store); err != nil {
@@ -26,10 +28,14 @@ func Open(o Options) (*Services, error) {
 	if s.Engine, err = engine.New(s.Tools, s.Store, o.Engine); err != nil {
 		return nil, errors.Join(err, s.Store.Close())
 	}
+	if s.Datasources, err = datasource.New(s.Engine, s.Store, o.Datasources); err != nil {
+		return nil, errors.Join(err, s.Engine.Close(), s.Store.Close())
+	}
 	return s, nil
 }
 
 // Close ends every sandbox, and releases the data directory.
 func (s *Services) Close() error {
+	s.Datasources.Close()
 	return errors.Join(s.Engine.Close(), s.Store.Close())
 }

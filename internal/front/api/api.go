@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 
+	"glovebox/internal/datasource"
 	"glovebox/internal/engine"
 	"glovebox/internal/httpkit"
 	"glovebox/internal/store"
@@ -13,9 +14,10 @@ import (
 
 // API holds what the routes work with.
 type API struct {
-	Engine *engine.Engine
-	Store  *store.Store
-	Tools  *toolchain.Toolchain
+	Engine      *engine.Engine
+	Store       *store.Store
+	Datasources *datasource.Service
+	Tools       *toolchain.Toolchain
 	// Settings are the options that the engine was given, for /v1/info.
 	Settings engine.Options
 	Version  string
@@ -32,6 +34,7 @@ func (a *API) Door() httpkit.Door {
 		a.sessionFileRoutes(),
 		a.frameRoutes(),
 		a.assetRoutes(),
+		a.datasourceRoutes(),
 		a.tenantRoutes(),
 		a.infoRoutes(),
 	)
