@@ -28,6 +28,8 @@ type commands struct {
 	Run        runCommand        `cmd:"" help:"Run a Python, JavaScript or TypeScript file in a sandbox."`
 	Serve      serveCommand      `cmd:"" help:"Serve the HTTP API and the compatible protocols."`
 	Doctor     doctorCommand     `cmd:"" help:"Set up and try the runtimes and each layer of isolation."`
+	Packages   packagesCommand   `cmd:"" help:"Manage the packages on offer to sandboxes."`
+	Setup      setupCommand      `cmd:"" help:"Install every runtime now, for use with no network."`
 	Completion completionCommand `cmd:"" help:"Print a script that completes commands in a shell."`
 	Version    versionCommand    `cmd:"" help:"Print the version."`
 
