@@ -45,3 +45,4 @@ issues:
 
 run:
   allow-parallel-runners: true
+  build-tags: [deploy]

@@ -1,16 +1,24 @@
 # Given Go, Python and Node, each target installs whatever else it needs.
 
-.PHONY: build test tools lint lint-go lint-python lint-js format pins clean bin/devtool
+.PHONY: build dist test test-deploy tools lint lint-go lint-python lint-js format pins clean bin/devtool
 
 build: ## the binary, as bin/glovebox
 	CGO_ENABLED=0 go build -o bin/glovebox ./cmd/glovebox
 
+dist: ## static binaries, .deb packages and the Python client's wheel, in dist/
+	deploy/dist.sh
+
 test: tools ## every test, in real jails and with the race detector
 	go test -race -timeout 12m ./...
 
-# Tests would install these themselves, but on their own clock.
+test-deploy: ## the release, the image under runc and the chart on an API server (long; takes root)
+	go test -tags deploy -count 1 -timeout 60m -v ./deploy
+
+# Tests would install all this themselves, but on their own clock. The downloads
+# overlap the compiling, and -race spares compiling everything a second way.
 tools: bin/devtool
-	bin/devtool install python tsc chromium postgres mariadbd
+	bin/devtool install chromium postgres mariadbd nginx weed python tsc & \
+	go run -race ./cmd/glovebox setup && wait $$!
 
 lint: lint-go lint-python lint-js ## linters, formatters and type checkers
 

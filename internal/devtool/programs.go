@@ -39,4 +39,14 @@ var programs = map[string]program{
 	"mariadbd":           mariadb,
 	"nginx":              {debian: []string{"nginx-light"}, conda: "nginx=1.30.0"},
 	"weed":               {conda: "seaweedfs=4.18"},
+
+	// For releases, and the tests in deploy/.
+	"buildah":        {debian: []string{"buildah"}},
+	"debootstrap":    {debian: []string{"debootstrap"}},
+	"docker-compose": {pinned: true, conda: "docker-compose=2.40.1"},
+	"dpkg-deb":       {debian: []string{"dpkg"}},
+	"etcd":           {pinned: true, conda: "etcd=3.4.16"},
+	"helm":           {conda: "kubernetes-helm=4.2.0"},
+	"kube-apiserver": {conda: "kubernetes-server=1.34.3"},
+	"runc":           {debian: []string{"runc"}},
 }
