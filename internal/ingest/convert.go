@@ -41,9 +41,6 @@ func (c *Conversion) Discard() {
 
 const (
 	arrowMagic = "ARROW1\x00\x00"
-	// smallFile is the most that is read within a run's default time and memory.
-	// A workbook or a Parquet file can grow a hundredfold.
-	smallFile = 256 << 10
 	// maxGrowth is how many times the upload limit a file's frames may take: "1," becomes eight bytes.
 	maxGrowth = 8
 )
@@ -60,7 +57,6 @@ type job struct {
 	*Importer
 	owner  store.Owner
 	upload *store.Staged
-	size   int64
 	// durable says that the tables will be stored, so the disk may as well begin.
 	durable bool
 }
@@ -106,25 +102,18 @@ func (j *job) stage(name string, r io.Reader) (isArrow bool, err error) {
 		j.upload.WriteBehind()
 	}
 	// The wrapper hides bufio's WriteTo, which would copy in small pieces.
-	switch j.size, err = j.upload.ReadFrom(struct{ io.Reader }{source}); {
+	size, err := j.upload.ReadFrom(struct{ io.Reader }{source})
+	switch {
 	case err != nil:
-	case j.size > limit:
+	case size > limit:
 		err = j.tooLarge(name)
-	case j.size == 0:
+	case size == 0:
 		err = fault.Invalid.Errorf("can't import %s: it is empty", name)
 	}
 	if err != nil {
 		j.upload.Discard()
 	}
 	return isArrow, err
-}
-
-func (j *job) task(name, input string) engine.Task {
-	task := engine.Task{Name: name, Inputs: map[string]string{input: j.upload.Name()}}
-	if limits := j.engine.Limits(); j.size > smallFile {
-		task.Timeout, task.MemoryMB = limits.MaxTimeout, limits.MaxMemoryMB
-	}
-	return task
 }
 
 // adopt keeps an Arrow file byte for byte, once a sandbox has found it sound.
@@ -134,7 +123,8 @@ func (j *job) adopt(ctx context.Context) (*Conversion, error) {
 	if j.durable {
 		steps.Go(j.upload.Sync)
 	}
-	steps.Go(func() error { return j.engine.RunTask(ctx, j.owner, j.task("frame_check", "frame"), &table) })
+	check := engine.Task{Name: "frame_check", Inputs: map[string]string{"frame": j.upload.Name()}}
+	steps.Go(func() error { return j.engine.RunTask(ctx, j.owner, check, &table) })
 	if err := steps.Wait(); err != nil {
 		j.upload.Discard()
 		return nil, err
@@ -146,10 +136,13 @@ func (j *job) adopt(ctx context.Context) (*Conversion, error) {
 func (j *job) parse(ctx context.Context, name string, options Options) (*Conversion, error) {
 	defer j.upload.Discard()
 	conversion := &Conversion{}
-	task := j.task("ingest", "upload")
-	task.Params = map[string]any{"name": name, "options": options}
-	task.MaxOutputBytes = maxGrowth * j.engine.Limits().UploadBytes
-	task.Output = func(output string) (io.Writer, error) { return j.nextTable(conversion, output) }
+	task := engine.Task{
+		Name:           "ingest",
+		Params:         map[string]any{"name": name, "options": options},
+		Inputs:         map[string]string{"upload": j.upload.Name()},
+		Output:         func(output string) (io.Writer, error) { return j.nextTable(conversion, output) },
+		MaxOutputBytes: maxGrowth * j.engine.Limits().UploadBytes,
+	}
 	var result struct {
 		Tables   []described `json:"tables"`
 		Warnings []string    `json:"warnings"`

@@ -33,6 +33,7 @@ _LOOKALIKES = {
     "\u2019": "'",
 }
 _ODD_SPACE = "[\u00a0\u2007\u2009\u202f]"
+_JOINER = "[\u0300-\u036f\u1160-\u11ff\u3099\u309a]"
 _PADDING = " \t\r\n\f\v\0\u3000\u200b\ufeff"
 
 
@@ -51,7 +52,7 @@ def tidy(values: pa.Array) -> pa.Array:
 def tidy_one(text: str) -> str:
     """Return what tidy makes of one cell, but empty for null."""
     if not text.isascii():
-        text = unicodedata.normalize("NFC", re.sub(_ODD_SPACE, " ", text))
+        text = _compose_one(re.sub(_ODD_SPACE, " ", text))
     return text.strip(_PADDING)
 
 
@@ -59,11 +60,16 @@ def compose(values: pa.Array) -> pa.Array:
     """Join accents to their letters, as macOS doesn't."""
     if _is_ascii(values):
         return values
-    # Only where needed, since NFC also replaces variant ideographs that names depend on.
-    loose = pc.match_substring_regex(values, "[\u0300-\u036f\u1160-\u11ff\u3099\u309a]")
+    loose = pc.match_substring_regex(values, _JOINER)
     if not loose.true_count:
         return values
-    return pc.if_else(loose, pc.utf8_normalize(values, "NFC"), values)
+    joined = pa.array(map(_compose_one, values.filter(loose).to_pylist()), pa.string())
+    return pc.replace_with_mask(values, loose.fill_null(False), joined)
+
+
+def _compose_one(text: str) -> str:
+    # Only at the joins, since NFC also replaces variant ideographs that names depend on.
+    return re.sub(f".{_JOINER}+", lambda join: unicodedata.normalize("NFC", join[0]), text)
 
 
 def fold(values: pa.Array) -> pa.Array:

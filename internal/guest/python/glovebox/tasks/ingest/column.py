@@ -17,8 +17,6 @@ from glovebox.tasks.ingest.options import Options, Warnings, quote
 from glovebox.tasks.ingest.profile import KINDS, Profile
 from glovebox.tasks.ingest.sheet import NATIVE, Sheet
 
-_DATE_NAME = re.compile(r"(?i)(^|[\W_])(date|datum|fecha)$|^date[\W_](?!key|id)|日期|日付")
-_COMPACT_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])")
 _SERIAL_DATE = re.compile(r"[2-5]\d{4}(\.\d+)?")
 _MARKS = {".": "point", ",": "comma"}
 _OTHER = {"point": "comma", "comma": "point", "dayfirst": "monthfirst", "monthfirst": "dayfirst"}
@@ -82,6 +80,8 @@ class Typist:
             raise _MisfitError(f"most of it is {kind}s, but {odd} is not one.")
         if kind == "date":
             return self._date(profile)
+        if count["compact date"] == present:
+            return Column(pa.date32(), _compact_dates)
         if self._sheet.literal and not count["native"]:
             raise _MisfitError(f"its {kind}s are in quotes, such as {first[kind]}.")
         return self._number(profile) if kind == "number" else Column(pa.bool_(), _booleans)
@@ -96,7 +96,11 @@ class Typist:
         mark = self._decimal_mark(profile)
         if count["unit %"]:
             self._warn(f"has percentages, such as {units[0]}, read as fractions: 5% is 0.05.")
-        self._warn_of_numbered_dates(profile)
+        if profile.is_named_date and _SERIAL_DATE.fullmatch(first["number"].text.removeprefix(NATIVE)):
+            self._warn(
+                f"was read as numbers, but {first['number']} looks like a spreadsheet's serial date, "
+                "which counts days from 1899-12-30."
+            )
         target = pa.float64() if count[f"{mark} fraction"] else pa.int64()
         return Column(target, lambda values: numbers.parse(values, mark, count.keys()))
 
@@ -164,18 +168,6 @@ class Typist:
         )
         return guess
 
-    def _warn_of_numbered_dates(self, profile: Profile) -> None:
-        if not _DATE_NAME.search(self._name):
-            return
-        example = profile.first["number"]
-        if _COMPACT_DATE.fullmatch(example.text.removeprefix(NATIVE)):
-            self._warn(f"was read as numbers, but {example} looks like a date as YYYYMMDD.")
-        elif _SERIAL_DATE.fullmatch(example.text.removeprefix(NATIVE)):
-            self._warn(
-                f"was read as numbers, but {example} looks like a spreadsheet's serial date, "
-                "which counts days from 1899-12-30."
-            )
-
     def _warn_of_near_twins(self, profile: Profile) -> None:
         """Warn of labels that a person takes for one, but a group-by for two."""
         seen: dict[str, str] = {}
@@ -196,6 +188,10 @@ def _ready(values: pa.Array, profile: Profile) -> pa.Array:
 
 def _text() -> Column:
     return Column(pa.large_string(), lambda v: pc.utf8_ltrim(v, NATIVE).cast(pa.large_string()))
+
+
+def _compact_dates(values: pa.Array) -> pa.Array:
+    return dates.read(pc.utf8_ltrim(values, NATIVE), dayfirst=False).to_arrow(pa.date32())
 
 
 def _booleans(values: pa.Array) -> pa.Array:

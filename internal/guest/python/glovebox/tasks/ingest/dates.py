@@ -48,8 +48,10 @@ _PATTERNS = tuple(
         rf"{_WEEKDAY}{_DAY}(?:[-/ ]| de )?{_NAME}(?:[-/ ]|, | de )?{_YEAR}",
         rf"{_WEEKDAY}{_NAME}[-/ ]{_DAY}(?:[-/ ]|, ?){_YEAR}",
         rf"(?P<year>\d{{4}})[-/ ]{_NAME}[-/ ]{_DAY}",
+        r"(?P<year>[12]\d{3})(?P<month>\d\d)(?P<day>\d\d)",  # a number, unless its column's name says otherwise
     )
 )
+_FEWEST_DIGITS = 3
 _CENTURY_PIVOT = 69  # as in POSIX: 69 is 1969, and 68 is 2068
 _DAY_MICROSECONDS = 86_400_000_000
 
@@ -57,13 +59,15 @@ Integers = npt.NDArray[np.int64]
 
 
 @functools.cache
-def _compiled() -> list[re.Pattern[str]]:
-    return [re.compile(pattern, re.ASCII) for pattern in _PATTERNS]
+def _compiled(index: int) -> re.Pattern[str]:
+    return re.compile(_PATTERNS[index], re.ASCII)
 
 
 def has_shape(shape: str) -> bool:
     """Report whether shape is spelt like a date. It may still be the 31st of February."""
-    return any(map(str.isdigit, shape)) and any(p.match(shape.lower()) for p in _compiled())
+    if sum(map(str.isdigit, shape)) < _FEWEST_DIGITS:
+        return False
+    return any(_compiled(index).match(shape.lower()) for index in range(len(_PATTERNS)))
 
 
 @dataclass

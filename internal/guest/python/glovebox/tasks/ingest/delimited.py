@@ -133,7 +133,7 @@ class _Reader:
                     column_names=names, use_threads=False, block_size=len(data) + 1
                 ),
                 pyarrow.csv.ParseOptions(
-                    self._separator, newlines_in_values=True, ignore_empty_lines=False
+                    delimiter=self._separator, newlines_in_values=True, ignore_empty_lines=False
                 ),
                 pyarrow.csv.ConvertOptions(
                     column_types=dict.fromkeys(names, pa.string()), check_utf8=False

@@ -50,6 +50,8 @@ def traits(shape: str) -> tuple[str, ...]:
     found = ["number", *(f"unit {unit}" for unit in units)]
     if digits.isdigit() and len(digits) == _INT64_DIGITS:
         found.append("huge")
+    if len(digits) == len("YYYYMMDD") and digits.isdigit():
+        found.append("eight digits")
     fractional = bool(exponent) or units == ["%"]
     if shape.startswith(NATIVE):
         fractions = ("point fraction", "comma fraction") if fractional or "." in digits else ()

@@ -1,5 +1,6 @@
 """A count of the traits of every value in a column."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 
@@ -16,6 +17,7 @@ KINDS = ("number", "date", "boolean", "text")
 
 _PLAINLY_TEXT = 1000  # values, beyond which a column of mostly text needs no closer look
 _MAX_LABELS = 200
+_DATE_NAME = re.compile(r"(?i:(^|[\W_])(date|datum|fecha|day)$|^date[\W_](?!key|id))|[a-z]Date$|日期|日付")
 
 
 @dataclass(frozen=True, order=True)
@@ -32,7 +34,8 @@ class Example:
 class Profile:
     """What a column holds. Its size doesn't grow with the column's."""
 
-    def __init__(self) -> None:
+    def __init__(self, name: str) -> None:
+        self.is_named_date = bool(_DATE_NAME.search(name))
         self.count: Counter[str] = Counter()
         self.first: dict[str, Example] = {}
         self.offsets: set[int] = set()
@@ -62,6 +65,8 @@ class Profile:
         masks["null"] = mask_of(values.is_null())
         if "date" in masks:
             masks |= self._date_traits(pc.if_else(masks["date"], folded, None), masks["date"])
+        if "eight digits" in masks and self.is_named_date:
+            masks["compact date"] = dates.read(pc.utf8_ltrim(folded, NATIVE), dayfirst=False).valid
         if "huge" in masks:
             masks["overflow"] = _overflows(folded, masks["huge"])
         for trait, mask in masks.items():

@@ -55,9 +55,8 @@ def _all(values: Iterable[object], kind: type) -> bool:
 def _unwrap(document: dict[str, Any], warnings: Warnings) -> dict[str, list[Any]]:
     """Return the rows of each table in a file that is one object."""
     columns, data = document.get("columns"), document.get("data", document.get("rows"))
-    if isinstance(columns, list) and _all(columns, str) and isinstance(data, list):
-        if _all(data, list):
-            return {"data": [_labelled(columns, row) for row in data]}
+    if isinstance(columns, list) and _all(columns, str) and isinstance(data, list) and _all(data, list):
+        return {"data": _indexed([_labelled(columns, row) for row in data], document.get("index"))}
     if tables := dict(_lists_of_records(document, "")):
         if rest := [key for key in document if key not in {t.partition(".")[0] for t in tables}]:
             warnings.add(
@@ -73,7 +72,7 @@ def _unwrap(document: dict[str, Any], warnings: Warnings) -> dict[str, list[Any]
     return {"data": [document]}
 
 
-def _labelled(names: list[str], row: Any) -> dict[str, Any]:  # noqa: ANN401 (any JSON)
+def _labelled(names: list[str], row: Any) -> dict[str, Any]:
     if len(row) != len(names) or len(set(names)) < len(names):
         raise Refusal('"columns" must give one distinct name for each value in a row')
     return dict(zip(names, row, strict=True))
@@ -92,15 +91,19 @@ def _from_nested(document: dict[str, dict[str, Any]], warnings: Warnings) -> lis
     inner = list(dict.fromkeys(key for value in document.values() for key in value))
     if all(map(str.isdigit, inner)):  # as pandas writes by default
         rows = [{name: column.get(key) for name, column in document.items()} for key in inner]
-        if inner == [str(i) for i in range(len(inner))]:
-            return rows
-        return [{"index": key} | row for key, row in zip(inner, rows, strict=True)]
+        return _indexed(rows, inner)
     warnings.add('Each key of the outer object was read as a row, and is in the column "index".')
-    return [{"index": key, **_renamed(row)} for key, row in document.items()]
+    return _indexed(list(document.values()), list(document))
 
 
-def _renamed(row: dict[str, Any]) -> dict[str, Any]:
-    return {"index_2" if key == "index" else key: value for key, value in row.items()}
+def _indexed(rows: list[dict[str, Any]], index: object) -> list[Any]:
+    """Give each row its label as a column, unless the labels only count the rows."""
+    if not isinstance(index, list) or len(index) != len(rows):
+        return rows
+    if all(str(label) == str(position) for position, label in enumerate(index)):
+        return rows
+    name = "level_0" if any("index" in row for row in rows) else "index"
+    return [{name: label} | row for label, row in zip(index, rows, strict=True)]
 
 
 def _sheet(name: str, items: Items, options: Options, warnings: Warnings) -> Sheet:
@@ -160,5 +163,6 @@ def _text(value: object) -> str | None:
     if value is None or isinstance(value, str):
         return value
     if isinstance(value, int | float):
-        return NATIVE + str(value).lower() if value == value else None  # noqa: PLR0124 (NaN)
+        text = str(value).lower()
+        return None if text == "nan" else NATIVE + text
     return json.dumps(value, ensure_ascii=False)

@@ -81,7 +81,7 @@ class Table:
             self._first_odd.setdefault(oddity, int(batch.numbers[which][0]))
 
     def _profile(self, batch: Batch) -> None:
-        self._profiles += [Profile() for _ in self._sheet.names[len(self._profiles) :]]
+        self._profiles += [Profile(name) for name in self._sheet.names[len(self._profiles) :]]
         for profile, values in zip(self._profiles, batch.columns, strict=False):
             profile.add(values, batch.numbers)
 
@@ -146,8 +146,12 @@ class Table:
         return {
             c: typist.decide(names[c], profile)
             for c, profile in enumerate(self._profiles)
-            if self._sheet.names[c] or not profile.is_empty
+            if not profile.is_empty or self._is_wanted_empty(self._sheet.names[c])
         }
+
+    def _is_wanted_empty(self, name: str) -> bool:
+        """Report whether a column with no values is one, and not a margin or a null JSON object."""
+        return bool(name) and not any(other.startswith(f"{name}.") for other in self._sheet.names if self._sheet.literal)
 
     def _names(self) -> list[str]:
         """Return a distinct name for each column."""
