@@ -6,7 +6,7 @@ import { allowInterrupts, forbidInterrupts, pendingSignal, watchForInterrupts } 
 import { replaceStandardStreams } from "./host/output";
 import { routeConnections } from "./policy/network";
 import { explainStrictPolicy } from "./policy/strict";
-import { Bridge } from "./pyodide/bridge";
+import { Bridge, forPython } from "./pyodide/bridge";
 import { startInterpreter } from "./pyodide/interpreter";
 
 const POLL_MS = 50;
@@ -39,7 +39,7 @@ async function serve(): Promise<never> {
     allowInterrupts();
     // Python notices a signal only while it runs, which it doesn't during an await.
     const poller = setInterval(() => Atomics.load(pendingSignal, 0) && worker.poll(), POLL_MS);
-    await worker.run(JSON.stringify(header), body);
+    await worker.run(JSON.stringify(header), forPython(body));
     clearInterval(poller);
     forbidInterrupts();
   }
@@ -47,8 +47,9 @@ async function serve(): Promise<never> {
 
 // Node would print the offending line, which is all of Pyodide.
 process.on("uncaughtException", (error: Error & { status?: number }) => {
-  if (error.status === undefined) process.stderr.write(`Pyodide stopped: ${error.message}\n`);
-  process.exit(error.status ?? 1);
+  if (error.status !== undefined) process.exit(error.status); // os._exit
+  process.stderr.write(`Pyodide stopped: ${error.message}\n`);
+  process.kill(process.pid, "SIGABRT");
 });
 replaceStandardStreams();
 watchForInterrupts({ preempt: false });

@@ -18,6 +18,11 @@ function withBytes<T>(buffer: PythonBuffer, use: (bytes: Uint8Array) => T): T {
   }
 }
 
+/** Pyodide can't read a Buffer, only the class beneath it. */
+export function forPython({ buffer, byteOffset, length }: Buffer): Uint8Array {
+  return new Uint8Array(buffer, byteOffset, length);
+}
+
 export class Bridge {
   constructor(private readonly pyodide: Pyodide) {}
 
@@ -28,7 +33,7 @@ export class Bridge {
   call(header: string, upload: PythonBuffer): [reply: string, body: Uint8Array] {
     try {
       const { reply, body } = withBytes(upload, (bytes) => call(JSON.parse(header), bytes));
-      return [JSON.stringify(reply), body];
+      return [JSON.stringify(reply), forPython(body)];
     } catch (refusal) {
       return [JSON.stringify({ error: (refusal as Error).message }), new Uint8Array()];
     }

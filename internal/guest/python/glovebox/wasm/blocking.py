@@ -7,7 +7,8 @@ ignores interrupts, and its asyncio.run fails.
 import asyncio
 import functools
 import time
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from glovebox.wasm.bridge import Bridge
@@ -57,10 +58,20 @@ class _TimerLoop(asyncio.BaseEventLoop):
 
 
 def _run(main: Coroutine[Any, Any, Any], *, debug: bool | None = None, **_options: object) -> Any:
-    outer = asyncio._get_running_loop()
+    with _outside_the_loop(), asyncio.Runner(debug=debug, loop_factory=_TimerLoop) as runner:
+        return runner.run(main)
+
+
+@contextmanager
+def _outside_the_loop() -> Iterator[None]:
+    """Set aside Pyodide's loop, which is always running, and the task that runs the cell."""
+    loop, task = asyncio.get_running_loop(), asyncio.current_task()
+    if task:
+        asyncio._leave_task(loop, task)
     asyncio._set_running_loop(None)
     try:
-        with asyncio.Runner(debug=debug, loop_factory=_TimerLoop) as runner:
-            return runner.run(main)
+        yield
     finally:
-        asyncio._set_running_loop(outer)
+        asyncio._set_running_loop(loop)
+        if task:
+            asyncio._enter_task(loop, task)

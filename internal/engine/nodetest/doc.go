@@ -1,0 +1,3 @@
+// Package nodetest tests the guests that run in Node, in real sandboxes:
+// JavaScript, TypeScript and Pyodide.
+package nodetest
