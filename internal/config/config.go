@@ -38,6 +38,7 @@ type Config struct {
 	Limits   Limits   `toml:"limits"`
 	Storage  Storage  `toml:"storage"`
 	Packages Packages `toml:"packages"`
+	LLM      LLM      `toml:"llm"`
 	RAGFlow  RAGFlow  `toml:"ragflow"`
 	Log      Log      `toml:"log"`
 	Shutdown Shutdown `toml:"shutdown"`
@@ -55,6 +56,7 @@ func Default() *Config {
 		Limits:   defaultLimits(),
 		Storage:  defaultStorage(),
 		Packages: Packages{Defaults: true},
+		LLM:      defaultLLM(),
 		Log:      Log{Level: "info", Format: "auto"},
 		Shutdown: defaultShutdown(),
 		Cluster:  Cluster{Listen: "0.0.0.0:9386"},

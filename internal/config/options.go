@@ -25,6 +25,7 @@ func (c *Config) Options() (o server.Options, err error) {
 			Limits: c.Limits.engine(), Policy: engine.Policy(c.Policy),
 			PoolSize: c.PoolSize, Cgroups: c.Cgroups, AllowHosts: c.AllowHosts,
 		},
+		Agent:   c.LLM.options(c.getenv),
 		RAGFlow: c.RAGFlow.options(),
 	}
 	if o.Logger, err = c.Log.logger(os.Stderr); err != nil {
@@ -49,5 +50,5 @@ func (c *Config) check() error {
 	case c.PoolSize < 1:
 		return errors.New("pool_size must be more than zero")
 	}
-	return errors.Join(c.Limits.check(), c.RAGFlow.check(c.Limits), c.Packages.onDemand().Validate())
+	return errors.Join(c.Limits.check(), c.LLM.check(), c.RAGFlow.check(c.Limits), c.Packages.onDemand().Validate())
 }

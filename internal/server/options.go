@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"glovebox/internal/agent"
 	"glovebox/internal/datasource"
 	"glovebox/internal/engine"
 	"glovebox/internal/front/ragflow"
@@ -34,6 +35,7 @@ type Options struct {
 	Store       store.Options
 	Engine      engine.Options
 	Datasources datasource.Options
+	Agent       agent.Options
 	RAGFlow     ragflow.Options
 }
 

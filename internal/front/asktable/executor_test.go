@@ -20,13 +20,13 @@ func TestLimitsAndOwners(t *testing.T) {
 [limits]
 timeout = "2s"
 body = "1MiB"
-`)
+`).Client
 	var created struct {
 		ID string `json:"executor_id"`
 	}
 	s.Post(t, "/python/executor", map[string]any{"packages": []string{}}).Want(t, http.StatusCreated).Decode(t, &created)
 	path := "/python/executor/" + created.ID
-	run := func(s *servertest.Server, code string, status int) (stdout, failure string) {
+	run := func(s servertest.Client, code string, status int) (stdout, failure string) {
 		t.Helper()
 		var reply struct{ Stdout, Error string }
 		s.Post(t, path+"/code", map[string]string{"code": code}).Want(t, status).Decode(t, &reply)

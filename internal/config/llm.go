@@ -1,0 +1,59 @@
+package config
+
+import (
+	"errors"
+	"net/url"
+	"strings"
+
+	"glovebox/internal/agent"
+	"glovebox/internal/agent/llm"
+)
+
+// LLM is the section [llm].
+type LLM struct {
+	BaseURL        string   `toml:"base_url"`
+	Model          string   `toml:"model"`
+	APIKeyEnv      string   `toml:"api_key_env"`
+	Temperature    *float64 `toml:"temperature"`
+	MaxReplyTokens int      `toml:"max_reply_tokens"`
+	TextTools      bool     `toml:"text_tools"`
+	Retries        int      `toml:"retries"`
+
+	MaxSteps   int      `toml:"max_steps"`
+	MaxTokens  int64    `toml:"max_tokens"`
+	MaxRepairs int      `toml:"max_repairs"`
+	Timeout    Duration `toml:"timeout"`
+}
+
+func defaultLLM() LLM {
+	o := agent.DefaultOptions()
+	return LLM{
+		Retries:  o.Model.Retries,
+		MaxSteps: o.Budget.Steps, MaxTokens: o.Budget.Tokens, MaxRepairs: o.Budget.Repairs, Timeout: Duration{o.Budget.Time},
+	}
+}
+
+func (l LLM) check() error {
+	address, err := url.Parse(l.BaseURL)
+	switch {
+	case l.BaseURL != "" && (err != nil || address.Host == "" || (address.Scheme != "http" && address.Scheme != "https")):
+		return errors.New("llm.base_url must be an http or https URL, such as http://127.0.0.1:11434/v1")
+	case l.MaxSteps < 1 || l.MaxTokens < 1 || l.Timeout.Duration <= 0:
+		return errors.New("llm.max_steps, llm.max_tokens and llm.timeout must be more than zero")
+	case l.MaxRepairs < 0 || l.Retries < 0 || l.MaxReplyTokens < 0:
+		return errors.New("llm.max_repairs, llm.retries and llm.max_reply_tokens can't be negative")
+	}
+	return nil
+}
+
+// options allows the key's variable to be unset, since local servers need no
+// key. One that does answers 401, and that error names the setting.
+func (l LLM) options(getenv func(string) string) agent.Options {
+	return agent.Options{
+		Model: llm.Options{
+			BaseURL: l.BaseURL, Model: l.Model, APIKey: strings.TrimSpace(getenv(l.APIKeyEnv)),
+			Temperature: l.Temperature, MaxReplyTokens: l.MaxReplyTokens, TextTools: l.TextTools, Retries: l.Retries,
+		},
+		Budget: agent.Budget{Steps: l.MaxSteps, Tokens: l.MaxTokens, Repairs: l.MaxRepairs, Time: l.Timeout.Duration},
+	}
+}
