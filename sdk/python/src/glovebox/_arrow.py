@@ -60,6 +60,13 @@ def decode(file: bytes) -> pa.Table:
 
 
 def to_pandas(table: pa.Table) -> pd.DataFrame:
-    """Restore the DataFrame that was saved."""
-    frame: pd.DataFrame = table.to_pandas()
+    """Restore a DataFrame that was saved, or give a file's or a query's columns useful types."""
+    was_dataframe = table.schema.pandas_metadata is not None
+    frame: pd.DataFrame = table.to_pandas(date_as_object=was_dataframe)
+    if not was_dataframe:
+        for position, column in enumerate(table.columns):
+            # As floats, large ids would be rounded.
+            if pa.types.is_signed_integer(column.type) and column.null_count:
+                exact = column.to_pandas(integer_object_nulls=True)
+                frame.isetitem(position, exact.astype("Int64"))
     return frame
