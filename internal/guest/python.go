@@ -85,6 +85,10 @@ func pythonRecipe(ctx context.Context, tools *toolchain.Toolchain, args ...strin
 		"PYTHONPATH=" + pythonGuestDir,
 		"PYTHONDONTWRITEBYTECODE=1",
 		"PYTHONUTF8=1",
+		"PYTHONUNBUFFERED=1", // C's streams too: a killed process must not take output with it
+		"MPLBACKEND=agg",
+		// Arrow's own allocators reserve and keep memory that an idle session would be charged for.
+		"ARROW_DEFAULT_MEMORY_POOL=system",
 		// A template must have one thread, and a sandbox has one core.
 		"OPENBLAS_NUM_THREADS=1", "OMP_NUM_THREADS=1", "JE_ARROW_MALLOC_CONF=background_thread:false",
 	})

@@ -29,16 +29,6 @@ _IMPORT_NAMES = {
 }
 
 
-class ImportRefusedError(ImportError):
-    """An import that is not on the list. It is reported as a plain ImportError."""
-
-    denied = "import"
-
-
-ImportRefusedError.__name__ = ImportRefusedError.__qualname__ = "ImportError"
-ImportRefusedError.__module__ = "builtins"
-
-
 def restricted_builtins(packages: Sequence[str], given: Iterable[str]) -> dict[str, Any]:
     """Return builtins for the user's namespace. Libraries keep the real ones, and so are not judged."""
     allowed = {name.lower() for name in (*_HARMLESS.split(), *given, *_import_names(packages))}
@@ -60,11 +50,13 @@ def restricted_builtins(packages: Sequence[str], given: Iterable[str]) -> dict[s
         from_c = globals is not None and fromlist == []
         members_allowed = bool(fromlist) and all(is_allowed(f"{name}.{member}") for member in fromlist or ())
         if not (from_c or level or members_allowed or is_allowed(name)):
-            raise ImportRefusedError(
+            refusal = ImportError(
                 f"import of {name!r} is not allowed. This code may import only {listed}"
                 "the harmless standard library, such as math, json, re, datetime, collections and statistics",
                 name=name,
             )
+            refusal.denied = "import"  # type: ignore[attr-defined]
+            raise refusal
         return builtins.__import__(name, globals, locals, fromlist or (), level)
 
     return {**vars(builtins), "__import__": restricted_import}

@@ -38,6 +38,7 @@ class Runner:
         self._globals.update(__file__=source.FILE, __builtins__=builtins)
         self._dataframes = Dataframes(host)
         self._first = True
+        self._allowed: list[str] | None = None
 
     def run_blocking(self, request: Header, body: bytes) -> tuple[Header, bytes]:
         """Call run() for a host whose wait() blocks, so that no event loop is needed."""
@@ -94,6 +95,8 @@ class Runner:
         if self._first:
             self._first = False
             self._furnish(request)
+        if request.get("allowed_imports") != self._allowed:
+            self._restrict_imports(request.get("allowed_imports"), request.get("dialect", ""))
         self._globals["__name__"] = source.MODULE if request["mode"] == "function" else "__main__"
         self._globals.pop("__warningregistry__", None)  # line 1 of this cell is not line 1 of the last
         self._globals.update(_object(view[arguments_end:]))
@@ -108,8 +111,7 @@ class Runner:
         vars(builtins).update(load_dataframe=self._dataframes.load, save_dataframe=self._dataframes.save)
 
         dialect = request.get("dialect", "")
-        given = _DIALECT_IMPORTS.get(dialect, ())
-        self._globals.update({name: __import__(name) for name in given})
+        self._globals.update({name: __import__(name) for name in _DIALECT_IMPORTS.get(dialect, ())})
         if dialect == "asktable":
             self._globals["_saved_dataframes"] = self._dataframes.injected
         environment.enter_work_directory(dialect)
@@ -117,10 +119,13 @@ class Runner:
             from glovebox import strict
 
             strict.enforce()
-        if request.get("allowed_imports") is not None:
-            from glovebox import allowlist
 
-            self._globals["__builtins__"] = allowlist.restricted_builtins(request["allowed_imports"], given)
+    def _restrict_imports(self, allowed: list[str] | None, dialect: str) -> None:
+        from glovebox import allowlist
+
+        self._allowed = allowed
+        given = _DIALECT_IMPORTS.get(dialect, ())
+        self._globals["__builtins__"] = builtins if allowed is None else allowlist.restricted_builtins(allowed, given)
 
     def _main(self) -> Any:
         main = self._globals.get("main")

@@ -5,6 +5,7 @@ pd.DataFrame and pd.Series, on lists of numbers and strings, with the dtype as a
 """
 
 import pickle
+import re
 from typing import Any, BinaryIO
 
 import pandas as pd
@@ -14,7 +15,7 @@ from glovebox.frames import cells, labels
 from glovebox.frames.tables import to_pandas
 
 # The units of period that every version spells alike. Others travel as their labels.
-_PORTABLE_PERIODS = ("M", "D", "Q", "W", "Y", "h", "min", "s")
+_PORTABLE_PERIODS = r"[MDYhs]|min|[QW]-\w+"
 
 
 class _Call:
@@ -88,8 +89,8 @@ def _items(column: pd.Series) -> tuple[list[Any], str | None]:
     if isinstance(dtype, pd.CategoricalDtype):
         return each(_label), "category"
     if isinstance(dtype, pd.PeriodDtype):
-        known = column.dt.freq.n == 1 and str(dtype)[7:-1].partition("-")[0] in _PORTABLE_PERIODS
-        return each(str), str(dtype) if known else None
+        unit = str(dtype).removeprefix("period[").removesuffix("]").replace("Y-DEC", "Y")
+        return each(str), f"period[{unit}]" if re.fullmatch(_PORTABLE_PERIODS, unit) else None
     if isinstance(dtype, pd.DatetimeTZDtype):
         return each(pd.Timestamp.isoformat), f"datetime64[{dtype.unit}, {pa.lib.tzinfo_to_string(dtype.tz)}]"
     name = str(dtype)

@@ -1,0 +1,2 @@
+// Package pythontest tests what Python code can count on, in real sandboxes.
+package pythontest
