@@ -22,6 +22,7 @@ header = pd.MultiIndex.from_tuples([("n", 2024)], names=[None, "year"])
 files = {
     "plain": encode(pa.table({"id": [2**53 + 1, None], "day": [dt.date(2024, 1, 2), None], "kind": kinds})),
     "pandas": encode(pa.Table.from_pandas(pd.DataFrame([[1]], pd.cut([1], [0, 5]), header))),
+    "periods": encode(pa.Table.from_pandas(pd.DataFrame({"month": pd.Categorical([pd.Period("2024-01")])}))),
     "truncated": encode(words)[:-20],
     "offsets": encode(words).replace(struct.pack("<3i", 0, 3, 7), struct.pack("<3i", 0, 1 << 30, 7)),
     "metadata": encode(words.replace_schema_metadata({"pandas": '{"columns": 5}'})),

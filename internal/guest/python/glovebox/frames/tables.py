@@ -78,7 +78,7 @@ def _convert(field: str, column: pd.Series) -> tuple[Any, columns.Note]:
         categories = column.cat.categories
         if categories.dtype == "str" or (categories.dtype.kind in "iuf" and categories.dtype.name.islower()):
             return pa.array(column, from_pandas=True), {}
-        return columns.labelled_codes(column), {"categories": _pack(categories)}
+        return columns.labelled_codes(column), {"categories": pack(categories)}
     except (TypeError, UnicodeError, pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
         raise TypeError(
             f"column {field!r} can't be stored: {error}. Convert it, as with astype(str)"
@@ -119,15 +119,15 @@ def _axis_notes(frame: pd.DataFrame, fields: list[str]) -> dict[str, Any]:
     notes: dict[str, Any] = {}
     header = frame.columns
     if header.dtype != "str" or header.name is not None or header.tolist() != fields:
-        notes["labels"] = _pack(header)
+        notes["labels"] = pack(header)
     if not all(name is None or isinstance(name, str) for name in frame.index.names):
-        notes["index_names"] = _pack(pd.Index(frame.index.names, dtype=object, tupleize_cols=False))
+        notes["index_names"] = pack(pd.Index(frame.index.names, dtype=object, tupleize_cols=False))
     if isinstance(frame.index, pd.DatetimeIndex | pd.TimedeltaIndex) and frame.index.freq is not None:
         notes["freq"] = frame.index.freqstr
     return notes
 
 
-def _pack(index: pd.Index) -> str:
+def pack(index: pd.Index) -> str:
     """Keep labels of any type exactly, as the index of a small table of their own."""
     return base64.b64encode(
         files.serialize(to_table(pd.DataFrame(index=index, columns=_NO_COLUMNS)))
