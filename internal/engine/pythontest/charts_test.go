@@ -36,6 +36,8 @@ func TestEachFigureOnce(t *testing.T) {
 		"returned by main":       {code: "def main(): return plt.plot([1])[0].figure", arguments: "{}", resultType: "Figure", images: 1},
 		"reopened with PIL":      {code: "from PIL import Image\nplt.plot([1]); plt.savefig('a.png'); Image.open('a.png')", images: 1},
 		"animated":               {code: "from matplotlib.animation import FuncAnimation as F\nF(plt.figure(), lambda n: (plt.cla(), plt.plot([n])), 3).save('a.gif', 'pillow')", images: 1, files: []string{"a.gif"}},
+		"freed once sent":        {code: "import gc, weakref\nfig = weakref.ref(plt.plot([1])[0].figure); plt.savefig('a.png'); plt.close(); gc.collect(); fig() is None", result: "true", images: 1},
+		"many without pyplot":    {code: "for n in range(3): f = plt.Figure(); f.subplots(); f.savefig(io.BytesIO())", images: 3},
 		"three dimensions":       {code: "plt.figure().add_subplot(projection='3d').plot([1, 2], [1, 2], [1, 2])", images: 1},
 		"in a worker of its own": {code: "import multiprocessing as mp\ndef draw(n): plt.plot([n]); plt.savefig('a.png'); plt.show()\nmp.Pool(1).map(draw, [1])", files: []string{"a.png"}},
 	}

@@ -102,9 +102,9 @@ func TestOtherWritersFilesAreLoadedOrRefused(t *testing.T) {
 		"extension": "arrow.py_extension_type", "nested-extension": "arrow.py_extension_type", "r": "R's metadata",
 	}
 	loads := map[string]example{
-		"plain":  {code: "df.dtypes.astype(str).tolist() + [df.id[0], df.day[0].year, df.kind]", result: `["Int64","datetime64[ms]","category",9007199254740993,2024,["a",null]]`},
+		"plain":   {code: "df.dtypes.astype(str).tolist() + [df.id[0], df.day[0].year, df.kind]", result: `["Int64","datetime64[ms]","category",9007199254740993,2024,["a",null]]`},
 		"periods": {code: "df.month[0].month", result: "1"},
-		"pandas": {code: "[df.columns.tolist(), df.columns.names[1], df.index[0].right, df.iloc[0, 0]]", result: `[[["n",2024]],"year",5,1]`},
+		"pandas":  {code: "[df.columns.tolist(), df.columns.names[1], df.index[0].right, df.iloc[0, 0]]", result: `[[["n",2024]],"year",5,1]`},
 	}
 	if len(x.Files) != len(refusals)+len(loads) {
 		t.Fatal(len(x.Files), x.Error)

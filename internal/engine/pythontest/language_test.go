@@ -71,6 +71,7 @@ func TestErrors(t *testing.T) {
 		"unlisted package": {code: "import invented_by_a_model", failure: "ModuleNotFoundError", message: "glovebox packages add", line: 1},
 		"probe":            {code: "import importlib.util\nimportlib.util.find_spec('invented_by_a_model') is None", result: "true"},
 		"micropip":         {code: "import micropip\nawait micropip.install('invented-by-a-model>=2')", failure: "ValueError", message: "glovebox packages add", line: 2},
+		"on demand":        {code: "import humanize\nhumanize.intcomma(1234)", result: `"1,234"`},
 		"micropip, base":   {code: "import micropip\nawait micropip.install(['tabulate'])\nimport tabulate"},
 	}.run(t, engine.Sandbox{})
 }

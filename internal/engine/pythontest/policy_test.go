@@ -42,13 +42,15 @@ func TestStrictSaysWhatToDoInstead(t *testing.T) {
 
 func TestLibrariesLoadUnderStrict(t *testing.T) {
 	t.Parallel()
+	server := httptest.NewServer(http.NotFoundHandler())
+	t.Cleanup(server.Close)
 	examples{
 		"scikit-learn": {code: `
 from sklearn.dummy import DummyRegressor
 from sklearn.model_selection import cross_val_score
 len(cross_val_score(DummyRegressor(), [[n] for n in range(6)], list(range(6)), cv=2, n_jobs=2))`, result: "2"},
 		"duckdb":   {code: "import duckdb\nduckdb.sql('select 6 * 7').fetchall()", result: "[[42]]"},
-		"requests": {code: "import requests\nrequests.get('http://127.0.0.1:1')", failure: "ConnectionError", denied: "network", hint: "strict policy"},
+		"requests": {code: fmt.Sprintf("import requests\nrequests.get(%q)", server.URL), failure: "ConnectionError", denied: "network", hint: "strict policy"},
 	}.run(t, engine.Sandbox{Policy: engine.Strict})
 }
 

@@ -17,6 +17,7 @@ func TestAnInterruptKeepsVariablesAndSaysWhere(t *testing.T) {
 		"awaiting":            "n = 1; asyncio.get_running_loop().call_soon(print, 'going'); await asyncio.sleep(600); n = 2",
 		"in asyncio.run":      "n = 1; print(end='going'); asyncio.run(asyncio.sleep(600))",
 		"catching Exception":  "with contextlib.suppress(Exception): n = 1; print(end='going'); time.sleep(600)",
+		"with a slow figure":  "import matplotlib.pyplot as p; p.plot([1])[0].draw = lambda _: time.sleep(600); n = 1; print(end='going'); time.sleep(600)",
 		"sending many images": "while True: n = 1; print(end='going'); display(Image.effect_noise((300, 300), 9))",
 	} {
 		t.Run(name, func(t *testing.T) {

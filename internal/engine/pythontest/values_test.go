@@ -27,6 +27,7 @@ func TestValues(t *testing.T) {
 		example{code: "pd.DataFrame({'n': [2]}).describe().head(1)", result: `[{"index":"count","n":1.0}]`},
 		example{code: "[pd.Series([1, 2]), pd.Series({'a': 1})]", result: `[[1,2],{"a":1}]`},
 		example{code: "[b'x', 1j, range(3), {(1, 2): 3}]", result: `["b'x'","1j","range(0, 3)",{"(1, 2)":3}]`},
+		example{code: "np.zeros(10**7)", result: `"array([0., 0., 0., ..., 0., 0., 0.], shape=(10000000,))"`},
 		example{code: "a = []; a.append(a); a", result: `"[[...]]"`},
 		example{code: main("a"), arguments: "{}", failure: "ValueError", message: "contains itself"},
 		example{code: main("{'rows': [1, object()]}"), arguments: "{}", failure: "TypeError", message: "result['rows'][1] is of type object"},
@@ -92,7 +93,7 @@ df = pd.DataFrame({"n": [1, 2], "s": ["x", None], "day": pd.date_range("2024-01-
 		"pd.read_json('[{}]')":                              "StringIO",
 		"pd.value_counts([1])":                              "pd.Series(x)",
 		"pd.errors.SettingWithCopyWarning":                  "remove",
-		"pd.read_html(io.StringIO('<a/>'))":                  "import lxml",
+		"pd.read_html(io.StringIO('<a/>'))":                 "import lxml",
 		"np.trapz":                                          "trapezoid",
 		"df['N']":                                           "columns are 'n', 's', 'day'",
 	} {

@@ -8,12 +8,13 @@ from typing import Any
 
 # The standard library that computes, and doesn't reach processes, the network or the interpreter.
 _HARMLESS = """
-    __future__ abc argparse array ast asyncio base64 binascii bisect bz2 calendar cmath codecs collections
-    colorsys concurrent configparser contextlib contextvars copy csv dataclasses datetime decimal difflib enum
-    errno fnmatch fractions functools gettext graphlib gzip hashlib heapq hmac html io ipaddress itertools json
-    keyword locale logging lzma math mimetypes numbers operator pathlib pprint queue random re reprlib secrets
-    shlex statistics string struct textwrap threading time timeit tomllib traceback types typing unicodedata
-    unittest urllib.parse uuid warnings weakref xml zipfile zlib zoneinfo
+    __future__ abc argparse array ast asyncio base64 binascii bisect bz2 calendar cmath codecs
+    collections colorsys concurrent configparser contextlib contextvars copy csv dataclasses datetime
+    decimal difflib enum errno fnmatch fractions functools gettext graphlib gzip hashlib heapq hmac html
+    io ipaddress itertools json keyword locale logging lzma math mimetypes numbers operator pathlib
+    pprint queue random re reprlib secrets shlex statistics string struct textwrap threading time timeit
+    tomllib traceback types typing unicodedata unittest urllib.parse uuid warnings weakref xml zipfile
+    zlib zoneinfo
 """
 
 # Packages that are imported under another name than the one that they are installed by.

@@ -2,6 +2,7 @@
 
 import linecache
 import os
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from glovebox import source
@@ -28,10 +29,8 @@ def report(error: BaseException, request: Header, namespace: dict[str, Any]) -> 
     """Return the done message for a run that ended with the error."""
     details: Header = {"name": type(error).__name__[:200], "message": _clip(_message(error), _MESSAGE_LIMIT)}
     details["traceback"] = f"{details['name']}: {details['message']}\n"
-    try:
+    with suppress(Exception):  # no memory, or the code broke a module: the name must still arrive
         _explain(details, error, request, namespace)
-    except Exception:
-        pass
     exit_code = error.code & 0xFF if isinstance(error, SystemExit) and isinstance(error.code, int) else 1
     return {
         "type": "done",

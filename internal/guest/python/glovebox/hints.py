@@ -84,9 +84,7 @@ def _explain_lookup(error: KeyError | AttributeError) -> str:
             continue
         call, owner = frame.f_code.co_qualname, frame.f_locals.get("self")
         if call == "GroupBy.apply" and isinstance(key, str) and key in getattr(owner, "exclusions", ()):
-            return (
-                f"{_THREE}groupby.apply leaves out the grouping column {key!r}: its value is `group.name`."
-            )
+            return f"{_THREE}groupby.apply leaves out the grouping column {key!r}: its value is `group.name`."
         if call == "Series.__getitem__" and type(key) is int and _index_kind(owner) not in "iuf":
             return f"{_THREE}series[{key}] always looks for a label: use series.iloc[{key}] for a position."
         if call in ("DataFrame.__getitem__", "DataFrame.groupby", "DataFrame.sort_values"):

@@ -125,7 +125,9 @@ class Runner:
 
         self._allowed = allowed
         given = _DIALECT_IMPORTS.get(dialect, ())
-        self._globals["__builtins__"] = builtins if allowed is None else allowlist.restricted_builtins(allowed, given)
+        self._globals["__builtins__"] = (
+            builtins if allowed is None else allowlist.restricted_builtins(allowed, given)
+        )
 
     def _main(self) -> Any:
         main = self._globals.get("main")
@@ -140,8 +142,8 @@ class Runner:
         """Collect what the code left behind. Return the first failure, of the code or of this."""
         session, stopped = request.get("session"), isinstance(failure, KeyboardInterrupt)
         try:
-            # After an interrupt more are on their way, and what exists so far is still wanted.
-            self._host.interruptible = not stopped
+            # Even after an interrupt: a figure that takes long to draw isn't worth the variables.
+            self._host.interruptible = True
             if session:
                 shutdown.flush_files(list(self._globals.values()))
             elif stopped:

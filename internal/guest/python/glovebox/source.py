@@ -4,10 +4,11 @@ import _ast
 import linecache
 import os
 from types import CodeType, FrameType
+from typing import cast
 
 WORK = "/work"
 MODULE = "user_code"
-FILE = f"/tmp/{MODULE}.py"
+FILE = f"/tmp/{MODULE}.py"  # in /work it would be an output
 RESULT = "__result__"
 
 # Code beyond this size is data, such as a pickle in a string. It isn't worth a second copy.
@@ -55,8 +56,7 @@ def compile_cell(text: str, name: str, *, keep_result: bool) -> CodeType:
         text = _without_matplotlib_magic(text, name)
     flags = _ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
     if not keep_result:
-        code: CodeType = compile(text, name, "exec", flags, dont_inherit=True)
-        return code
+        return cast("CodeType", compile(text, name, "exec", flags, dont_inherit=True))
     tree = compile(text, name, "exec", flags | _ast.PyCF_ONLY_AST, dont_inherit=True)
     if tree.body and isinstance(last := tree.body[-1], _ast.Expr):
         target = _ast.Name(RESULT, _ast.Store())
@@ -64,8 +64,7 @@ def compile_cell(text: str, name: str, *, keep_result: bool) -> CodeType:
         for node in target, assignment:
             node.lineno, node.col_offset = last.lineno, last.col_offset
             node.end_lineno, node.end_col_offset = last.end_lineno, last.end_col_offset
-    code = compile(tree, name, "exec", flags, dont_inherit=True)
-    return code
+    return cast("CodeType", compile(tree, name, "exec", flags, dont_inherit=True))
 
 
 def _without_matplotlib_magic(text: str, name: str) -> str:

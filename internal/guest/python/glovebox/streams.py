@@ -34,7 +34,7 @@ def flush() -> None:
     for stream in sys.stdout, sys.stderr, *_streams.values():
         try:  # noqa: SIM105 (suppress() is slow for the path of every run)
             stream.flush()
-        except Exception:
+        except Exception:  # closed, or no stream at all
             pass
 
 

@@ -9,9 +9,12 @@ from math import isfinite
 from typing import Any
 
 MAX_DEPTH = 200
+# Past these, the last expression of a cell is a preview: it is often there by accident.
 PREVIEW_ROWS = 100
+PREVIEW_ELEMENTS = 1_000_000
 
 _AS_THEY_ARE = frozenset({str, int, bool, type(None)})
+_BASES: dict[type, Any] = {str: str.__str__, int: int.__int__, float: float.__float__}  # as for an Enum
 _to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
 
 
@@ -124,7 +127,7 @@ def _simplify(value: Any, *, preview: bool) -> Any:
     if "pandas" in sys.modules and (simpler := _from_pandas(value, preview)) is not value:
         return simpler
     if (numpy := sys.modules.get("numpy")) and isinstance(value, numpy.ndarray | numpy.generic):
-        return _from_numpy(value, numpy)
+        return repr(value) if preview and value.size > PREVIEW_ELEMENTS else _from_numpy(value, numpy)
     if (decimal := sys.modules.get("decimal")) and isinstance(value, decimal.Decimal):
         return format(value, "f" if abs(value.adjusted()) < 100 else "") if value.is_finite() else None
     if (array := sys.modules.get("array")) and isinstance(value, array.array):
@@ -137,9 +140,9 @@ def _from_standard_type(value: Any) -> Any:
         return value.isoformat()
     if isinstance(value, datetime.timedelta):
         return iso_duration(value)
-    for base, convert in (str, str.__str__), (int, int.__int__), (float, float.__float__):
+    for base, convert in _BASES.items():
         if isinstance(value, base):
-            return convert(value)  # type: ignore[operator]
+            return convert(value)
     if isinstance(value, Mapping):
         return dict(value)
     if isinstance(value, list | tuple | deque | KeysView | ValuesView):
@@ -160,16 +163,13 @@ def _from_numpy(value: Any, numpy: Any) -> Any:
     if kind in "mM" and numpy.isnat(value):
         return None
     if kind == "M":
-        return value.item() if isinstance(value.item(), datetime.date) else _nanosecond_text(str(value))
+        moment = value.item()  # an integer, if datetime can't hold it
+        return moment if isinstance(moment, datetime.date) else str(value).removesuffix(".000000000")
     if kind == "m":
         return value.astype("timedelta64[us]").item()
     if kind == "f":
         return float(value)
     return value if kind == "c" else value.item()
-
-
-def _nanosecond_text(text: str) -> str:
-    return text.removesuffix(".000000000")
 
 
 def _from_pandas(value: Any, preview: bool) -> Any:
@@ -179,7 +179,7 @@ def _from_pandas(value: Any, preview: bool) -> Any:
     if isinstance(value, pandas.Period | pandas.Interval):
         return str(value)
     if isinstance(value, pandas.Index | pandas.api.extensions.ExtensionArray):
-        return list(value)
+        return repr(value) if preview and len(value) > PREVIEW_ELEMENTS else list(value)
     if not isinstance(value, pandas.DataFrame | pandas.Series):
         return value
     if preview and len(value) > PREVIEW_ROWS:

@@ -4,6 +4,7 @@ import gc
 import os
 import signal
 import sys
+import time
 from collections.abc import Awaitable
 from types import FrameType
 from typing import NoReturn
@@ -13,6 +14,9 @@ from glovebox.channel import Channel
 from glovebox.host import Body, Header, ServerError
 from glovebox.runner import Runner
 
+# After an interrupt, for the code's finally blocks and for the figures made so far.
+_CLEAN_UP_SECONDS = 0.6
+
 
 class Worker:
     """Answers the server's messages, and is the Host of the code that they bring."""
@@ -20,6 +24,7 @@ class Worker:
     def __init__(self) -> None:
         self.interruptible = False
         self._running = False
+        self._spared_until = 0.0
         self._channel = Channel()
         self._runner = Runner(self)
 
@@ -47,7 +52,7 @@ class Worker:
             del header, body  # an idle session shouldn't hold its last request
 
     def _run(self, request: Header, body: bytes) -> None:
-        self._running = True
+        self._running, self._spared_until = True, 0.0
         done, result = self._runner.run_blocking(request, body)
         self._running = False
         streams.flush()
@@ -63,7 +68,8 @@ class Worker:
 
     def _interrupt(self, _number: int, _frame: FrameType | None) -> None:
         # The server repeats the signal, so one that comes at a bad time can be dropped.
-        if self.interruptible and not self._channel.in_use():
+        if self.interruptible and not self._channel.in_use() and time.monotonic() >= self._spared_until:
+            self._spared_until = time.monotonic() + _CLEAN_UP_SECONDS
             raise KeyboardInterrupt
 
     def send(self, header: Header, body: Body = b"") -> None:

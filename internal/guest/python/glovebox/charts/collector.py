@@ -6,6 +6,7 @@ otherwise at the end of the run. Until then it may still change. Clearing starts
 
 import sys
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from glovebox.host import Header, Host
 
@@ -27,7 +28,9 @@ class Gallery:
     def __init__(self) -> None:
         self._host: Host | None = None
         self._room = 0
-        self._charts: dict[Any, Chart] = {}
+        # A figure holds megabytes of pixels, so only those still to be sent are kept alive.
+        self._charts: WeakKeyDictionary[Any, Chart] = WeakKeyDictionary()
+        self._unsent: dict[Any, Chart] = {}
         self.strict = False
         self.last_shown: Any = None
         self.pngs: list[bytes] = []  # the latest that savefig made in this run
@@ -44,6 +47,7 @@ class Gallery:
         self._host = None
         if keep_interpreter:
             self._charts.clear()
+            self._unsent.clear()
             self.pngs.clear()
             self.pictures.clear()
             if helpers := sys.modules.get("matplotlib._pylab_helpers"):
@@ -57,17 +61,11 @@ class Gallery:
 
     def track(self, figure: Any) -> Chart:
         """Return the figure's chart, noting the figure if it is new to this run."""
-        if figure in self._charts:
-            return self._charts[figure]
-        chart = Chart()
-        # Figures that could never be sent mustn't be kept alive. Some tracked ones may stay blank.
-        if (
-            self._host
-            and self._room
-            and sum(not known.sent for known in self._charts.values()) < 2 * self._room
-        ):
-            self._charts[figure] = chart
-        return chart
+        if figure not in self._charts:
+            chart = self._charts[figure] = Chart()
+            if self._host and len(self._unsent) < 2 * self._room:  # twice, as some stay blank
+                self._unsent[figure] = chart
+        return self._charts[figure]
 
     def show(self, figure: Any) -> None:
         """Send the figure, unless it is blank or has been sent."""
@@ -77,6 +75,7 @@ class Gallery:
         if chart.sent or not self._room or render.is_blank(figure, needs_data=chart.cleared):
             return
         chart.sent = True  # first: a figure that can't be drawn should fail once
+        self._unsent.pop(figure, None)
         self.send(chart.png or render.png(figure), chart.saved_as)
         chart.png = b""
 
@@ -85,9 +84,15 @@ class Gallery:
         if figure in self._charts and self._charts[figure].saved:
             self.show(figure)
 
+    def show_abandoned(self) -> None:
+        """Send the saved figures that pyplot doesn't manage: nothing ever closes those."""
+        for figure in list(self._unsent):
+            if figure.canvas.manager is None:
+                self.show_saved(figure)
+
     def show_all(self, current: list[Any]) -> None:
         """Send pyplot's figures, and the saved ones that came before them."""
-        for figure, chart in list(self._charts.items()):
+        for figure, chart in list(self._unsent.items()):
             if chart.saved or figure in current:
                 self.show(figure)
         for figure in current:
@@ -97,12 +102,13 @@ class Gallery:
         """Note that the figure is about to be wiped for another chart."""
         self.show_saved(figure)
         self._charts.pop(figure, None)
+        self._unsent.pop(figure, None)
         self.track(figure).cleared = True
 
     def send_remaining(self) -> None:
         """Send every figure that hasn't been. The first that can't be drawn is raised at the end."""
         failure = None
-        for figure in list(self._charts):
+        for figure in list(self._unsent):
             try:
                 self.show(figure)
             except Exception as error:

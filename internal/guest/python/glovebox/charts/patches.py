@@ -6,6 +6,7 @@ These wrap the library and are not a backend, since code often chooses a backend
 import functools
 import io
 import os
+import sys
 from typing import Any
 
 from glovebox import source
@@ -40,15 +41,14 @@ def ignore_window_backends(matplotlib: Any) -> None:
 
 def watch_figures(module: Any) -> None:
     """Follow every Figure, with or without pyplot."""
-    from matplotlib.axes._base import _AxesBase
-    from matplotlib.backend_bases import FigureManagerBase
-
-    figure_class = module.Figure
+    figure_class, axes_class = module.Figure, sys.modules["matplotlib.axes._base"]._AxesBase
+    manager_class = sys.modules["matplotlib.backend_bases"].FigureManagerBase
     create, savefig = figure_class.__init__, figure_class.savefig
-    clear_figure, clear_axes = figure_class.clear, _AxesBase.clear
+    clear_figure, clear_axes = figure_class.clear, axes_class.clear
 
     @functools.wraps(create)
     def init(self: Any, *args: Any, **options: Any) -> None:
+        gallery.show_abandoned()
         create(self, *args, **options)
         gallery.track(self)
 
@@ -70,8 +70,8 @@ def watch_figures(module: Any) -> None:
 
     figure_class.__init__, figure_class.clear, figure_class.savefig = init, clear, save
     figure_class.show = lambda self, *_args, **_options: gallery.show(self)
-    _AxesBase.clear = cla
-    FigureManagerBase.destroy = _after_showing_saved(FigureManagerBase.destroy)
+    axes_class.clear = cla
+    manager_class.destroy = _after_showing_saved(manager_class.destroy)
 
 
 def _after_showing_saved(destroy: Any) -> Any:

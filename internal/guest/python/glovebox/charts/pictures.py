@@ -1,5 +1,6 @@
 """Pictures that don't come from matplotlib."""
 
+import importlib
 import io
 import itertools
 import os
@@ -54,9 +55,7 @@ def show_plotly(figure: Any, *_args: Any, **_options: Any) -> None:
             "plotly figures are files, which the strict policy rules out: draw with matplotlib.\n"
         )
         return
-    import plotly.io
-
     names = (f"plotly-{number}.html" for number in itertools.count(1))
     name = next(name for name in names if not os.path.exists(f"{source.WORK}/{name}"))
-    plotly.io.write_html(figure, f"{source.WORK}/{name}", include_plotlyjs=True)
+    importlib.import_module("plotly.io").write_html(figure, f"{source.WORK}/{name}", include_plotlyjs=True)
     sys.stderr.write(f"The plotly figure is in the file {name}. For an image, draw with matplotlib.\n")

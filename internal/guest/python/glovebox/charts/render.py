@@ -36,10 +36,10 @@ def png(figure: Any) -> bytes:
             return _encode(np.asarray(canvas.buffer_rgba()))
         whole = Bbox.union([figure.get_tightbbox(renderer).padded(_MARGIN), figure.bbox_inches])
         # A stray annotation far outside its axes must not make the picture enormous.
-        whole = Bbox.intersection(whole, figure.bbox_inches.expanded(3, 3))
+        area = Bbox.intersection(whole, figure.bbox_inches.expanded(3, 3))
         out = io.BytesIO()
         canvas.print_figure(
-            out, format="png", dpi=figure.dpi, bbox_inches=whole, pil_kwargs={"compress_level": 3}
+            out, format="png", dpi=figure.dpi, bbox_inches=area, pil_kwargs={"compress_level": 3}
         )
         return out.getvalue()
     finally:

@@ -33,5 +33,7 @@ def write(table: pa.Table, sink: pa.NativeFile | BinaryIO) -> None:
         if table.num_rows or not table.num_columns:
             writer.write_table(table)
         else:  # with no batch, the categories would be left out
-            empty = [column.chunk(0) if column.num_chunks else pa.nulls(0, column.type) for column in table.columns]
+            empty = [
+                column.chunk(0) if column.num_chunks else pa.nulls(0, column.type) for column in table.columns
+            ]
             writer.write_batch(pa.record_batch(empty, schema=table.schema))

@@ -38,7 +38,9 @@ def read(source: str | pa.Buffer) -> pa.Table:
         repaired = kind.wrap_array(values)
         if values is not array:
             categories = pd.Index(repaired.to_pandas())
-            repaired = columns.labelled_codes(pd.Series(columns.categorical(pa.chunked_array([array]), categories)))
+            repaired = columns.labelled_codes(
+                pd.Series(columns.categorical(pa.chunked_array([array]), categories))
+            )
             own.setdefault("notes", {})[field.name] = {"categories": tables.pack(categories)}
         table = table.set_column(position, field.name, repaired)
     return table.replace_schema_metadata({**metadata, b"glovebox": json.dumps(own)})
