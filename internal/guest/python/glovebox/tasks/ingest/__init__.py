@@ -27,7 +27,7 @@ _UNREADABLE = {
     (b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a"): "a picture, not a table",
 }
 _BINARY_NAMES = (".parquet", ".arrow", ".feather", ".xlsx", ".xlsm", ".xlsb", ".ods")
-_JSON_NAMES = (".json", ".jsonl", ".ndjson")
+_JSON_LINES_NAMES = (".jsonl", ".ndjson")
 _JSON_START = re.compile(r'\{\s*["}]|\[\s*([\[{"\]]|[-\d][-+.\deE]*\s*(,|\]\s*$))')
 _MARKUP_START = re.compile(r"(?i)<(\?xml|!doctype|html|table|head|meta)\b")
 
@@ -63,23 +63,24 @@ def _tables(path: Path, name: str, options: Options, warnings: Warnings) -> Iter
     suffix = Path(name).suffix.lower()
     if suffix in _BINARY_NAMES and not magic.startswith(_WORKBOOKS):
         raise Refusal(f"it is not a {suffix} file: it is damaged, or if it is text, name it .csv or .json")
-    for sheet in _sheets(path, name, magic, options, warnings):
+    for sheet in _sheets(path, suffix, magic, options, warnings):
         table = Table(sheet, options, warnings)
         yield sheet.name, (table.schema, table.batches())
 
 
-def _sheets(path: Path, name: str, magic: bytes, options: Options, warnings: Warnings) -> Iterator[Sheet]:
+def _sheets(path: Path, suffix: str, magic: bytes, options: Options, warnings: Warnings) -> Iterator[Sheet]:
     if magic.startswith(_WORKBOOKS):
         from glovebox.tasks.ingest import workbook
 
         return workbook.read(path, options, warnings)
     codec = encoding.detect(path, options, warnings)
     with path.open(encoding=codec) as file:
-        start = file.read(4096).lstrip()
+        start = file.read(4096).lstrip("\ufeff \t\n")
     if _MARKUP_START.match(start):
         raise Refusal("it is HTML or XML: open it in a spreadsheet, and save it as Excel or CSV")
-    if not options.separator and start and (name.lower().endswith(_JSON_NAMES) or _JSON_START.match(start)):
-        return records.read(path, codec, options, warnings)
+    lines = suffix in _JSON_LINES_NAMES
+    if not options.separator and start and (lines or suffix == ".json" or _JSON_START.match(start)):
+        return records.read(path, codec, options, warnings, lines=lines)
     return iter([delimited.read(path, codec, options, warnings)])
 
 

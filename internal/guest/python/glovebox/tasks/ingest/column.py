@@ -73,6 +73,8 @@ class Typist:
         if count["unit"] * 2 > present:
             raise _MisfitError(f"its numbers have units, such as {first['unit']}.")
         kind = max(KINDS, key=count.__getitem__)
+        if count["code"] and (count["point fraction"] or count["comma fraction"]) and kind == "number":
+            raise _MisfitError(f"most of it is amounts, but {first['code']} looks like a code.")
         if not present or kind == "text" or count["code"] or count["overflow"]:
             return None
         if count[kind] < present:

@@ -20,6 +20,7 @@ import pyarrow.csv
 
 from glovebox.task import Refusal
 from glovebox.tasks.ingest import header, separator
+from glovebox.tasks.ingest.cells import tidy_one
 from glovebox.tasks.ingest.options import Options, Warnings, quote
 from glovebox.tasks.ingest.sheet import Batch, Row, Sheet, check_width, in_batches
 
@@ -39,7 +40,7 @@ def read(path: Path, codec: str, options: Options, warnings: Warnings) -> Sheet:
         sample = list(itertools.islice(reader.rows(), header.sample_size(options)))
     if sample and re.fullmatch(r"sep=.?", "".join(sample[0]).strip()):
         sample[0] = []
-    if not any(cell.strip() for row in sample for cell in row):
+    if not any(tidy_one(cell).strip(",;|") for row in sample for cell in row):
         raise Refusal("it has no rows")
     check_width(max(map(len, sample)))
     found = header.find(sample, (), options, warnings)

@@ -1,16 +1,13 @@
-"""Works out a text file's encoding from all of its bytes.
-
-Statistical detectors need prose, and a table may have one accented name in it.
-So the usual legacy encodings are tried first, by how ordinary their result looks.
-"""
+"""Works out a text file's encoding from all of its bytes."""
 
 import codecs
 import io
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from glovebox.task import Refusal
+from glovebox.tasks.ingest import legacy
 from glovebox.tasks.ingest.options import Options, Warnings, quote
 
 _BOMS = (
@@ -25,11 +22,8 @@ _SUPERSETS = {"utf-8": "utf-8-sig", "shift_jis": "cp932", "gb2312": "gb18030", "
 _BLOCK = 1 << 20
 _SAMPLE_WORDS = 2000
 _PLAUSIBLE = 0.6
-_ENOUGH_HANGUL = 8
-_LONGEST_ACCENTED_RUN = 3
 # No legacy encoding uses a byte below "0" inside a character.
 _FOREIGN_WORD = re.compile(rb"(?<![0-\xff])[0-\x7f]*+[\x80-\xff][0-\xff]*+")
-_SIGNS = "€£¥§©®°±²³µ·«»¼½¾¿¡ºª\u00d7÷™…•\u00b4\u2018\u2019“”„\u2013—\u00a0№"
 
 
 def detect(path: Path, options: Options, warnings: Warnings) -> str:
@@ -100,7 +94,7 @@ def _guess(path: Path, bad_line: int, warnings: Warnings) -> str:
         )
     for codec in _candidates(b" ".join(sample)):
         if _first_bad_line(path, codec) is None:
-            name = _LEGACY[codec][0] if codec in _LEGACY else codec
+            name = legacy.name(codec)
             warnings.add(
                 f"The file is not UTF-8, and was read as {name}, which gives text such as "
                 f"{quote(sample[0].decode(codec, 'replace'))}. Set encoding if that looks wrong."
@@ -110,66 +104,10 @@ def _guess(path: Path, bad_line: int, warnings: Warnings) -> str:
 
 
 def _candidates(sample: bytes) -> Iterator[str]:
-    scores = {codec: _score(sample.decode(codec, "replace"), codec) for codec in _LEGACY}
+    scores = legacy.scores(sample)
     ranked = sorted(scores, key=lambda codec: -round(scores[codec], 3))
     yield from (codec for codec in ranked if scores[codec] >= _PLAUSIBLE)
     import charset_normalizer
 
     yield from (match.encoding for match in charset_normalizer.from_bytes(sample))
     yield from ranked
-
-
-def _score(text: str, codec: str) -> float:
-    """Return how ordinary the runs of non-ASCII characters are, from 0 to 1."""
-    total = weight = 0.0
-    for run in re.finditer(r"[^\0-\x7f]+", text):
-        around = text[max(run.start() - 1, 0) : run.start()] + text[run.end() : run.end() + 1]
-        if "\ufffd" not in run[0]:
-            total += len(run[0]) * _LEGACY[codec][1](run[0], sum(map(str.isalpha, around)))
-        weight += len(run[0])
-    score = total / max(weight, 1)
-    # Hangul's bytes are all common Chinese too, but not the reverse: the longer, the likelier.
-    few = len(set(re.findall("[가-힣]", text))) < _ENOUGH_HANGUL
-    return score * 0.99 if codec == "cp949" and few else score
-
-
-def _latin(run: str, letters_around: int) -> float:
-    letters = run.strip(_SIGNS)
-    if len(run) > _LONGEST_ACCENTED_RUN:
-        return 0
-    if not letters:
-        return 1 if letters_around <= 1 or run in "\u2019\u2013—\u00a0\u00b4" else 0.3
-    if not letters.isalpha() or "ƒ" in letters:
-        return 0
-    return 1 if letters_around else 0.9 if len(letters) == 1 else 0.4
-
-
-def _cyrillic(run: str, letters_around: int) -> float:
-    word = run.strip(_SIGNS)
-    if letters_around or not re.fullmatch("[\u0410-\u044f\u0401\u0451\u0454\u0456\u0457]*", word):
-        return 0
-    return 0.97 if word.islower() or word.istitle() else 0.9 if word.isupper() else 0.2
-
-
-def _double_byte(codec: str, *common: tuple[int, int]) -> Callable[[str, int], float]:
-    """Return a judge that knows where codec keeps its punctuation and everyday characters."""
-
-    def judge(run: str, letters_around: int) -> float:
-        codes = [int.from_bytes(c.encode(codec, "replace")) for c in run]
-        everyday = sum(any(low <= code <= high for low, high in common) for code in codes)
-        share = (everyday + 0.4 * (len(run) - everyday)) / len(run)
-        return share * (0.7 if letters_around and len(run) == 1 else 1)
-
-    return judge
-
-
-# In order of preference when scores are equal.
-_LEGACY: dict[str, tuple[str, Callable[[str, int], float]]] = {
-    "cp1252": ("Windows-1252", _latin),
-    "cp949": ("EUC-KR", _double_byte("euc_kr", (0xA1A1, 0xA1FE), (0xB0A1, 0xC8FE))),
-    "gb18030": ("GBK", _double_byte("gb2312", (0xA1A1, 0xA3FE), (0xB0A1, 0xD7F9))),
-    "cp932": ("Shift-JIS", _double_byte("cp932", (0x8140, 0x8396), (0x8740, 0x9872))),
-    "cp950": ("Big5", _double_byte("cp950", (0xA140, 0xC67E))),
-    "cp1251": ("Windows-1251", _cyrillic),
-    "cp1250": ("Windows-1250", _latin),
-}

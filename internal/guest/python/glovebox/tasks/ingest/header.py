@@ -15,7 +15,7 @@ _SAMPLE_ROWS = 200
 _MAX_PREAMBLE = 40
 _YEAR = re.compile(r"(19|20)\d\d")
 _UNIT = re.compile(
-    r"[(\[].{1,20}[)\]]|[%$€£¥#]|°[CF]?|in \S{1,8}|[A-Z]{3}|:?-{3,}:?"
+    r"[(\[].{1,20}[)\]]|[%$€£¥#]|°[CF]?|in \S{1,8}|[A-Z]{3}|:?--+:?"
     r"|(k?g|[ckm]?m|m?l|m?s|h|min|kWh?|pcs|units?|lbs?)(/\w{1,3})?"
 )
 
@@ -98,6 +98,7 @@ class _Grid:
         full = [i for i in self.used if len(self.filled[i]) > 1] or self.used
         body = full[len(full) // 2 :][:50]
         self.width = len(set().union(*(self.filled[i] for i in body)))
+        self.length = self.lengths[body[0]]
         self.typed: dict[int, str] = {}
         for c in range(width):
             kinds = Counter(cells.kind(self.rows[i][c]) for i in body)
@@ -119,7 +120,7 @@ class _Grid:
             first = next((i for i in early if len(self.filled[i]) > 1), early[0])
         for i in early[early.index(first) + 1 :]:
             above = [j for j in early if first <= j < i]
-            if self._is_labels(i) and self._outranks(i, above):
+            if (self._is_labels(i) or not self.typed) and self._outranks(i, above):
                 first = i
             elif self.is_data(i) and len(self.filled[i]) >= max(self.width, 3):
                 break
@@ -127,7 +128,7 @@ class _Grid:
 
     def _is_wide(self, i: int) -> bool:
         row, filled = self.rows[i], self.filled[i]
-        if re.match(r"# |```", row[0]) and (self.width == 1 or self.lengths[i] != self.lengths[-1]):
+        if re.match(r"# |```", row[0]) and (self.width == 1 or self.lengths[i] != self.length):
             return False
         if self.width == 1:
             return bool(filled)
@@ -139,8 +140,8 @@ class _Grid:
         """Report whether a row of labels is a likelier header than those above it."""
         if not self._is_wide(i) or self.rows[i] == self.rows[above[0]]:
             return False
-        if all(self.rows[j][min(self.filled[j])].endswith((":", "\uff1a")) for j in above):
-            return not self.rows[i][min(self.filled[i])].endswith((":", "\uff1a"))
+        if all(map(self._is_detail, above)):
+            return not self._is_detail(i)
         gap = not self.filled[i - 1]
         narrower = all(len(self.filled[j]) < len(self.filled[i]) for j in above)
         if not self.typed:
@@ -148,6 +149,11 @@ class _Grid:
         if narrower:
             return True
         return gap and not self.is_data(above[-1]) and self.is_data(i + 1)
+
+    def _is_detail(self, i: int) -> bool:
+        """Report whether row i is like "Printed:, Monday"."""
+        colons = [cell.endswith((":", "：")) for cell in self.rows[i] if cell]
+        return colons[0] and (len(colons) == 1 or not all(colons))
 
     def _kinds(self, i: int) -> list[tuple[str, str]]:
         """Return the kind that each typed column has in row i, and the kind that it should."""

@@ -8,6 +8,7 @@ from typing import Any
 
 from glovebox.task import Refusal
 from glovebox.tasks.ingest import header
+from glovebox.tasks.ingest.cells import tidy_one
 from glovebox.tasks.ingest.jsonstream import Stream
 from glovebox.tasks.ingest.options import Options, Warnings, quote
 from glovebox.tasks.ingest.sheet import BATCH_CELLS, NATIVE, Batch, Sheet, check_width, choose
@@ -15,8 +16,8 @@ from glovebox.tasks.ingest.sheet import BATCH_CELLS, NATIVE, Batch, Sheet, check
 Items = Callable[[], Iterable[Any]]
 
 
-def read(path: Path, codec: str, options: Options, warnings: Warnings) -> Iterator[Sheet]:
-    """Yield the file's tables."""
+def read(path: Path, codec: str, options: Options, warnings: Warnings, *, lines: bool) -> Iterator[Sheet]:
+    """Yield the file's tables. If its name says JSON Lines, even a lone object is a row."""
 
     def items(*, in_array: bool) -> Iterator[object]:
         with path.open(encoding=codec) as file:
@@ -30,7 +31,7 @@ def read(path: Path, codec: str, options: Options, warnings: Warnings) -> Iterat
     with path.open(encoding=codec) as file:
         in_array = Stream(file).peek() == "[" and not _is_row_per_line(path, codec)
     first = list(itertools.islice(items(in_array=in_array), 2))
-    if in_array or len(first) > 1 or not isinstance(first[0], dict):
+    if lines or in_array or len(first) > 1 or not isinstance(first[0], dict):
         yield _sheet("", lambda: items(in_array=in_array), options, warnings)
         return
     tables = _unwrap(first[0], warnings)
@@ -57,16 +58,16 @@ def _unwrap(document: dict[str, Any], warnings: Warnings) -> dict[str, list[Any]
     columns, data = document.get("columns"), document.get("data", document.get("rows"))
     if isinstance(columns, list) and _all(columns, str) and isinstance(data, list) and _all(data, list):
         return {"data": _indexed([_labelled(columns, row) for row in data], document.get("index"))}
-    if tables := dict(_lists_of_records(document, "")):
-        if rest := [key for key in document if key not in {t.partition(".")[0] for t in tables}]:
+    values, tables = list(document.values()), dict(_lists_of_rows(document, ""))
+    if _all(values, list) and len(set(map(len, values))) == 1 and len(tables) < len(values):
+        return {"data": [_labelled(list(document), row) for row in zip(*values, strict=True)]}
+    if tables:
+        if rest := [key for key in document if not any(f"{name}.".startswith(f"{key}.") for name in tables)]:
             warnings.add(
                 f"The rows were taken from {', '.join(map(quote, tables))}. "
                 f"What is beside them ({quote(', '.join(rest))}) was left out."
             )
         return tables
-    values = list(document.values())
-    if _all(values, list) and len({len(column) for column in values}) == 1:
-        return {"data": [_labelled(list(document), row) for row in zip(*values, strict=True)]}
     if _all(values, dict) and all(values):
         return {"data": _from_nested(document, warnings)}
     return {"data": [document]}
@@ -78,12 +79,12 @@ def _labelled(names: list[str], row: Any) -> dict[str, Any]:
     return dict(zip(names, row, strict=True))
 
 
-def _lists_of_records(document: dict[str, Any], prefix: str) -> Iterator[tuple[str, list[Any]]]:
+def _lists_of_rows(document: dict[str, Any], prefix: str) -> Iterator[tuple[str, list[Any]]]:
     for key, value in document.items():
-        if isinstance(value, list) and _all(value, dict):
+        if isinstance(value, list) and (_all(value, dict) or _all(value, list)):
             yield prefix + key, value
         elif isinstance(value, dict) and not prefix and key != "schema":
-            yield from _lists_of_records(value, f"{key}.")
+            yield from _lists_of_rows(value, f"{key}.")
 
 
 def _from_nested(document: dict[str, dict[str, Any]], warnings: Warnings) -> list[Any]:
@@ -112,7 +113,7 @@ def _sheet(name: str, items: Items, options: Options, warnings: Warnings) -> She
         raise Refusal("it has no rows")
     names: list[str] = []
     skip = 0
-    if _all(sample, list) and any(cell for row in sample for cell in row):
+    if _all(sample, list) and any(tidy_one(_text(cell) or "") for row in sample for cell in row):
         grid = [[_text(cell) or "" for cell in row] for row in sample]
         found = header.find(grid, (), options, warnings)
         names, skip = found.names, found.skip

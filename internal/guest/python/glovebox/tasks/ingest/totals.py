@@ -77,7 +77,7 @@ class Totals:
 
     def are_summed_by(self, row: Sequence[float | None]) -> bool:
         """Report whether row has the sums of most of the columns that it has a number for."""
-        agree = [_close(row[c], total) for c, total in self._sums.items() if row[c] is not None]
+        agree = [_close(row[c], total) for c, total in self._sums.items() if row[c]]
         return self._rows > 1 and any(agree) and 2 * sum(agree) >= len(agree)
 
     def warn(self, warnings: Warnings) -> None:

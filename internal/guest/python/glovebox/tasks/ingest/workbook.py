@@ -10,6 +10,7 @@ import python_calamine as calamine
 
 from glovebox.task import Refusal
 from glovebox.tasks.ingest import header, xlsx
+from glovebox.tasks.ingest.cells import tidy_one
 from glovebox.tasks.ingest.options import Options, Warnings, quote
 from glovebox.tasks.ingest.sheet import NATIVE, Batch, Row, Sheet, choose, in_batches
 
@@ -62,7 +63,7 @@ class _Grid:
                 f"Formulas, the first in cell {self._quirks.uncalculated}, were saved without "
                 "their results and read as missing. Open and save the file in a spreadsheet."
             )
-        first = next((i for i, row in enumerate(self._rows()) if any(map(str.strip, row))), None)
+        first = next((i for i, row in enumerate(self._rows()) if any(map(tidy_one, row))), None)
         if first is None:
             return None
         sample = list(itertools.islice(self._rows(), first + header.sample_size(options)))

@@ -1,0 +1,127 @@
+package ingest_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"glovebox/internal/engine"
+	"glovebox/internal/engine/enginetest"
+	"glovebox/internal/fault"
+	"glovebox/internal/ingest"
+	"glovebox/internal/store"
+)
+
+// evaluate returns an expression's value as JSON, with the first frame loaded as df.
+func evaluate(t *testing.T, result ingest.Result, expression string) string {
+	execution := enginetest.Shared(t).Run(t, engine.Request{
+		Code: "df = load_dataframe('it')\n" + expression, Frames: map[string]string{"it": result.Frames[0].ID},
+	})
+	if execution.Error != nil {
+		t.Fatal(execution.Error.Traceback)
+	}
+	var compact bytes.Buffer
+	if err := json.Compact(&compact, execution.Result); err != nil {
+		t.Fatal(err)
+	}
+	return compact.String()
+}
+
+func TestParquetAndArrowKeepTheirTypes(t *testing.T) {
+	files := made(t, `
+import pandas as pd, pyarrow as pa, pyarrow.parquet as pq
+parts = [
+    pa.table(pd.DataFrame({"kind": pd.Categorical([kind]), "zip": "10115"}, index=pd.Index([n], name="n")))
+    for n, kind in enumerate("ab", 7)
+]
+whole = pa.concat_tables(parts)
+with pq.ParquetWriter("groups.parquet", whole.schema) as parquet, pa.ipc.new_stream("stream.arrows", whole.schema) as stream:
+    for part in parts:
+        parquet.write_table(part)
+        stream.write_table(part)
+whole.to_pandas().to_feather("file.arrow")`)
+
+	for name, file := range files {
+		result, err := fileCase{file: file, name: name}.upload(t)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, want := render(t, result.Frames[0]), "n:integer,kind:category,zip:string\n7,a,10115\n8,b,10115\n"; got != want {
+			t.Errorf("%s became:\n%s", name, got)
+		}
+		if got := evaluate(t, result, "df.index.name"); got != `"n"` {
+			t.Errorf("the index of %s is %s", name, got)
+		}
+		if name == "file.arrow" {
+			path, _ := enginetest.Shared(t).Store.FramePath(t.Context(), enginetest.Caller, result.Frames[0].ID)
+			if stored, _ := os.ReadFile(path); string(stored) != file {
+				t.Error("an Arrow file was not kept as it is")
+			}
+		}
+		fileCase{file: file[:len(file)-30], name: name, refusal: "valid"}.check(t)
+	}
+}
+
+func TestRefusalsNameTheCause(t *testing.T) {
+	runCases(t, map[string]fileCase{
+		"empty":          {file: "", refusal: "can't import data.csv: it is empty"},
+		"blank":          {file: "\ufeff \n,,\n", refusal: "can't import data.csv: it has no rows"},
+		"gzip":           {file: "\x1f\x8b\x08\x00", refusal: "unpack it"},
+		"binary":         {file: strings.Repeat("\x00\x01\x02\x7f\x80", 99), refusal: "not text"},
+		"a page as .xls": {file: "<html><table><tr><td>1", name: "report.xls", refusal: "HTML"},
+		"text as .xlsx":  {file: "Access denied", name: "report.xlsx", refusal: "not a .xlsx file"},
+		"too wide":       {file: strings.Repeat("a,", 20_000), refusal: "limit of 16384 columns"},
+		"separator":      {file: sales, options: "separator=ab", refusal: "separator is"},
+		"decimal":        {file: sales, options: "decimal=x", refusal: "decimal is"},
+		"header_row":     {file: sales, options: "header_row=-1", refusal: "header_row is"},
+		"dayfirst":       {file: sales, options: "dayfirst=maybe", refusal: "dayfirst is"},
+	})
+}
+
+func TestFailedImportLeavesNothing(t *testing.T) {
+	rig, dir := enginetest.New(t, func(o *engine.Options) { o.Limits.UploadBytes, o.Limits.Frames = 10_000, 2 }), t.TempDir()
+	small, err := store.Open(store.Options{Dir: dir, Quota: store.Quota{TenantBytes: 3000}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer small.Close()
+	for file, want := range map[string]fault.Kind{
+		strings.Repeat("a\n", 5001):                                       fault.TooLarge,
+		`{"a":[{"x":1}],"b":[{"x":1}],"c":[{"x":1}]}`:                     fault.TooLarge,
+		`{"a":[{"x":1}],"b":[{"x":"` + strings.Repeat("y", 4000) + `"}]}`: fault.StorageFull,
+		"ARROW1\x00\x00 and then nothing":                                 fault.Invalid,
+	} {
+		_, err := ingest.New(rig.Engine, small).Import(t.Context(), enginetest.Caller.Owner, "data", strings.NewReader(file), ingest.Options{})
+		frames, _ := small.Frames(t.Context(), enginetest.Caller)
+		staged, _ := filepath.Glob(filepath.Join(dir, "staging", "*", "staged-*"))
+		if fault.KindOf(err) != want || len(frames)+len(staged) > 0 {
+			t.Errorf("%.30q gave %v, and left %v and %v", file, err, frames, staged)
+		}
+	}
+}
+
+func TestConvertReadsAPrivateFileAndStoresNothing(t *testing.T) {
+	path, owner := filepath.Join(t.TempDir(), "Sales.csv"), store.Owner{Key: "converter"}
+	if err := os.WriteFile(path, []byte(sales), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	conversion, err := importer(t).ConvertFile(t.Context(), owner, path, ingest.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conversion.Discard()
+	table := conversion.Tables[0]
+	data, _ := os.ReadFile(table.Data.Name())
+	frames, _ := enginetest.Shared(t).Store.Frames(t.Context(), store.Caller{Owner: owner})
+	if table.Name != "sales" || table.Frame.Rows != 3 || !bytes.HasSuffix(data, []byte("ARROW1")) || len(frames) > 0 {
+		t.Errorf("got %+v, and stored %v", table, frames)
+	}
+	for _, bad := range []string{path + ".missing", filepath.Dir(path)} {
+		if _, err := importer(t).ImportFile(t.Context(), owner, bad, ingest.Options{}); fault.KindOf(err) != fault.Invalid {
+			t.Errorf("%s gave %v", bad, err)
+		}
+	}
+}
