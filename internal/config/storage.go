@@ -13,10 +13,11 @@ type Storage struct {
 	AssetLifetime Duration `toml:"asset_lifetime"`
 	KeyQuota      Size     `toml:"key_quota"`
 	TenantQuota   Size     `toml:"tenant_quota"`
+	S3            S3       `toml:"s3"`
 }
 
 func defaultStorage() Storage {
-	return Storage{URLLifetime: Duration{7 * day}, AssetLifetime: Duration{7 * day}}
+	return Storage{URLLifetime: Duration{7 * day}, AssetLifetime: Duration{7 * day}, S3: S3{Cache: 4 << 30}}
 }
 
 func (c *Config) store() (store.Options, error) {
@@ -36,5 +37,6 @@ func (c *Config) store() (store.Options, error) {
 			TenantBytes: int64(*cmp.Or(key.TenantStorage, &s.TenantQuota)),
 		}
 	}
-	return o, nil
+	err := s.S3.apply(&o, c.getenv)
+	return o, err
 }
