@@ -28,7 +28,7 @@ var serverTypes = map[*testServer][]typeCase{
 		{"TIMESTAMP", "'2024-03-31 02:30:00.000001'", "datetime", `"2024-03-31T02:30:00.000001"`},
 		{"TIMESTAMPTZ", "'2024-01-01 08:00+09'", "datetime", `"2023-12-31T23:00:00+00:00"`},
 		{"TIMESTAMPTZ", "'infinity'", "datetime", `"9999-12-31T00:00:00+00:00"`},
-		{"INTERVAL", "'1 day 2 hours'", "duration", `"P1DT2H0M0S"`},
+		{"INTERVAL", "'1 day 2 hours'", "duration", `"P1DT2H"`},
 		{"INTERVAL", "'14 months'", "string", `"1 year 2 mons"`},
 		{"BOOLEAN", "false", "boolean", "false"},
 		{"BYTEA", `'\x00ff'`, "binary", `"AP8="`},
@@ -40,7 +40,7 @@ var serverTypes = map[*testServer][]typeCase{
 		{"DATETIME(6)", "'2024-03-31 02:30:00.000001'", "datetime", `"2024-03-31T02:30:00.000001"`},
 		{"TIMESTAMP NULL", "'2024-01-01 08:00'", "datetime", `"2023-12-31T23:00:00+00:00"`}, // the server is at +09:00
 		{"DATE", "'0000-00-00'", "date", "null"},
-		{"TIME", "'26:00:00'", "duration", `"P1DT2H0M0S"`},
+		{"TIME", "'26:00:00'", "duration", `"P1DT2H"`},
 		{"BIT(9)", "257", "integer", "257"},
 		{"BLOB", "x'00ff'", "binary", `"AP8="`},
 		{"ENUM('a', 'b')", "'b'", "string", `"b"`},
@@ -114,7 +114,7 @@ func TestDuckDBsOwnTypesBecomePlainOnes(t *testing.T) {
 	v := must(serve(t, Source{URL: "sqlite:unused"}, nil).Open(owner, Grant{}, Request{}))(t)
 	r := wantRows(t, v, nil, `SELECT sum(2) AS n, 170141183460469231731687303715884105727::HUGEINT // 100 AS n, INTERVAL 14 MONTH, INTERVAL 0 DAY,
 		'00000000-0000-0000-0000-000000000001'::UUID, 'b'::ENUM('a', 'b')`,
-		"2,1701411834604692317316873037158841057,P14M0DT0S,P0DT0H0M0S,00000000-0000-0000-0000-000000000001,b")
+		"2,1701411834604692317316873037158841057,P14M0DT0S,PT0S,00000000-0000-0000-0000-000000000001,b")
 	if got := columnTypes(r); got != "integer decimal string duration string string" || r.Columns[1].Name != "n_2" {
 		t.Errorf("columns are %v", r.Columns)
 	}

@@ -3,7 +3,7 @@
 import duckdb
 import pyarrow as pa
 
-from glovebox.frames import files, layout
+from glovebox.frames import cells, files, layout
 
 BATCH_ROWS = 16_384
 
@@ -34,4 +34,6 @@ def add_table(database: duckdb.DuckDBPyConnection, name: str, path: str) -> None
     for i, field in enumerate(table.schema):
         if pa.types.is_decimal256(field.type) or pa.types.is_float16(field.type):  # DuckDB has neither
             table = table.set_column(i, field.name, table.column(i).cast(pa.float64()))
+        elif layout.type_name(field.type) in ("period", "interval"):
+            table = table.set_column(i, field.name, pa.array(cells.plain(table.column(i)), pa.string()))
     database.from_arrow(table).create_view(name, replace=False)
