@@ -7,14 +7,15 @@ import (
 	"math/big"
 	"net/http"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 	"testing"
 
-	"glovebox/internal/devtool"
 	"glovebox/internal/engine"
 	"glovebox/internal/jail"
 	"glovebox/internal/servertest"
+	"glovebox/internal/usertest"
 )
 
 // needWrites are the cases that the strict policy must refuse.
@@ -46,41 +47,24 @@ type acceptanceStep struct {
 }
 
 func TestAcceptance(t *testing.T) {
-	own := serve(t, nil, "glovebox", "serve", "--listen", "127.0.0.1:0")
+	own := serve(t)
 	t.Run("standard", func(t *testing.T) { accept(t, own.Client, engine.Standard) })
 	t.Run("strict", func(t *testing.T) { accept(t, own.Client, engine.Strict) })
 	if os.Geteuid() != 0 {
 		return // that was the ordinary user
 	}
 	t.Run("as an ordinary user", func(t *testing.T) {
-		ordinary := serveAsNobody(t)
+		binary, err := exec.LookPath("glovebox")
+		if err != nil {
+			t.Fatal(err)
+		}
+		ordinary := start(t, usertest.Command(t, binary, "serve", "--listen", "127.0.0.1:0"))
 		var info struct{ Isolation jail.Layers }
-		if ordinary.Get(t, "/v1/info").Decode(t, &info); info.Isolation.GuestUID != nobody {
+		if ordinary.Get(t, "/v1/info").Decode(t, &info); info.Isolation.GuestUID != usertest.ID {
 			t.Errorf("guests run as %d", info.Isolation.GuestUID)
 		}
 		accept(t, ordinary.Client, engine.Standard)
 	})
-}
-
-func serveAsNobody(t *testing.T) *process {
-	t.Helper()
-	tools, home := devtool.Toolchain(), t.TempDir()
-	python, err := tools.Python(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
-	node, err := tools.Node(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
-	if err := os.Chown(home, nobody, nobody); err != nil {
-		t.Fatal(err)
-	}
-	command := []string{"as-nobody", home, tools.CacheDir()}
-	for _, bind := range slices.Concat(python.Binds, node.Binds) {
-		command = append(command, bind.Host)
-	}
-	return serve(t, []string{"GLOVEBOX_DATA_DIR=" + home}, append(command, "--", "serve", "--listen", "127.0.0.1:0")...)
 }
 
 func accept(t *testing.T, c servertest.Client, policy engine.Policy) {

@@ -20,7 +20,7 @@ import (
 
 // TestMain puts this binary on PATH as glovebox, so that tests run it as a user would.
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"glovebox": main, "as-nobody": asNobody})
+	testscript.Main(m, map[string]func(){"glovebox": main})
 }
 
 // cleanEnvironment has what it takes to find and install the runtimes, and none of the developer's settings.
@@ -75,11 +75,17 @@ type process struct {
 	log strings.Builder
 }
 
-// serve starts a command that ends in `glovebox serve`, and waits until it is ready.
-func serve(t *testing.T, variables []string, command ...string) *process {
+// serve starts `glovebox serve`, on a free port unless the variables name one, and waits until it is ready.
+func serve(t *testing.T, variables ...string) *process {
 	t.Helper()
-	p := &process{cmd: exec.Command(command[0], command[1:]...), exited: make(chan struct{})}
-	p.cmd.Env = append(append(cleanEnvironment(), "GLOVEBOX_DATA_DIR="+t.TempDir()), variables...)
+	cmd := exec.Command("glovebox", "serve")
+	cmd.Env = append(append(cleanEnvironment(), "GLOVEBOX_DATA_DIR="+t.TempDir(), "GLOVEBOX_LISTEN=127.0.0.1:0"), variables...)
+	return start(t, cmd)
+}
+
+func start(t *testing.T, cmd *exec.Cmd) *process {
+	t.Helper()
+	p := &process{cmd: cmd, exited: make(chan struct{})}
 	stderr, err := p.cmd.StderrPipe()
 	if err == nil {
 		err = p.cmd.Start()
@@ -90,7 +96,7 @@ func serve(t *testing.T, variables []string, command ...string) *process {
 	t.Cleanup(func() {
 		_ = p.stop(syscall.SIGTERM) // tests that care have already looked
 		if t.Failed() {
-			t.Logf("the log of %v:\n%s", command, p.logged())
+			t.Logf("the log of %s:\n%s", p.URL, p.logged())
 		}
 	})
 	urls := make(chan string, 1)

@@ -4,9 +4,13 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"maps"
 	"net/http"
+	"net/url"
 	"os"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"glovebox/internal/engine"
@@ -21,6 +25,22 @@ var frameTypes = map[string]string{
 	"csv":     "text/csv; charset=utf-8",
 	"arrow":   "application/vnd.apache.arrow.file",
 	"parquet": "application/vnd.apache.parquet",
+}
+
+var importParameters = map[string]string{
+	"name":        "The file's name, with its extension.",
+	"description": "What the data is.",
+	"sheet":       "The one sheet to import.",
+	"header_row":  "The row with the columns' names, from 1; 0 if there is none.",
+	"encoding":    "Of a text file, such as gbk.",
+	"separator":   "Between a text file's fields.",
+	"decimal":     "The decimal mark: a point or a comma.",
+	"dayfirst":    "Whether 03/04/2024 is the third of April.",
+}
+
+var exportParameters = map[string]string{
+	"format":   "json (the default: a list of records), csv, arrow or parquet.",
+	"max_rows": "Only this many rows, from the top.",
 }
 
 type importedFrame struct {
@@ -42,23 +62,14 @@ func (a *API) frameRoutes() []httpkit.Route {
 		{Pattern: "POST /v1/frames", Handle: a.importFrames, Doc: httpkit.Doc{
 			ID: "importFrames", Summary: "Import a CSV, TSV, Excel, JSON, JSON Lines, Parquet or Arrow file",
 			Request: rawBytes, Response: importReply{}, Status: http.StatusCreated,
-			Query: map[string]string{
-				"name":        "The file's name, with its extension.",
-				"description": "What the data is.",
-				"sheet":       "The one sheet to import.",
-				"header_row":  "The row with the columns' names, from 1; 0 if there is none.",
-				"encoding":    "Of a text file, such as gbk.",
-				"separator":   "Between a text file's fields.",
-				"decimal":     "The decimal mark: a point or a comma.",
-				"dayfirst":    "Whether 03/04/2024 is the third of April.",
-			},
+			Query: importParameters,
 		}},
 		{Pattern: "GET /v1/frames", Handle: a.listFrames, Doc: httpkit.Doc{
 			ID: "listFrames", Summary: "List frames, newest first", Response: frameList{},
 		}},
 		{Pattern: "GET /v1/frames/{id}", Handle: a.exportFrame, Doc: httpkit.Doc{
 			ID: "getFrame", Summary: "Download a frame", Response: httpkit.Media("*/*"),
-			Query: map[string]string{"format": "json (the default: a list of records), csv, arrow or parquet.", "max_rows": "Only this many rows, from the top."},
+			Query: exportParameters,
 		}},
 		{Pattern: "DELETE /v1/frames/{id}", Handle: a.deleteFrame, Doc: httpkit.Doc{
 			ID: "deleteFrame", Summary: "Delete a frame", Status: http.StatusNoContent,
@@ -66,8 +77,26 @@ func (a *API) frameRoutes() []httpkit.Route {
 	}
 }
 
+// parseQuery refuses what URL.Query would drop in silence: a misspelt option
+// must not become a misread file. A semicolon is a value here, as in separator=;.
+func parseQuery(r *http.Request, known map[string]string) (url.Values, error) {
+	query, err := url.ParseQuery(strings.ReplaceAll(r.URL.RawQuery, ";", "%3B"))
+	if err != nil {
+		return nil, fault.Invalid.Errorf("the query can't be read: %w", err)
+	}
+	for name := range query {
+		if known[name] == "" {
+			return nil, fault.Invalid.Errorf("unknown parameter %.40q: use %s", name, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
+		}
+	}
+	return query, nil
+}
+
 func (a *API) importFrames(w http.ResponseWriter, r *http.Request) error {
-	query := r.URL.Query()
+	query, err := parseQuery(r, importParameters)
+	if err != nil {
+		return err
+	}
 	if query.Get("name") == "" {
 		return fault.Invalid.Errorf("name is required: add the file's name, as in ?name=sales.csv")
 	}
@@ -102,14 +131,16 @@ func (a *API) listFrames(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (a *API) exportFrame(w http.ResponseWriter, r *http.Request) error {
-	query, id := r.URL.Query(), r.PathValue("id")
-	export := engine.Export{Format: cmp.Or(query.Get("format"), "json")}
+	query, err := parseQuery(r, exportParameters)
+	if err != nil {
+		return err
+	}
+	id, export := r.PathValue("id"), engine.Export{Format: cmp.Or(query.Get("format"), "json")}
 	mimeType, known := frameTypes[export.Format]
 	if !known {
 		return fault.Invalid.Errorf("unknown format %.40q: use json, csv, arrow or parquet", export.Format)
 	}
 	if query.Has("max_rows") {
-		var err error
 		if export.MaxRows, err = strconv.Atoi(query.Get("max_rows")); err != nil || export.MaxRows <= 0 {
 			return fault.Invalid.Errorf("max_rows must be a positive integer")
 		}

@@ -17,6 +17,8 @@ import (
 	"glovebox/internal/httpkit"
 )
 
+const schemaPrefix = "#/components/schemas/"
+
 // openAPIRoute describes routes by the very types that their handlers read and
 // write. Requests don't pass through huma, which would decode each body twice.
 func openAPIRoute(version string, routes []httpkit.Route) httpkit.Route {
@@ -31,7 +33,7 @@ func openAPIRoute(version string, routes []httpkit.Route) httpkit.Route {
 }
 
 func describe(version string, routes []httpkit.Route) *huma.OpenAPI {
-	schemas := huma.NewMapRegistry("#/components/schemas/", schemaNamer())
+	schemas := huma.NewMapRegistry(schemaPrefix, schemaNamer())
 	document := &huma.OpenAPI{
 		OpenAPI: "3.1.0",
 		Info:    &huma.Info{Title: "Glovebox", Version: version, Description: "Runs model-written code in fresh sandboxes."},
@@ -46,7 +48,24 @@ func describe(version string, routes []httpkit.Route) *huma.OpenAPI {
 			document.AddOperation(operation(schemas, route))
 		}
 	}
+	admitNulls(schemas)
 	return document
+}
+
+// admitNulls corrects huma, which takes a pointer to a struct for one that is always there.
+func admitNulls(schemas huma.Registry) {
+	for name, schema := range schemas.Map() {
+		t := schemas.TypeFromRef(schemaPrefix + name)
+		if t.Kind() != reflect.Struct {
+			continue
+		}
+		for _, field := range reflect.VisibleFields(t) {
+			key := field.Tag.Get("json") // with omitempty, it is no property's name: absent, and never null
+			if property := schema.Properties[key]; property != nil && property.Ref != "" && field.Type.Kind() == reflect.Pointer {
+				schema.Properties[key] = &huma.Schema{Description: property.Description, AnyOf: []*huma.Schema{{Ref: property.Ref}, {Type: "null"}}}
+			}
+		}
+	}
 }
 
 func operation(schemas huma.Registry, route httpkit.Route) *huma.Operation {
