@@ -102,17 +102,20 @@ func (c *Config) DatasourceOptions() (o datasource.Options, err error) {
 			role.Rows = append(role.Rows, datasource.RowRule(rule))
 		}
 		for source, variable := range r.Logins {
-			setting := "roles." + name + ".logins." + source
-			if strings.Contains(variable, "://") { // an error from Secret would print it
-				return o, fmt.Errorf("%s must be the name of an environment variable that holds the URL", setting)
-			}
-			if role.Logins[source], err = c.Secret(setting, variable); err != nil {
+			if role.Logins[source], err = c.secretURL("roles."+name+".logins."+source, variable); err != nil {
 				return o, err
 			}
 		}
 		o.Roles[name] = role
 	}
 	return o, nil
+}
+
+func (c *Config) secretURL(setting, variable string) (string, error) {
+	if strings.Contains(variable, "://") { // an error from Secret would print its password
+		return "", fmt.Errorf("%s must be the name of an environment variable that holds the URL", setting)
+	}
+	return c.Secret(setting, variable)
 }
 
 func (c *Config) source(section string, d Datasource) (s datasource.Source, err error) {
@@ -137,7 +140,7 @@ func (c *Config) source(section string, d Datasource) (s datasource.Source, err 
 	case d.URL != "":
 		err = fmt.Errorf("%s has both url and url_env", section)
 	default:
-		s.URL, err = c.Secret(section+".url_env", d.URLEnv)
+		s.URL, err = c.secretURL(section+".url_env", d.URLEnv)
 	}
 	return s, err
 }
