@@ -6,21 +6,24 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/evanw/esbuild/pkg/api"
 )
 
 // The files that BuildKit makes.
 const (
-	ShellScript  = "shell.js"
-	ShellStyles  = "shell.css"
-	BootScript   = "boot.js"
-	FrameStyles  = "frame.css"
-	PlainScript  = "plain.js"  // sets `glovebox`, whose start takes a linked report
-	ChartsScript = "charts.js" // the same, with Recharts
-	InspectTask  = "inspect.js"
-	RenderTask   = "render.js"
+	ShellScript = "shell.js"
+	ShellStyles = "shell.css"
+	BootScript  = "boot.js"
+	FrameStyles = "frame.css"
+	InspectTask = "inspect.js"
+	RenderTask  = "render.js"
 )
+
+// FrameScripts are the other files, from the smallest. Each sets `glovebox`, whose
+// start takes a linked report, and InspectTask says which one a report needs.
+var FrameScripts = []string{"plain.js", "charts.js", "full.js"}
 
 // Cache keeps built directories and npm packages. A toolchain.Toolchain is one.
 type Cache interface {
@@ -81,14 +84,16 @@ func bundles() map[string]api.BuildOptions {
 			Define: map[string]string{"process.env.NODE_ENV": `"development"`},
 		}
 	}
-	return map[string]api.BuildOptions{
-		ShellScript:  browser("shell/main.ts", ""),
-		ShellStyles:  browser("styles/shell.css", ""),
-		BootScript:   browser("frame/boot.ts", ""),
-		FrameStyles:  browser("styles/frame.css", ""),
-		PlainScript:  browser("frame/plain.ts", "glovebox"),
-		ChartsScript: browser("frame/charts.ts", "glovebox"),
-		InspectTask:  task("verify/inspect.ts"),
-		RenderTask:   task("verify/render.ts"),
+	all := map[string]api.BuildOptions{
+		ShellScript: browser("shell/main.ts", ""),
+		ShellStyles: browser("styles/shell.css", ""),
+		BootScript:  browser("frame/boot.ts", ""),
+		FrameStyles: browser("styles/frame.css", ""),
+		InspectTask: task("verify/inspect.ts"),
+		RenderTask:  task("verify/render.ts"),
 	}
+	for _, name := range FrameScripts {
+		all[name] = browser("frame/bundles/"+strings.TrimSuffix(name, ".js")+".ts", "glovebox")
+	}
+	return all
 }

@@ -5,9 +5,11 @@ import (
 	"context"
 	_ "embed"
 	"encoding/json"
+	"fmt"
 	"html/template"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"sync"
 
@@ -51,11 +53,10 @@ func (d *draft) save(ctx context.Context) (store.Report, error) {
 //nolint:gosec // What is marked safe is our own bundles, and JSON with no "<" in it.
 func (d *draft) html() (*bytes.Buffer, error) {
 	files := d.bundles.files
-	script := files[web.PlainScript]
-	if d.inspection.NeedsRecharts {
-		script = files[web.ChartsScript]
+	if !slices.Contains(web.FrameScripts, d.inspection.Bundle) {
+		return nil, fmt.Errorf("the inspection named the unknown bundle %.40q", d.inspection.Bundle)
 	}
-	script += "glovebox.start(" + d.inspection.Program + ");"
+	script := files[d.inspection.Bundle] + "glovebox.start(" + d.inspection.Program + ");"
 
 	p := page{
 		Title: d.title, Theme: d.spec.Theme, Policy: filePolicy(files[web.ShellScript], files[web.BootScript], script),

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -39,13 +40,13 @@ type draft struct {
 // inspection is the result of web/verify/inspect.ts, from a sandbox that ran none
 // of the report's code. Even so, its parts go only inside the report's frame.
 type inspection struct {
-	Diagnostics   Diagnostics
-	References    []reference
-	Bindings      json.RawMessage
-	Icons         json.RawMessage
-	Styles        string
-	NeedsRecharts bool
-	Program       string
+	Diagnostics Diagnostics
+	References  []reference
+	Bindings    json.RawMessage
+	Icons       json.RawMessage
+	Styles      string
+	Bundle      string
+	Program     string
 }
 
 func (d *draft) verify(ctx context.Context) error {
@@ -107,6 +108,9 @@ func (d *draft) render(ctx context.Context) error {
 
 // blame turns a render that never ended, ran out of memory or crashed into a diagnostic.
 func (d *draft) blame(ctx context.Context, err error) error {
+	if thrown, ok := errors.AsType[*engine.TaskError](err); ok {
+		return Diagnostics{{Kind: "exception", Message: thrown.Cause.Name + ": " + thrown.Cause.Message}}.refuse(d.source)
+	}
 	kind := fault.KindOf(err)
 	if ctx.Err() != nil || (kind != fault.Invalid && kind != fault.TooLarge) {
 		return err

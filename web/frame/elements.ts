@@ -48,6 +48,8 @@ export const createReportElement: CreateElement = (type, given, ...children) => 
     const style = props[name];
     if (style && typeof style === "object") props[name] = themed(style);
   }
+  // A chart that is still growing prints wrong, and makes a large report slow.
+  if (typeof type !== "string" && "dataKey" in props) props.isAnimationActive ??= false;
   const element = createElement(type, props, ...children);
   if (Object.prototype.toString.call(type) !== "[object AsyncFunction]") return element;
   return createElement(Awaited, {

@@ -2,6 +2,7 @@
 import { Tooltip } from "recharts";
 import { type Formatting, formatTick, formatValue } from "./format";
 import { type PanelProps, Tip } from "./panel";
+import { scaleFor } from "./scale";
 import type { Plot, Point, SeriesProps } from "./series";
 
 export interface CartesianProps extends SeriesProps, PanelProps, Formatting {
@@ -20,13 +21,18 @@ export function textWidth(text: string): number {
   return [...text].reduce((width, letter) => width + (letter > "\u2e7f" ? 12.5 : 6.7), 0);
 }
 
-export function valueAxis(how: Formatting) {
-  return {
-    ...bareAxis,
-    type: "number",
-    niceTicks: "snap125",
-    tickFormatter: (value: number) => formatTick(value, how),
-  } as const;
+/** An axis that spans `values` with at most about `room` steps. */
+export function valueAxis(how: Formatting, values: (number | null)[], room = 6) {
+  const tickFormatter = (value: number) => formatTick(value, how);
+  return { ...bareAxis, ...scaleFor(values, room), type: "number", interval: 0, tickFormatter } as const;
+}
+
+/** The values that a plot's marks reach. */
+export function reach({ points }: Plot, stacked: boolean | undefined): (number | null)[] {
+  if (!stacked) return points.flatMap(({ values }) => values);
+  const side = (values: Point["values"], pick: typeof Math.min) =>
+    values.reduce<number>((sum, value) => sum + pick(0, value ?? 0), 0);
+  return points.flatMap(({ values }) => [side(values, Math.min), side(values, Math.max)]);
 }
 
 export function AxisTitle({ axis, children }: { axis: "x" | "y"; children: string | undefined }) {

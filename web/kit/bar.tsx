@@ -7,11 +7,12 @@ import {
   defaultHeight,
   margin,
   PlotTooltip,
+  reach,
   textWidth,
   valueAxis,
 } from "./axes";
 import { tickFormat } from "./dates";
-import { formatTick, formatValue, truncate } from "./format";
+import { formatShort, formatValue, truncate } from "./format";
 import { Legend, Measured, Panel } from "./panel";
 import { buildPlot, type Plot, type Point, thin, total } from "./series";
 
@@ -59,6 +60,11 @@ function Bars({ plot, width, props }: { plot: Plot; width: number; props: BarPro
 
   const fit = (label: string) =>
     horizontal ? truncate(label, Math.floor((label.length * (gutter - 13)) / textWidth(label))) : label;
+  const amounts = valueAxis(
+    props,
+    [0, ...reach(plot, props.stacked)],
+    horizontal ? (width - gutter) / 100 : 6,
+  );
   const categories = {
     ...bareAxis,
     type: "category",
@@ -81,14 +87,14 @@ function Bars({ plot, width, props }: { plot: Plot; width: number; props: BarPro
     >
       <CartesianGrid horizontal={!horizontal} vertical={horizontal} />
       {horizontal ? (
-        <XAxis {...valueAxis(props)} />
+        <XAxis {...amounts} />
       ) : (
         <XAxis {...categories} interval="equidistantPreserveStart" minTickGap={8} />
       )}
       {horizontal ? (
         <YAxis {...categories} width={gutter} interval={0} />
       ) : (
-        <YAxis {...valueAxis(props)} width="auto" />
+        <YAxis {...amounts} width="auto" />
       )}
       <PlotTooltip plot={plot} how={props} />
       {series.map(({ label, color }, slot) => (
@@ -107,7 +113,7 @@ function Bars({ plot, width, props }: { plot: Plot; width: number; props: BarPro
             <LabelList
               className="gb-value"
               position={horizontal ? "right" : "top"}
-              formatter={(value) => (typeof value === "number" ? formatTick(value, props) : "")}
+              formatter={(value) => (typeof value === "number" ? formatShort(value, props) : "")}
             />
           )}
         </Bar>

@@ -59,11 +59,22 @@ export function formatValue(value: unknown, how: Formatting = {}, digits?: numbe
   return typeof value === "object" ? JSON.stringify(value) : String(value);
 }
 
-/** The short form, for axes and other tight places. */
-export function formatTick(value: number, how: Formatting = {}): string {
-  if (typeof how.format === "function" || Math.abs(value) < 1000) return formatValue(value, how);
+/** The short form, for tight places. */
+export function formatShort(value: number, how: Formatting = {}): string {
+  const size = Math.abs(value);
+  if (typeof how.format === "function" || size < 100) return formatValue(value, how);
+  if (size < 10_000) return formatValue(Math.round(value), how);
+  return formatCompact(value, how, 3);
+}
+
+function formatCompact(value: number, how: Formatting, maximumSignificantDigits: number): string {
   const { style, currency, unit } = optionsFor(value, how);
-  return intl({ style, currency, unit, notation: "compact", maximumSignificantDigits: 3 }).format(value);
+  return intl({ style, currency, unit, notation: "compact", maximumSignificantDigits }).format(value);
+}
+
+/** Ticks are round, so they lose nothing in this form, and no two look the same. */
+export function formatTick(value: number, how: Formatting = {}): string {
+  return typeof how.format === "function" ? formatValue(value, how) : formatCompact(value, how, 8);
 }
 
 export const formatNumber = (value: unknown, format?: Format): string => formatValue(value, { format });

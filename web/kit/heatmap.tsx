@@ -1,6 +1,6 @@
 import { useMemo } from "react";
 import { tickFormat } from "./dates";
-import { type Formatting, formatTick, formatValue, type Row, toNumber } from "./format";
+import { type Formatting, formatShort, formatValue, type Row, toNumber } from "./format";
 import { Measured, Panel, type PanelProps } from "./panel";
 import { type Aggregate, aggregateNote, buildPlot, Tally } from "./series";
 
@@ -74,7 +74,7 @@ export function Heatmap(props: HeatmapProps) {
     Math.max(...labelled.map(({ label }) => label.length)) * 6.7 + 10;
 
   const grid = (width: number) => {
-    const gutter = Math.min(longest(rows), width * 0.3);
+    const gutter = Math.min(longest(rows) + 10, width * 0.3);
     const cell = (width - gutter) / columns.length;
     // Names must all be shown, on their side if need be; hours and dates can be skipped.
     const upright = longest(columns) > cell && columns.length <= 12 && longest(columns) > 50;
@@ -105,7 +105,7 @@ export function Heatmap(props: HeatmapProps) {
                     style={value === null ? undefined : shade(value)}
                     title={`${row.label}, ${label}: ${formatValue(value, props)}`}
                   >
-                    {value !== null && cell > 42 && formatTick(value, props)}
+                    {value !== null && cell > 42 && formatShort(value, props)}
                   </td>
                 );
               })}
@@ -119,9 +119,9 @@ export function Heatmap(props: HeatmapProps) {
     <Panel {...props} empty={empty} notes={notes}>
       <Measured>{grid}</Measured>
       <div className="gb-scale">
-        {formatTick(low, props)}
+        {formatShort(low, props)}
         <i style={{ background: `linear-gradient(to right in oklab, ${scale.join(",")})` }} />
-        {formatTick(high, props)}
+        {formatShort(high, props)}
       </div>
     </Panel>
   );

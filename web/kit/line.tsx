@@ -7,6 +7,7 @@ import {
   defaultHeight,
   margin,
   PlotTooltip,
+  reach,
   valueAxis,
 } from "./axes";
 import { calendarTicks, tickFormat } from "./dates";
@@ -92,7 +93,10 @@ function Trend({ filled, props }: { filled: boolean; props: CartesianProps }) {
               minTickGap={18}
               padding={{ left: 14, right: 14 }}
             />
-            <YAxis {...valueAxis(props)} width="auto" domain={[filled ? 0 : "auto", "auto"]} />
+            <YAxis
+              {...valueAxis(props, [filled ? 0 : null, ...reach(plot, filled && props.stacked)])}
+              width="auto"
+            />
             <PlotTooltip plot={plot} how={props} />
             {marks}
           </ComposedChart>

@@ -1,6 +1,6 @@
 import { useMemo } from "react";
 import { PieChart as Chart, Pie, Tooltip } from "recharts";
-import { type Formatting, formatTick, formatValue } from "./format";
+import { type Formatting, formatShort, formatValue } from "./format";
 import { Panel, type PanelProps, Swatch, Tip } from "./panel";
 import { buildPlot, colorAt, type SeriesProps, total } from "./series";
 
@@ -48,7 +48,7 @@ export function PieChart(props: PieProps) {
     <Panel {...props} empty={slices.length === 0} notes={notes}>
       <div className="gb-pie">
         <div className="gb-pie-disc">
-          {donut && <div className="gb-pie-total">{formatTick(whole, props)}</div>}
+          {donut && <div className="gb-pie-total">{formatShort(whole, props)}</div>}
           <Chart width={diameter} height={diameter}>
             <Pie
               data={slices}
@@ -87,7 +87,7 @@ export function PieChart(props: PieProps) {
             <li key={name}>
               <Swatch color={fill} />
               <span title={name}>{name}</span>
-              <b>{formatTick(value, props)}</b>
+              <b>{formatShort(value, props)}</b>
               <small>{formatValue(value / whole, { format: "percent" }, 1)}</small>
             </li>
           ))}

@@ -1,7 +1,7 @@
 import { useMemo } from "react";
 import { CartesianGrid, ScatterChart as Chart, Scatter, Tooltip, XAxis, YAxis, ZAxis } from "recharts";
-import { AxisTitle, type CartesianProps, margin, valueAxis } from "./axes";
-import { formatDate, parseDate } from "./dates";
+import { AxisTitle, bareAxis, type CartesianProps, margin, valueAxis } from "./axes";
+import { calendarTicks, parseDate, tickFormat } from "./dates";
 import { type Format, formatValue, humanize, missing, type Row, toNumber } from "./format";
 import { Legend, Measured, Panel, Tip } from "./panel";
 import { colorAt, measuresOf } from "./series";
@@ -56,7 +56,8 @@ function scatter(props: ScatterProps) {
   }
   return {
     yField,
-    count: shown.length,
+    xs: shown.map(({ x }) => x),
+    ys: shown.map(({ y }) => y),
     isTime: parseDate(shown[0]?.row[xField]) !== undefined,
     series: [...groups].map(([label, dots], index) => ({ label, dots, color: colorAt(index, props) })),
     notes:
@@ -66,33 +67,44 @@ function scatter(props: ScatterProps) {
   };
 }
 
+function timeAxis(times: number[]) {
+  const domain = [Math.min(...times), Math.max(...times)] as const;
+  const ticks = calendarTicks(...domain);
+  return {
+    ...bareAxis,
+    type: "number",
+    domain,
+    ticks,
+    tickFormatter: tickFormat(ticks),
+    minTickGap: 18,
+  } as const;
+}
+
 export function ScatterChart(props: ScatterProps) {
-  const { series, notes, count, isTime, yField } = useMemo(() => scatter(props), [props]);
+  const { series, notes, xs, ys, isTime, yField } = useMemo(() => scatter(props), [props]);
   const { xField = "", sizeField, labelField = props.seriesField } = props;
   const { xLabel = humanize(xField), yLabel = humanize(yField) } = props;
   const xHow = { format: props.xFormat };
-  const area = count > 300 ? 22 : 56;
+  const area = xs.length > 300 ? 22 : 56;
   const describe = ({ row }: Dot) => [
     { label: xLabel, value: formatValue(row[xField], xHow) },
     { label: yLabel, value: formatValue(row[yField], props) },
     ...(sizeField ? [{ label: humanize(sizeField), value: formatValue(row[sizeField]) }] : []),
   ];
   return (
-    <Panel {...props} empty={count === 0} notes={notes}>
+    <Panel {...props} empty={xs.length === 0} notes={notes}>
       <Legend series={series} />
       <AxisTitle axis="y">{yLabel}</AxisTitle>
       <Measured>
         {(width) => (
-          <Chart width={width} height={props.height ?? 300} margin={margin}>
+          <Chart width={width} height={props.height ?? 300} margin={{ ...margin, right: 20 }}>
             <CartesianGrid />
-            <XAxis
-              {...valueAxis(xHow)}
-              {...(isTime && { tickFormatter: (time: number) => formatDate(time, "day") })}
-              dataKey="x"
-              domain={isTime ? ["dataMin", "dataMax"] : ["auto", "auto"]}
+            <XAxis {...(isTime ? timeAxis(xs) : valueAxis(xHow, xs, width / 90))} dataKey="x" />
+            <YAxis {...valueAxis(props, ys)} dataKey="y" width="auto" />
+            <ZAxis
+              {...(sizeField && { dataKey: "size" })}
+              range={sizeField ? [16, xs.length > 100 ? 160 : 480] : [area, area]}
             />
-            <YAxis {...valueAxis(props)} dataKey="y" width="auto" domain={["auto", "auto"]} />
-            <ZAxis {...(sizeField && { dataKey: "size" })} range={sizeField ? [30, 480] : [area, area]} />
             <Tooltip
               isAnimationActive={false}
               cursor={false}

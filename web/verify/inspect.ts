@@ -14,9 +14,23 @@ interface Inspection {
   bindings?: Binding[];
   icons?: Record<string, Icon>;
   styles?: string;
-  needsRecharts?: boolean;
+  bundle?: string;
   /** A function expression, with one line before the compiled code's first. */
   program?: string;
+}
+
+/** What frame/bundles/common.ts exports. Importing it here would load Recharts for nothing. */
+const common =
+  /^((Area|Bar|Line|Pie|Scatter)(Chart)?|[XYZ]Axis|Label(List)?|CartesianGrid|Cell|ComposedChart|Legend|ReferenceLine|ResponsiveContainer|Tooltip)$/;
+
+/** The smallest of frame/bundles that has all that the report uses. */
+function bundleFor(bindings: Binding[]): string {
+  const names = (module: string) =>
+    bindings.filter((each) => each.used && each.module === module).map(({ name }) => name);
+  if (!names("recharts").every((name) => common.test(name))) return "full.js";
+  return names("recharts").length > 0 || names("kit").some((name) => /\*|Chart$/.test(name))
+    ? "charts.js"
+    : "plain.js";
 }
 
 export async function run({ code, sourceMap }: { code: string; sourceMap: string }): Promise<Inspection> {
@@ -39,10 +53,7 @@ export async function run({ code, sourceMap }: { code: string; sourceMap: string
     bindings,
     icons,
     styles: await compileClasses(source),
-    needsRecharts: bindings.some(
-      ({ module, name, used }) =>
-        used && (module === "recharts" || (module === "kit" && /\*|Chart$/.test(name))),
-    ),
+    bundle: bundleFor(bindings),
     program: `async function (__modules) { "use strict"; ${header}\n${source.edited()}\nreturn ${component};\n}`,
   };
 }

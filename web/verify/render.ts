@@ -3,11 +3,13 @@ import "./dom";
 import { readFileSync } from "node:fs";
 import { runInThisContext } from "node:vm";
 import { createRoot } from "react-dom/client";
+import * as recharts from "recharts";
 import { createReportElement } from "../frame/elements";
 import { type Columns, frameLoader, toRows } from "../frame/frames";
-import { libraries } from "../frame/libraries";
 import type { Icon } from "../frame/messages";
 import { type Environment, evaluate, modulesOf } from "../frame/program";
+import { Theme } from "../frame/theme";
+import * as kit from "../kit";
 import type { Row } from "../kit/format";
 import { TabsContent } from "../ui";
 import { type Diagnostic, locator } from "./diagnostic";
@@ -72,7 +74,7 @@ export async function run(params: Params): Promise<{ diagnostics: Diagnostic[]; 
   const misreads = new Map<string, Diagnostic | undefined>();
   const paths = new Map(Object.entries(params.frames));
   const environment: Environment = {
-    libraries,
+    libraries: { kit, recharts, Theme },
     icons: params.icons,
     loadFrame: frameLoader((name) => {
       const path = paths.get(name);

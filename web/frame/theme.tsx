@@ -1,9 +1,7 @@
 import { setAutoFreeze } from "immer";
 import type { ReactNode } from "react";
-import * as recharts from "recharts";
-import * as kit from "../kit";
+import { RechartsThemeProvider } from "recharts";
 import { colorAt } from "../kit/series";
-import type { Libraries } from "./program";
 
 // Recharts' store would freeze the rows that it is given, and reports sort theirs in place.
 setAutoFreeze(false);
@@ -23,8 +21,7 @@ const theme = {
   cursor: { stroke: "var(--input)", fill: "var(--muted)" },
 };
 
-function Theme({ children }: { children: ReactNode }) {
-  return <recharts.RechartsThemeProvider value={theme}>{children}</recharts.RechartsThemeProvider>;
+/** Gives what a report composes from Recharts the colours of the kit. */
+export function Theme({ children }: { children: ReactNode }) {
+  return <RechartsThemeProvider value={theme}>{children}</RechartsThemeProvider>;
 }
-
-export const libraries: Libraries = { kit, recharts, Theme };
