@@ -27,6 +27,7 @@ type commands struct {
 
 	Run        runCommand        `cmd:"" help:"Run a Python, JavaScript or TypeScript file in a sandbox."`
 	Serve      serveCommand      `cmd:"" help:"Serve the HTTP API and the compatible protocols."`
+	Report     reportCommand     `cmd:"" help:"Make an interactive report."`
 	Doctor     doctorCommand     `cmd:"" help:"Set up and try the runtimes and each layer of isolation."`
 	Packages   packagesCommand   `cmd:"" help:"Manage the packages on offer to sandboxes."`
 	Setup      setupCommand      `cmd:"" help:"Install every runtime now, for use with no network."`

@@ -39,6 +39,7 @@ type Config struct {
 	Storage  Storage  `toml:"storage"`
 	Packages Packages `toml:"packages"`
 	LLM      LLM      `toml:"llm"`
+	Reports  Reports  `toml:"reports"`
 	RAGFlow  RAGFlow  `toml:"ragflow"`
 	Log      Log      `toml:"log"`
 	Shutdown Shutdown `toml:"shutdown"`
@@ -55,6 +56,7 @@ func Default() *Config {
 		Policy: "standard", Cgroups: "auto", PoolSize: 8,
 		Limits:   defaultLimits(),
 		Storage:  defaultStorage(),
+		Reports:  defaultReports(),
 		Packages: Packages{Defaults: true},
 		LLM:      defaultLLM(),
 		Log:      Log{Level: "info", Format: "auto"},

@@ -26,6 +26,7 @@ func (c *Config) Options() (o server.Options, err error) {
 			PoolSize: c.PoolSize, Cgroups: c.Cgroups, AllowHosts: c.AllowHosts,
 		},
 		Agent:   c.LLM.options(c.getenv),
+		Reports: c.Reports.options(),
 		RAGFlow: c.RAGFlow.options(),
 	}
 	if o.Logger, err = c.Log.logger(os.Stderr); err != nil {
@@ -50,5 +51,5 @@ func (c *Config) check() error {
 	case c.PoolSize < 1:
 		return errors.New("pool_size must be more than zero")
 	}
-	return errors.Join(c.Limits.check(), c.LLM.check(), c.RAGFlow.check(c.Limits), c.Packages.onDemand().Validate())
+	return errors.Join(c.Limits.check(), c.LLM.check(), c.Reports.check(), c.RAGFlow.check(c.Limits), c.Packages.onDemand().Validate())
 }

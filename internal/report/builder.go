@@ -79,16 +79,7 @@ func New(e *engine.Engine, st *store.Store, tools *toolchain.Toolchain, o Option
 }
 
 // Close stops the helpers.
-func (b *Builder) Close() error {
-	b.compiler.close()
-	return nil
-}
-
-// Prepare installs the kit, so that the first report needs no network.
-func (b *Builder) Prepare(ctx context.Context) error {
-	_, err := b.loadKit(ctx)
-	return err
-}
+func (b *Builder) Close() { b.compiler.close() }
 
 // Compile turns JSX or TSX into CommonJS that calls React.createElement. A syntax error is Diagnostics.
 func (b *Builder) Compile(ctx context.Context, code string) (string, error) {

@@ -45,7 +45,9 @@ func (d *draft) save(ctx context.Context) (store.Report, error) {
 		Source: d.source, Compiled: d.inspection.Program,
 	}
 	for _, frame := range d.frames {
-		report.Frames = append(report.Frames, frame.ID)
+		report.Frames = append(report.Frames, store.ReportFrame{
+			Name: frame.Names[0], ID: frame.ID, Description: frame.Description, Rows: frame.Rows, Columns: frame.Columns,
+		})
 	}
 	return d.store.PutReport(ctx, d.caller, report, html)
 }

@@ -19,7 +19,7 @@ type doors struct {
 
 func (s *Server) newDoors() doors {
 	native := &api.API{
-		Engine: s.Engine, Store: s.Store, Tools: s.Tools, Datasources: s.Datasources,
+		Engine: s.Engine, Store: s.Store, Tools: s.Tools, Datasources: s.Datasources, Reports: s.Reports,
 		Settings: s.options.Engine, Version: Version(), AskPeers: s.cluster.Ask,
 	}
 	return doors{
@@ -27,7 +27,7 @@ func (s *Server) newDoors() doors {
 			native.Door(),
 			s.metrics.door(),
 			ragflow.Door(s.Engine, s.options.RAGFlow),
-			asktable.Door(s.Engine),
+			asktable.Door(s.Engine, s.Reports),
 			dify.Door(s.Engine, s.Tools),
 		},
 		health:  s.healthDoor(),

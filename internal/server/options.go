@@ -15,6 +15,7 @@ import (
 	"glovebox/internal/engine"
 	"glovebox/internal/front/ragflow"
 	"glovebox/internal/httpkit"
+	"glovebox/internal/report"
 	"glovebox/internal/server/cluster"
 	"glovebox/internal/store"
 	"glovebox/internal/toolchain"
@@ -36,6 +37,7 @@ type Options struct {
 	Engine      engine.Options
 	Datasources datasource.Options
 	Agent       agent.Options
+	Reports     report.Options
 	RAGFlow     ragflow.Options
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"glovebox/internal/datasource"
 	"glovebox/internal/engine"
+	"glovebox/internal/report"
 	"glovebox/internal/store"
 	"glovebox/internal/toolchain"
 )
@@ -15,6 +16,7 @@ type Services struct {
 	Store       *store.Store
 	Engine      *engine.Engine
 	Datasources *datasource.Service
+	Reports     *report.Builder
 }
 
 // Open starts the services. Runtimes are installed when they are first used.
@@ -31,11 +33,13 @@ func Open(o Options) (*Services, error) {
 	if s.Datasources, err = datasource.New(s.Engine, s.Store, o.Datasources); err != nil {
 		return nil, errors.Join(err, s.Engine.Close(), s.Store.Close())
 	}
+	s.Reports = report.New(s.Engine, s.Store, s.Tools, o.Reports)
 	return s, nil
 }
 
 // Close ends every sandbox, and releases the data directory.
 func (s *Services) Close() error {
 	s.Datasources.Close()
+	s.Reports.Close()
 	return errors.Join(s.Engine.Close(), s.Store.Close())
 }

@@ -15,28 +15,37 @@ const reportFileName = "report.html"
 
 // Report describes a self-contained HTML file, and the code that it was made from.
 type Report struct {
-	ID       string    `json:"id"`
-	URL      string    `json:"url" doc:"Newly signed. It needs no key."`
-	Title    string    `json:"title,omitempty"`
-	Theme    string    `json:"theme,omitempty"`
-	Locale   string    `json:"locale,omitempty"`
-	Frames   []string  `json:"frames" doc:"The ids of the frames whose data the file holds."`
-	Size     int64     `json:"size" doc:"Of the HTML file, in bytes."`
-	Created  time.Time `json:"created_at"`
-	Source   string    `json:"source,omitempty" doc:"Left out of lists."`
-	Compiled string    `json:"compiled,omitempty" doc:"Left out of lists."`
+	ID       string        `json:"id"`
+	URL      string        `json:"url" doc:"Newly signed. It needs no key."`
+	Title    string        `json:"title,omitempty"`
+	Theme    string        `json:"theme,omitempty"`
+	Locale   string        `json:"locale,omitempty"`
+	Frames   []ReportFrame `json:"frames" doc:"The frames whose data the file holds."`
+	Size     int64         `json:"size" doc:"Of the HTML file, in bytes."`
+	Created  time.Time     `json:"created_at"`
+	Source   string        `json:"source,omitempty" doc:"Left out of lists."`
+	Compiled string        `json:"compiled_code,omitempty" doc:"Left out of lists."`
 	// Scope is that of its frames.
 	Scope Scope `json:"-"`
 }
 
+// ReportFrame is a frame in a report, under the name by which the code loads it.
+type ReportFrame struct {
+	Name        string   `json:"name"`
+	ID          string   `json:"id"`
+	Description string   `json:"description"`
+	Rows        int64    `json:"rows"`
+	Columns     []Column `json:"columns"`
+}
+
 // reportHeader precedes the source, the compiled code and the HTML, in that order.
 type reportHeader struct {
-	Title         string   `json:"title,omitempty"`
-	Theme         string   `json:"theme,omitempty"`
-	Locale        string   `json:"locale,omitempty"`
-	Frames        []string `json:"frames"`
-	SourceBytes   int      `json:"source_bytes"`
-	CompiledBytes int      `json:"compiled_bytes"`
+	Title         string        `json:"title,omitempty"`
+	Theme         string        `json:"theme,omitempty"`
+	Locale        string        `json:"locale,omitempty"`
+	Frames        []ReportFrame `json:"frames"`
+	SourceBytes   int           `json:"source_bytes"`
+	CompiledBytes int           `json:"compiled_bytes"`
 }
 
 func (h *reportHeader) codeBytes() int64 { return int64(h.SourceBytes + h.CompiledBytes) }
@@ -44,15 +53,15 @@ func (h *reportHeader) codeBytes() int64 { return int64(h.SourceBytes + h.Compil
 // PutReport stores a report until it is deleted, and keeps its frames. It fills
 // in ID, URL, Size and Created. A report without a Scope takes c's.
 func (s *Store) PutReport(ctx context.Context, c Caller, report Report, html io.Reader) (Report, error) {
-	for _, id := range report.Frames {
+	for _, frame := range report.Frames {
 		// The HTML has its own copy of the data, so a frame that is gone is no loss.
-		if err := s.KeepFrame(ctx, c, id); err != nil && fault.KindOf(err) != fault.NotFound {
+		if err := s.KeepFrame(ctx, c, frame.ID); err != nil && fault.KindOf(err) != fault.NotFound {
 			return Report{}, err
 		}
 	}
 	h := s.newHeader(reportKind, c.Owner, cmp.Or(report.Scope, c.Scope))
 	h.Report = &reportHeader{
-		Title: report.Title, Theme: report.Theme, Locale: report.Locale, Frames: append([]string{}, report.Frames...),
+		Title: report.Title, Theme: report.Theme, Locale: report.Locale, Frames: append([]ReportFrame{}, report.Frames...),
 		SourceBytes: len(report.Source), CompiledBytes: len(report.Compiled),
 	}
 	size, err := s.put(ctx, reportKind, h, io.MultiReader(strings.NewReader(report.Source), strings.NewReader(report.Compiled), html))

@@ -54,7 +54,7 @@ func TestReportsKeepTheirCodeAndListNewestFirst(t *testing.T) {
 		s, ctx := open(store.Options{}), t.Context()
 		older := must(putReport(s, alice, "old"))
 		s.Advance(time.Minute)
-		report := store.Report{Title: "Sales", Source: "<p>é\n</p>", Compiled: "h('p')", Frames: []string{"df_gone"}}
+		report := store.Report{Title: "Sales", Source: "<p>é\n</p>", Compiled: "h('p')", Frames: []store.ReportFrame{{ID: "df_gone"}}}
 		id := must(s.PutReport(ctx, alice, report, strings.NewReader("<html>"))).ID
 
 		got := must(s.Report(ctx, alice, id))

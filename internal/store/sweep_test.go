@@ -65,7 +65,7 @@ func TestSessionTakesOnlyItsUnusedFrames(t *testing.T) {
 		unused, exported, reported := sessionFrame(t, s), sessionFrame(t, s), sessionFrame(t, s)
 		uploaded := must(putFrame(s, alice, "arrow")).ID
 		check(t, replica.KeepFrame(ctx, alice, exported))
-		must(replica.PutReport(ctx, alice, store.Report{Frames: []string{reported}}, strings.NewReader("html")))
+		must(replica.PutReport(ctx, alice, store.Report{Frames: []store.ReportFrame{{ID: reported}}}, strings.NewReader("html")))
 
 		check(t, s.ReleaseFrames(ctx, alice.Owner, []string{unused, exported, reported, uploaded, "df_unknown"}))
 		wantFault(t, errorOf(s.Frame(ctx, alice, unused)), fault.NotFound, unused)

@@ -8,6 +8,7 @@ import (
 	"glovebox/internal/datasource"
 	"glovebox/internal/engine"
 	"glovebox/internal/httpkit"
+	"glovebox/internal/report"
 	"glovebox/internal/store"
 	"glovebox/internal/toolchain"
 )
@@ -17,6 +18,7 @@ type API struct {
 	Engine      *engine.Engine
 	Store       *store.Store
 	Datasources *datasource.Service
+	Reports     *report.Builder
 	Tools       *toolchain.Toolchain
 	// Settings are the options that the engine was given, for /v1/info.
 	Settings engine.Options
@@ -34,6 +36,7 @@ func (a *API) Door() httpkit.Door {
 		a.sessionFileRoutes(),
 		a.frameRoutes(),
 		a.assetRoutes(),
+		a.reportRoutes(),
 		a.datasourceRoutes(),
 		a.tenantRoutes(),
 		a.infoRoutes(),

@@ -46,7 +46,12 @@ func (a *API) getContent(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	defer content.Close()
-	describeUntrusted(w, path.Base(content.Name), content.MimeType)
+	if content.IsReport {
+		w.Header().Set("Content-Type", "text/html; charset=utf-8")
+		w.Header().Set("Content-Security-Policy", a.Reports.ServingPolicy())
+	} else {
+		describeUntrusted(w, path.Base(content.Name), content.MimeType)
+	}
 	// The URL is the secret: whoever has it may read it, and it goes no further.
 	w.Header().Set("Access-Control-Allow-Origin", "*")
 	w.Header().Set("Referrer-Policy", "no-referrer")

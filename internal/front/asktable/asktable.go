@@ -6,15 +6,17 @@ import (
 
 	"glovebox/internal/engine"
 	"glovebox/internal/httpkit"
+	"glovebox/internal/report"
 )
 
 // Door returns the protocol's routes.
-func Door(e *engine.Engine) httpkit.Door {
+func Door(e *engine.Engine, reports *report.Builder) httpkit.Door {
 	x := &executors{engine: e, unseen: unseenErrors{engine: e}}
 	return httpkit.Door{
 		Name: "asktable",
 		Fail: fail,
 		Routes: []httpkit.Route{
+			{Pattern: "POST /jsx", Handle: compileJSX(reports)},
 			{Pattern: "POST /python/executor", Handle: x.create},
 			{Pattern: "POST /python/executor/{id}/code", Handle: x.execute, Session: httpkit.SessionInPath},
 			{Pattern: "DELETE /python/executor/{id}", Handle: x.delete, Session: httpkit.SessionInPath},
