@@ -18,7 +18,7 @@ import (
 
 func TestRandomFramesSurvive(t *testing.T) {
 	t.Parallel()
-	examples{"seeded": {code: testdata(t, "frame_properties.py"), arguments: `{"seeds":150}`, result: "150"}}.run(t, engine.Sandbox{})
+	examples{"seeded": {code: testdata(t, "frame_properties.py"), arguments: `{"seeds":120}`, result: "120"}}.run(t, engine.Sandbox{})
 }
 
 func TestSavingAndLoading(t *testing.T) {

@@ -33,6 +33,7 @@ func TestStrictSaysWhatToDoInstead(t *testing.T) {
 		example{code: "import pyarrow\npyarrow.OSFile('a', 'w')", failure: "OSError", denied: "file", hint: "in memory"},
 		example{code: "socket.socket(socket.AF_UNIX)", failure: "PermissionError", denied: "network", hint: "strict"},
 		example{code: "['A' in os.environ, 'HOME' in os.environ]", result: "[false,true]"},
+		example{code: "book = io.BytesIO(); pd.DataFrame({'n': [1]}).to_excel(book, index=False); pd.read_excel(book)", result: `[{"n":1}]`},
 		example{code: "print(1, file=open(os.devnull, 'w')); os.makedirs('/tmp', exist_ok=True)"},
 		example{code: "plt.plot([1]); plt.savefig('charts/a.pdf'); plt.savefig('a.png'); plt.close()", images: 1, files: []string{}},
 		example{code: "load_dataframe(save_dataframe(pd.DataFrame({'n': [1]}), 'one'))", result: `[{"n":1}]`},
@@ -50,7 +51,7 @@ from sklearn.dummy import DummyRegressor
 from sklearn.model_selection import cross_val_score
 len(cross_val_score(DummyRegressor(), [[n] for n in range(6)], list(range(6)), cv=2, n_jobs=2))`, result: "2"},
 		"duckdb":   {code: "import duckdb\nduckdb.sql('select 6 * 7').fetchall()", result: "[[42]]"},
-		"requests": {code: fmt.Sprintf("import requests\nrequests.get(%q)", server.URL), failure: "ConnectionError", denied: "network", hint: "strict policy"},
+		"requests": {code: fmt.Sprintf("import requests\nrequests.get(%q)", server.URL), failure: "ConnectionError", denied: "network", message: "strict policy"},
 	}.run(t, engine.Sandbox{Policy: engine.Strict})
 }
 

@@ -21,7 +21,7 @@ def recognise(error: BaseException, request: Header) -> tuple[str, str] | None:
     for cause in _chain(error):
         denied = vars(cause).get("denied") if isinstance(cause, PermissionError | ImportError) else None
         if denied == "import" or denied in strict.ADVICE:
-            return denied, "" if cause is error else str(cause)
+            return denied, "" if str(cause) in str(error) else str(cause)
     for cause in _chain(error):
         if request.get("strict") and (denied := _refused_by_kernel(cause)):
             return denied, f"The strict policy refused this: {strict.ADVICE[denied]}."

@@ -35,6 +35,7 @@ def enforce() -> None:
     # Unable to write a trial file, gettempdir() would fail for libraries that only want the name.
     hooks.after_import("tempfile", lambda tempfile: setattr(tempfile, "tempdir", "/tmp"))
     os.environ.setdefault("JOBLIB_MULTIPROCESSING", "0")  # n_jobs=-1 then runs in this process
+    hooks.after_import("xlsxwriter.workbook", _build_workbooks_in_memory)
     checks = _checks()
 
     def audit(event: str, arguments: tuple[Any, ...]) -> None:
@@ -42,6 +43,16 @@ def enforce() -> None:
             checks[event](arguments)
 
     sys.addaudithook(audit)
+
+
+def _build_workbooks_in_memory(module: Any) -> None:
+    """Even for a BytesIO, XlsxWriter would go through temporary files."""
+    create = module.Workbook.__init__
+
+    def init(self: Any, filename: object = None, options: dict[str, object] | None = None) -> None:
+        create(self, filename, {**(options or {}), "in_memory": True})
+
+    module.Workbook.__init__ = init
 
 
 def _checks() -> dict[str, Check]:

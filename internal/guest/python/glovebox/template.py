@@ -1,10 +1,9 @@
 """A template: an interpreter that has loaded one tier's libraries, and forks sandboxes."""
 
-import gc
 import os
 import sys
 
-from glovebox import forkserver, processes, runner, streams, warmup, worker
+from glovebox import forkserver, heap, processes, runner, streams, warmup, worker
 
 
 def main() -> None:
@@ -12,10 +11,9 @@ def main() -> None:
     streams.install()
     runner.install()
     processes.install()
-    warmup.prepare_template(sys.argv[1])
-    # A collection in a child would write to every object's page, and so copy it.
-    gc.collect()
-    gc.freeze()
+    tier = sys.argv[1]
+    warmup.prepare_template(tier)
+    heap.seal(plug_holes=tier != "bare")  # which has few, and must start quickly
     forkserver.serve()
     _renew_randomness()
     worker.Worker().serve()

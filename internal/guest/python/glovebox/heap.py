@@ -1,0 +1,36 @@
+"""Arranges a template's memory so that its forks copy few of its pages."""
+
+import ctypes
+import gc
+
+# Loading the libraries leaves thousands of holes. A new allocation would go in one of them,
+# and cost a fork a whole page for a few bytes, so they are plugged for good.
+_MALLOC_SIZES = (4096, 1024, 512, 128, 24)
+_MALLOC_STRETCH = 128 << 10
+_OBJECT_SIZES = range(48, 513, 16)
+_OBJECT_STRETCH = 12_000  # most of one of CPython's pools
+_MOST_PLUGS = 20_000  # of one size
+
+
+def seal(*, plug_holes: bool) -> None:
+    """Call this last before forking."""
+    gc.collect()
+    gc.freeze()  # a collection would write to every object
+    if plug_holes:
+        for size in _MALLOC_SIZES:
+            _plug("PyMem_RawMalloc", size, _MALLOC_STRETCH)
+        for size in _OBJECT_SIZES:
+            _plug("PyObject_Malloc", size, _OBJECT_STRETCH)
+
+
+def _plug(allocator: str, size: int, stretch: int) -> None:
+    """Allocate until the addresses have followed one another for a stretch: that is new memory."""
+    allocate = ctypes.PYFUNCTYPE(ctypes.c_size_t, ctypes.c_size_t)((allocator, ctypes.pythonapi))
+    start = last = 0
+    for _ in range(_MOST_PLUGS):
+        address = allocate(size)
+        if not 0 < address - last <= size + 32:
+            start = address
+        elif address - start >= stretch:
+            return
+        last = address
