@@ -8,6 +8,7 @@ import (
 
 // Appearance is how a report looks. Zero values are the server's defaults.
 type Appearance struct {
+	Title  string `json:"title,omitempty"`  // the default is the first heading
 	Theme  string `json:"theme,omitempty"`  // auto, light or dark
 	Locale string `json:"locale,omitempty"` // such as de-DE
 	// Provenance, if false, leaves out where each frame came from.
@@ -24,12 +25,13 @@ type ReportRequest struct {
 
 // Report is a self-contained HTML file. Whoever has it has every row of its frames.
 type Report struct {
-	ID     string  `json:"id"`
-	Title  string  `json:"title"`
-	URL    string  `json:"url"`
+	ID    string `json:"id"`
+	Title string `json:"title"`
+	URL   string `json:"url"`
+	// Frames are those whose data the file holds. They have no Origin here.
 	Frames []Frame `json:"frames"`
-	// Code is the source. Lists leave it out.
-	Code string `json:"code"`
+	// Source is the component. Client.Report and GenerateReport give it.
+	Source string `json:"source"`
 }
 
 // Diagnostic is one fault in a report's code.

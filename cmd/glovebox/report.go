@@ -15,6 +15,7 @@ import (
 
 type reportCommand struct {
 	Render reportRenderCommand `cmd:"" help:"Verify a JSX report and package it with its data as one HTML file."`
+	Ask    reportAskCommand    `cmd:"" help:"Have a model answer a question about your data with a report."`
 }
 
 // reportFlags say how a report looks, and where it goes.

@@ -3,6 +3,7 @@ package server
 import (
 	"errors"
 
+	"glovebox/internal/agent"
 	"glovebox/internal/datasource"
 	"glovebox/internal/engine"
 	"glovebox/internal/report"
@@ -17,6 +18,7 @@ type Services struct {
 	Engine      *engine.Engine
 	Datasources *datasource.Service
 	Reports     *report.Builder
+	Agent       *agent.Agent
 }
 
 // Open starts the services. Runtimes are installed when they are first used.
@@ -34,6 +36,7 @@ func Open(o Options) (*Services, error) {
 		return nil, errors.Join(err, s.Engine.Close(), s.Store.Close())
 	}
 	s.Reports = report.New(s.Engine, s.Store, s.Tools, o.Reports)
+	s.Agent = agent.New(agent.Services{Engine: s.Engine, Store: s.Store, Reports: s.Reports}, o.Agent)
 	return s, nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 
+	"glovebox/internal/agent"
 	"glovebox/internal/datasource"
 	"glovebox/internal/engine"
 	"glovebox/internal/httpkit"
@@ -19,6 +20,7 @@ type API struct {
 	Store       *store.Store
 	Datasources *datasource.Service
 	Reports     *report.Builder
+	Agent       *agent.Agent
 	Tools       *toolchain.Toolchain
 	// Settings are the options that the engine was given, for /v1/info.
 	Settings engine.Options
@@ -38,6 +40,7 @@ func (a *API) Door() httpkit.Door {
 		a.assetRoutes(),
 		a.reportRoutes(),
 		a.datasourceRoutes(),
+		a.agentRoutes(),
 		a.tenantRoutes(),
 		a.infoRoutes(),
 	)

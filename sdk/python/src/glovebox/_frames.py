@@ -61,7 +61,7 @@ class Frame:
     description: str
     rows: int
     columns: list[Column]
-    origin: Origin
+    origin: Origin | None  # left out of a report's frames
     _transport: Transport = field(repr=False, compare=False)
 
     def to_pandas(self) -> pd.DataFrame:
@@ -92,14 +92,14 @@ class Frame:
 
 def parse_frame(data: Mapping[str, Any], transport: Transport) -> Frame:
     """Build a Frame from the server's JSON."""
-    origin = data["origin"]
+    origin = data.get("origin")
     return Frame(
         data["id"],
         data.get("name"),
         data["description"],
         data["rows"],
         [Column(column["name"], column["type"]) for column in data["columns"]],
-        Origin(origin["kind"], origin.get("name"), origin.get("text")),
+        origin and Origin(origin["kind"], origin.get("name"), origin.get("text")),
         transport,
     )
 

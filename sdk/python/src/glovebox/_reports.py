@@ -15,6 +15,7 @@ from ._transport import Transport, segment
 class Appearance(TypedDict, total=False):
     """How a report looks. Without provenance, it doesn't say where its frames came from."""
 
+    title: str
     theme: Literal["auto", "light", "dark"]
     locale: str
     provenance: bool
@@ -28,7 +29,7 @@ class Report:
     title: str
     url: str
     frames: list[Frame]
-    code: str | None = field(repr=False)
+    source: str | None = field(repr=False)
     _transport: Transport = field(repr=False, compare=False)
 
     def save(self, path: str | PathLike[str]) -> None:
@@ -43,7 +44,7 @@ class Report:
 
 def parse_report(data: Mapping[str, Any], transport: Transport) -> Report:
     """Build a Report from the server's JSON."""
-    frames = [parse_frame(frame, transport) for frame in data.get("frames", ())]
+    frames = [parse_frame(frame, transport) for frame in data["frames"]]
     return Report(
-        data["id"], data.get("title", ""), data["url"], frames, data.get("code"), transport
+        data["id"], data.get("title", ""), data["url"], frames, data.get("source"), transport
     )
