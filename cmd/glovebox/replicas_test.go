@@ -1,0 +1,221 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+
+	"glovebox/internal/devtool"
+	"glovebox/internal/engine"
+	"glovebox/internal/servertest"
+	"glovebox/internal/store/s3/s3test"
+)
+
+const fleetKey = "the fleet's key"
+
+// fleet is three replicas behind nginx, with an S3 server.
+type fleet struct {
+	servertest.Client // through nginx
+
+	variables map[string][]string
+	replicas  map[string]*process
+}
+
+// freeAddress is on a loopback address that nothing else uses, so that no
+// other test's connection takes the port while its replica restarts.
+func freeAddress(t *testing.T, host int) string {
+	t.Helper()
+	listener, err := net.Listen("tcp", fmt.Sprintf("127.0.93.%d:0", host))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	return listener.Addr().String()
+}
+
+func startFleet(t *testing.T) *fleet {
+	t.Helper()
+	bucket, err := s3test.Start(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { bucket.Close() })
+
+	f := &fleet{variables: map[string][]string{}, replicas: map[string]*process{}}
+	file := filepath.Join(t.TempDir(), "glovebox.toml")
+	settings := fmt.Sprintf("pool_size = 1\n[shutdown]\nsessions = '10m'\n[storage.s3]\nendpoint = %q\nbucket = %q\n[cluster.peers]\n", bucket.Options.Endpoint, bucket.Options.Bucket)
+	var upstreams string
+	for i, name := range []string{"a", "b", "c"} {
+		public, peer := freeAddress(t, 10+i), freeAddress(t, 20+i)
+		settings += fmt.Sprintf("%s = 'http://%s'\n", name, peer)
+		upstreams += "server " + public + " max_fails=0;\n"
+		f.variables[name] = []string{
+			"GLOVEBOX_CONFIG=" + file, "GLOVEBOX_LISTEN=" + public, "GLOVEBOX_API_KEY=" + fleetKey,
+			"GLOVEBOX_CLUSTER_REPLICA=" + name, "GLOVEBOX_CLUSTER_LISTEN=" + peer, "GLOVEBOX_CLUSTER_SECRET=a secret of this test",
+			"AWS_ACCESS_KEY_ID=" + bucket.Options.AccessKey, "AWS_SECRET_ACCESS_KEY=" + bucket.Options.SecretKey,
+		}
+	}
+	if err := os.WriteFile(file, []byte(settings), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for name := range f.variables {
+		f.start(t, name)
+	}
+	f.Client = servertest.Client{URL: startNginx(t, upstreams)}.As(fleetKey, "")
+	return f
+}
+
+// start gives the replica an empty data directory, as a new pod has.
+func (f *fleet) start(t *testing.T, name string) {
+	t.Helper()
+	f.replicas[name] = serve(t, f.variables[name]...)
+}
+
+func (f *fleet) at(name string) servertest.Client { return f.replicas[name].As(fleetKey, "") }
+
+// startNginx uses the manual's own settings. nginx tries another replica only
+// if it could not connect, so a request that a replica drops is a failure.
+func startNginx(t *testing.T, upstreams string) (url string) {
+	t.Helper()
+	manual, err := os.ReadFile("../../docs/operations.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	dir, address := t.TempDir(), freeAddress(t, 1)
+	settings := "daemon off; master_process off; pid nginx.pid; events {}\nhttp { access_log off;\n"
+	for _, kind := range []string{"client_body", "proxy", "fastcgi", "uwsgi", "scgi"} {
+		settings += kind + "_temp_path " + dir + ";\n"
+	}
+	location := regexp.MustCompile("(?s)```nginx\n(.*?)```").FindSubmatch(manual)[1]
+	settings += fmt.Sprintf("upstream glovebox { %s }\nserver { listen %s;\n%s}}\n", upstreams, address, location)
+	if err := os.WriteFile(filepath.Join(dir, "nginx.conf"), []byte(settings), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	var log strings.Builder
+	nginx := exec.Command(devtool.Path(t, "nginx"), "-p", dir, "-c", "nginx.conf", "-e", "stderr")
+	nginx.Stderr = &log
+	if err := nginx.Start(); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		_, _ = nginx.Process.Kill(), nginx.Wait()
+		if t.Failed() {
+			t.Logf("nginx said:\n%.4000s", log.String())
+		}
+	})
+	servertest.Eventually(t, "nginx listens", func() bool {
+		conn, err := net.Dial("tcp", address)
+		return err == nil && conn.Close() == nil
+	})
+	return "http://" + address
+}
+
+func (f *fleet) session(t *testing.T, home string) (path string) {
+	t.Helper()
+	path = f.at(home).Post(t, "/v1/sessions", nil).Want(t, http.StatusCreated).Header.Get("Location")
+	f.Post(t, path+"/run", `{"code": "home = '`+home+`'"}`).Want(t, http.StatusOK)
+	return path
+}
+
+func TestThreeReplicas(t *testing.T) {
+	f := startFleet(t)
+	onA, onB := f.session(t, "a"), f.session(t, "b")
+
+	// A session works through any replica, for its owner alone.
+	for name := range f.replicas {
+		f.at(name).Do(t, http.MethodPut, onA+"/files/via/"+name, name).Want(t, http.StatusCreated)
+		f.at(name).With("Accept", "text/event-stream").Post(t, onA+"/run", `{"code": "print(home, open('via/`+name+`').read())"}`).
+			Want(t, http.StatusOK, "event: execution", `"stdout":"a `+name+`\n"`)
+		f.at(name).Get(t, "/v1/sessions").Want(t, http.StatusOK, filepath.Base(onA), filepath.Base(onB))
+		f.replicas[name].As(fleetKey, "other").Get(t, onA).Want(t, http.StatusNotFound)
+	}
+
+	// Killing one loses its own sessions, and nothing that it stored.
+	var run engine.Execution
+	f.Post(t, onB+"/run", `{"code": "from PIL import Image; Image.new('RGB', (2, 2))"}`).Want(t, http.StatusOK).Decode(t, &run)
+	image, throughNginx := strings.CutPrefix(run.Images[0].URL, f.URL)
+	if !throughNginx {
+		t.Fatalf("the image is at %s", image)
+	}
+	_ = f.replicas["b"].stop(syscall.SIGKILL)
+	f.replicas["c"].Get(t, image).Want(t, http.StatusOK, "\x89PNG")
+	f.Get(t, onB).Want(t, http.StatusNotFound, `the replica \"b\", which is gone`)
+	f.Post(t, onA+"/run", `{"code": "home"}`).Want(t, http.StatusOK, `"result":"a"`)
+	f.start(t, "b")
+	f.Get(t, onB).Want(t, http.StatusNotFound)
+
+	// Removing a tenant ends its sessions everywhere.
+	leaver := f.As(fleetKey, "leaver")
+	theirs := f.at("a").As("", "leaver").Post(t, "/v1/sessions", nil).Want(t, http.StatusCreated).Header.Get("Location")
+	f.at("c").Do(t, http.MethodDelete, "/v1/tenants/leaver", nil).Want(t, http.StatusNoContent)
+	leaver.Get(t, theirs).Want(t, http.StatusNotFound)
+
+	// A rolling restart fails no request. The first replica stays until its session has ended.
+	stopLoad := f.load(t)
+	defer stopLoad()
+	for _, name := range []string{"a", "b", "c"} {
+		leaving := f.replicas[name]
+		if err := leaving.cmd.Process.Signal(syscall.SIGTERM); err != nil {
+			t.Fatal(err)
+		}
+		if name == "a" {
+			servertest.Eventually(t, "it drains", func() bool { return strings.Contains(leaving.logged(), `"draining"`) })
+			f.at("b").Post(t, onA+"/run", `{"code": "home"}`).Want(t, http.StatusOK, `"result":"a"`)
+			f.at("b").Do(t, http.MethodDelete, onA, nil).Want(t, http.StatusNoContent)
+		}
+		if <-leaving.exited; leaving.err != nil {
+			t.Errorf("%s ended with %v", name, leaving.err)
+		}
+		f.start(t, name)
+	}
+}
+
+// load keeps a few clients busy with one-shot runs, each of which must succeed.
+func (f *fleet) load(t *testing.T) (stop func()) {
+	t.Helper()
+	var stopping atomic.Bool
+	var served atomic.Int64
+	var clients sync.WaitGroup
+	for range 4 {
+		clients.Go(func() {
+			for !stopping.Load() {
+				if reply, err := f.runOnce(); err != nil || !strings.Contains(reply, `"result":42`) {
+					t.Errorf("a run failed: %v %.300s", err, reply)
+					return
+				}
+				served.Add(1)
+			}
+		})
+	}
+	servertest.Eventually(t, "the load has begun", func() bool { return served.Load() > 0 || t.Failed() })
+	return func() {
+		stopping.Store(true)
+		clients.Wait()
+		t.Logf("%d runs were served", served.Load())
+	}
+}
+
+func (f *fleet) runOnce() (string, error) {
+	request, err := http.NewRequest(http.MethodPost, f.URL+"/v1/run", strings.NewReader(`{"code": "import time; time.sleep(0.03); 42"}`))
+	if err != nil {
+		return "", err
+	}
+	request.Header = f.With("Content-Type", "application/json").Header
+	reply, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return "", err
+	}
+	defer reply.Body.Close()
+	text, err := io.ReadAll(reply.Body)
+	return string(text), err
+}

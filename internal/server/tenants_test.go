@@ -1,0 +1,125 @@
+package server_test
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+
+	"glovebox/internal/engine"
+	"glovebox/internal/httpkit"
+	"glovebox/internal/servertest"
+	"glovebox/internal/store"
+)
+
+const twoKeys = `
+[[listen]]
+address = "127.0.0.1:0"
+[[listen]]
+address = "127.0.0.1:0"
+routes = ["ragflow", "asktable", "dify"]
+open = true
+[keys.one]
+key_env = "ONE"
+[keys.two]
+key_env = "TWO"
+`
+
+// furnish gives a tenant of the key "one" one of everything, and returns the ids
+// by the path that they follow.
+func furnish(t *testing.T, s *servertest.Server, tenant string) map[string]string {
+	t.Helper()
+	c := s.As("first", tenant)
+	var session struct{ ID string }
+	var executor struct {
+		ID string `json:"executor_id"`
+	}
+	var run engine.Execution
+	c.Post(t, "/v1/sessions", nil).Want(t, http.StatusCreated).Decode(t, &session)
+	c.Post(t, "/python/executor", `{"packages": []}`).Want(t, http.StatusCreated).Decode(t, &executor)
+	c.Post(t, "/v1/sessions/"+session.ID+"/run", `{"code": "import pandas; open('file', 'w').write('x'); save_dataframe(pandas.DataFrame({'a': [1]}), 'A')"}`).
+		Want(t, http.StatusOK, `"status":"ok"`).Decode(t, &run)
+	owner := store.Caller{Owner: store.Owner{Key: "one", Tenant: tenant}}
+	report, err := s.Store.PutReport(t.Context(), owner, store.Report{Frames: []string{run.Frames[0].ID}}, strings.NewReader("<p>"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return map[string]string{
+		"/v1/sessions/": session.ID, "/python/executor/": executor.ID,
+		"/v1/frames/": run.Frames[0].ID, "/v1/assets/": run.Files[0].ID, "/v1/reports/": report.ID,
+	}
+}
+
+// walk sends a request to every route that is not public. Those with an id get one of ids.
+func walk(t *testing.T, s *servertest.Server, ids map[string]string, visit func(route httpkit.Route, method, path string, body any)) {
+	t.Helper()
+	for _, door := range s.Doors() {
+		for _, route := range door.Routes {
+			method, path, found := strings.Cut(route.Pattern, " ")
+			if !found {
+				method, path = http.MethodPost, route.Pattern
+			}
+			prefix, _, hasID := strings.Cut(path, "{id}")
+			if hasID && ids[prefix] == "" && prefix != "/v1/tenants/" {
+				t.Fatalf("furnish makes nothing for %s", route.Pattern)
+			}
+			var body any
+			if method == http.MethodPost || method == http.MethodPut {
+				body = `{"code": "1"}`
+			}
+			if !route.Public {
+				path = strings.NewReplacer("tenants/{id}", "tenants/other", "{id}", ids[prefix], "{path...}", "file", "{name}", "any").Replace(path)
+				visit(route, method, path, body)
+			}
+		}
+	}
+}
+
+func TestNobodyReachesAnothersThings(t *testing.T) {
+	s := servertest.Start(t, twoKeys, "ONE=first", "TWO=second")
+	ids := furnish(t, s, "acme")
+	strangers := map[string]servertest.Client{
+		"another tenant": s.As("first", "other"), "no tenant": s.As("first", ""), "another key": s.As("second", "acme"),
+		"an open listener": servertest.Client{URL: s.URLs()[1]}.As("first", "acme"),
+	}
+	walk(t, s, ids, func(route httpkit.Route, method, path string, body any) {
+		t.Run(route.Pattern, func(t *testing.T) {
+			s.As("", "acme").Do(t, method, path, body).Want(t, http.StatusUnauthorized)
+			s.As("first", "acme").With("Origin", "https://page.example").Do(t, method, path, body).Want(t, http.StatusForbidden)
+			named := strings.Contains(route.Pattern, "{id}") && !strings.Contains(path, "tenants")
+			for who, stranger := range strangers {
+				if named {
+					stranger.Do(t, method, path, body).Want(t, http.StatusNotFound)
+				} else if method == http.MethodGet {
+					listing := string(stranger.Get(t, path).Body)
+					for _, id := range ids {
+						if strings.Contains(listing, id) {
+							t.Errorf("%s sees %s", who, id)
+						}
+					}
+				}
+			}
+		})
+	})
+	for _, stranger := range strangers {
+		stranger.Post(t, "/v1/run", map[string]any{"code": "1", "frames": map[string]string{"df": ids["/v1/frames/"]}}).Want(t, http.StatusNotFound)
+	}
+	s.As("first", "other").Do(t, http.MethodDelete, "/v1/tenants/acme", nil).Want(t, http.StatusForbidden)
+	s.As("second", "").Do(t, http.MethodDelete, "/v1/tenants/acme", nil).Want(t, http.StatusNoContent)
+
+	expectAll := func(tenant string, ids map[string]string, status int) {
+		t.Helper()
+		for prefix, id := range ids {
+			if prefix == "/python/executor/" {
+				s.As("first", tenant).Post(t, prefix+id+"/code", `{"code": "1"}`).Want(t, status)
+			} else {
+				s.As("first", tenant).Get(t, prefix+id).Want(t, status)
+			}
+		}
+	}
+	// The owner has lost nothing by all that, and then loses all, and alone.
+	expectAll("acme", ids, http.StatusOK)
+	neighbours := furnish(t, s, "acme2")
+	s.As("first", "").Do(t, http.MethodDelete, "/v1/tenants/acme", nil).Want(t, http.StatusNoContent)
+	expectAll("acme", ids, http.StatusNotFound)
+	expectAll("acme2", neighbours, http.StatusOK)
+}
