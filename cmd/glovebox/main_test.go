@@ -96,7 +96,7 @@ func start(t *testing.T, cmd *exec.Cmd) *process {
 	t.Cleanup(func() {
 		_ = p.stop(syscall.SIGTERM) // tests that care have already looked
 		if t.Failed() {
-			t.Logf("the log of %s:\n%s", p.URL, p.logged())
+			t.Logf("the log of %s:\n%s", p.URL, servertest.Tail(p.logged()))
 		}
 	})
 	urls := make(chan string, 1)

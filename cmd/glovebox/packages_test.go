@@ -39,7 +39,7 @@ func cacheWithoutPackages(t *testing.T) string {
 // This one uses the real indexes. The toolchain's own tests serve the hostile packages.
 func TestPackagesReachARunningServer(t *testing.T) {
 	variables := []string{"GLOVEBOX_CACHE_DIR=" + cacheWithoutPackages(t), "GLOVEBOX_POOL_SIZE=1"}
-	server := serve(t, variables, "glovebox", "serve", "--listen", "127.0.0.1:0")
+	server := serve(t, variables...)
 	want := func(got, pattern string) {
 		t.Helper()
 		if !regexp.MustCompile(pattern).MatchString(got) {

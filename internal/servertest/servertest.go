@@ -76,7 +76,7 @@ func Start(tb testing.TB, settings string, variables ...string) *Server {
 			tb.Error(err)
 		}
 		if tb.Failed() {
-			tb.Logf("the server's log:\n%s", s.Log())
+			tb.Logf("the end of the server's log:\n%s", Tail(s.Log()))
 		}
 	})
 	return s
@@ -129,6 +129,9 @@ func (s *Server) Log() string {
 	defer s.log.mu.Unlock()
 	return s.log.text.String()
 }
+
+// Tail returns as much of a log's end as a failure should print.
+func Tail(log string) string { return log[max(0, len(log)-3000):] }
 
 type logBuffer struct {
 	mu   sync.Mutex
