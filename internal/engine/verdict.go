@@ -40,6 +40,8 @@ func (j *job) conclude(end ending) {
 		fail(StatusInterrupted, 130, "Interrupted", "the code was interrupted")
 	case end.failure != nil:
 		fail(StatusCrashed, 137, "Crash", end.failure.Error())
+	case end.done == nil && j.request.Language.runtime() == Node && guest.NodeRanOutOfMemory(x.Stderr):
+		fail(StatusOutOfMemory, 137, "MemoryError", "the code ran out of memory: it outgrew Node's heap, or the largest array that Node allows")
 	case end.done == nil:
 		switch text, code, exited := j.box.describeDeath(); {
 		case !exited:

@@ -4,6 +4,7 @@ import (
 	"context"
 	"path"
 	"slices"
+	"strings"
 
 	"glovebox/internal/jail"
 	"glovebox/internal/toolchain"
@@ -32,6 +33,13 @@ func (Node) Recipe(ctx context.Context, tools *toolchain.Toolchain, _ string) (j
 		}
 	}
 	return nodeRecipe(ctx, tools, runtime, "main.js")
+}
+
+// NodeRanOutOfMemory reports whether a dead Node's last words were V8's. Some of
+// its limits come before the sandbox's, and it aborts at them.
+func NodeRanOutOfMemory(stderr string) bool {
+	return strings.Contains(stderr, "Fatal JavaScript invalid size error") ||
+		strings.Contains(stderr, "JavaScript heap out of memory")
 }
 
 // nodeRecipe starts one of the bundled programs in the runtime's Node.

@@ -107,6 +107,8 @@ func TestErrorsPointAtTheUsersLine(t *testing.T) {
 			want{error: "TypeError: Cannot read", line: 4, trace: "at main (cell-1.js:4)\n        return first.amount;"}),
 		cell("import {\r\n sep\r\n} from 'path'\r\nJSON.parse('{')", want{error: "SyntaxError", line: 4}),
 		cell("console.log(1)\nlet x = ;", want{error: "SyntaxError: Unexpected token", line: 2, silent: true, trace: "let x = ;\n                ^"}),
+		cell("const n: number = 1", want{error: "looks like TypeScript", line: 1}),
+		cell("Error().stack.includes('glovebox')", want{result: "false"}),
 		cell("function f() {\n", want{error: "SyntaxError", line: 1}),
 		cell("\nrequire('lodash').times(1, () => {\n  missing()\n})", want{error: "ReferenceError", line: 3, trace: "lodash.js"}),
 		cell("\nawait require('fs/promises').readFile('nope')", want{error: "ENOENT", line: 2}),
@@ -145,5 +147,12 @@ func TestRunawayCodeEndsWithTheRightStatus(t *testing.T) {
 		"buffers": cell("const kept = []; for (let i = 0; i < 64; i++) kept.push(Buffer.alloc(1 << 24, 1))", want{status: engine.StatusOutOfMemory}),
 		"garbage is not use": cell(`const live = Array.from({ length: 3e5 }, (_, i) => ({ i }));
 			for (let i = 0; i < 8e6; i++) live[i % live.length] = { i }; live.length`, want{result: "300000"}),
+	})
+}
+
+func TestAnArrayPastNodesOwnLimitIsOutOfMemory(t *testing.T) {
+	t.Parallel()
+	want{status: engine.StatusOutOfMemory}.run(t, enginetest.Shared(t).Engine, engine.Request{
+		Sandbox: engine.Sandbox{MemoryMB: 4096}, Code: `"x".repeat(2 ** 28).split("")`,
 	})
 }

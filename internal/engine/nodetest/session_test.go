@@ -30,6 +30,9 @@ func TestDeclarationsLastAndCanBeRepeated(t *testing.T) {
 		cell("function process(n) { return n + 1 }; const crypto = require('crypto')", want{}),
 		cell("[process(1), typeof crypto.createHash, typeof require('axios').get]", want{result: `[2,"function","function"]`}),
 		step{engine.Request{Sandbox: engine.Sandbox{Language: engine.TypeScript}, Code: "import dayjs from 'dayjs'; enum Size { S = 7 }; const n: number = rate"}, want{}},
+		call("function main() { return 1 }", `{}`, want{result: "1"}),
+		call("export default () => 2", `{}`, want{result: "2"}),
+		call("", `{}`, want{result: "1"}),
 		cell("[Size.S, n, typeof dayjs]", want{result: `[7,3,"function"]`}),
 	)
 }
@@ -46,6 +49,8 @@ func TestStoppingACellKeepsVariables(t *testing.T) {
 		"await new Promise(() => {})",
 		"await new Promise(() => setInterval(() => { for (;;); }))",
 		"for (;;) console.log(turns)",
+		"await new Promise(() => { setImmediate(() => {}); setImmediate(() => { for (;;); }) })",
+		"require('child_process').execSync('sleep 600 | cat')",
 		"/(a+)+$/.test('a'.repeat(60) + '!')",
 	} {
 		t.Log(stuck)
@@ -66,11 +71,12 @@ func TestOutputStaysWithItsCell(t *testing.T) {
 	s.do(cell("setTimeout(() => console.log('mine'), 10); process.stdout.cork(); process.stdout.uncork()", want{stdout: "mine\n"}))
 	left := s.do(cell(`let ticks = 0, wake = () => {}
 		const later = new Promise((resolve) => { wake = resolve })
+		require("http").createServer((_, reply) => reply.end("served")).listen(8000)
 		setInterval(async () => { await null; console.log("tick"); if (ticks < 0) { wake(); throw Error("old") } }, 5); 1`, want{result: "1"}))
 	if left.Stderr == "" {
 		t.Error("nothing said that work was left running")
 	}
-	next := s.do(cell("ticks = -1; await later; console.log('woken')", want{stdout: "woken\n"}))
+	next := s.do(cell("ticks = -1; await later; console.log(await (await fetch('http://localhost:8000')).text())", want{stdout: "served\n"}))
 	if next.Stderr != "" {
 		t.Errorf("an earlier cell's work held this one up: %s", next.Stderr)
 	}

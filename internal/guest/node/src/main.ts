@@ -6,6 +6,7 @@ import { readJob } from "./host/protocol";
 import { offerFrames } from "./javascript/frames";
 import { runOnce } from "./javascript/oneshot";
 import { runTask } from "./javascript/task";
+import { configureStackTraces } from "./javascript/traceback";
 import { warm } from "./javascript/warm";
 import { Session } from "./session/session";
 
@@ -22,7 +23,7 @@ async function awaitJob(): Promise<void> {
   }
 }
 
-Error.stackTraceLimit = 50; // with ten, a package's frames can push out the user's
+configureStackTraces();
 replaceStandardStreams();
 offerFrames();
 watchForInterrupts({ preempt: true });

@@ -75,8 +75,9 @@ function prologue(syntax: ModuleSyntax, lasting?: LastingDeclarations): string {
   lasting?.imports(names);
   const declarations =
     lasting?.prologue() ?? `const[${names.map(({ local }) => local).join()}]=${HOOKS}.imported;`;
-  const fallback = syntax.default ?? `${HOOKS}.defaultExport`;
-  return `${declarations}${HOOKS}.findMain=()=>typeof ${syntax.main}==="undefined"?${fallback}:${syntax.main};`;
+  const main = `typeof ${syntax.main}==="undefined"?void 0:${syntax.main}`;
+  const defaultExport = syntax.default ?? `${HOOKS}.defaultExport`;
+  return `${declarations}${HOOKS}.findMain=()=>[${main},${defaultExport}];`;
 }
 
 function toFunction(body: string, source: Source): Compiled["bind"] {

@@ -11,7 +11,7 @@ export interface Hooks {
   import(specifier: unknown, options?: ImportCallOptions): Promise<unknown>;
   meta: object;
   /** Set by the code. */
-  findMain?: () => unknown;
+  findMain?: () => [main: unknown, defaultExport: unknown];
   defaultExport?: unknown;
   /** Surrounds the operand of a top-level await. */
   awaiting(line: number, operand: unknown): unknown;

@@ -1,6 +1,7 @@
 // Turns TypeScript into JavaScript. Types are removed, not checked.
 import { createRequire, SourceMap, type SourceMapPayload, type SourceMapping } from "node:module";
 import type * as TypeScript from "typescript";
+import { parseSource } from "./parse";
 import { CompileError, plainSource, type Source } from "./source";
 import type * as Sucrase from "./sucrase";
 
@@ -25,6 +26,18 @@ export function fromTypeScript(name: string, code: string, keepImports: boolean)
   } catch (error) {
     throw CompileError.fromParser(error, plainSource(name, code, ""));
   }
+}
+
+/** Whether code parses once its types are removed, and only then. */
+export function isTypeScript(code: string): boolean {
+  const parses = (source: () => Source): boolean => {
+    try {
+      return Boolean(parseSource(source(), true));
+    } catch {
+      return false;
+    }
+  };
+  return !parses(() => plainSource("", code)) && parses(() => fromTypeScript("probe.ts", code, false));
 }
 
 function compile(name: string, code: string, keepImports: boolean): Source {

@@ -25,10 +25,14 @@ let onInterrupt: ((interruption: Interruption) => void) | undefined;
 function handle(number: number): void {
   // The server repeats the signal, so one that comes at a bad moment can be dropped.
   if (number !== job[0] || isChannelBusy()) return;
-  const here = { stack: "" };
+  // The code may have its own settings for stack traces.
+  const { prepareStackTrace, stackTraceLimit } = Error;
+  Object.assign(Error, { prepareStackTrace: (_: Error, sites: unknown[]) => sites, stackTraceLimit: 100 });
+  const here = { stack: [] as unknown[] };
   Error.captureStackTrace(here, handle);
-  // The first two lines are the heading and the watcher's expression.
-  onInterrupt?.({ stack: here.stack, running: here.stack.split("\n").length > 2 });
+  const frames = here.stack.slice(1); // the first is the watcher's expression
+  Object.assign(Error, { prepareStackTrace, stackTraceLimit });
+  onInterrupt?.({ stack: frames.map((frame) => `    at ${frame}`).join("\n"), running: frames.length > 0 });
 }
 
 /** Starts the watcher. If it is to preempt, it also calls each job's handler. */

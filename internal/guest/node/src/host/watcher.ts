@@ -1,5 +1,6 @@
 // The thread that hears SIGINT. An ordinary signal handler runs on the event
 // loop, and so never while the code is stuck in a loop.
+import { readFileSync } from "node:fs";
 import type * as Inspector from "node:inspector";
 import { Script } from "node:vm";
 import { workerData } from "node:worker_threads";
@@ -17,11 +18,27 @@ const SIGINT = 2;
 const { job, pending, handler } = workerData as WatcherData;
 let mainThread: Inspector.Session | undefined;
 
+let lastJob = 0;
+
+/** A main thread that hasn't answered the first signal may be in execSync, where it runs no JavaScript. */
+function killChildren(parent: number): void {
+  try {
+    for (const child of readFileSync(`/proc/${parent}/task/${parent}/children`, "utf8").match(/\d+/g) ?? []) {
+      killChildren(Number(child));
+      process.kill(Number(child), "SIGKILL");
+    }
+  } catch {
+    // It has just ended. Any others go at the next signal.
+  }
+}
+
 function notify(): void {
   const number = Atomics.load(job, 0);
   if (number === 0) return;
   Atomics.store(pending, 0, SIGINT);
   Atomics.notify(pending, 0);
+  if (number === lastJob) killChildren(process.pid);
+  lastJob = number;
   if (!handler) return;
   if (!mainThread) {
     mainThread = new (require("node:inspector") as typeof Inspector).Session();

@@ -2,7 +2,7 @@
 import { type Compiled, compile } from "../compile/compile";
 import type { Hooks } from "../compile/hooks";
 import { CompileError, plainSource, type Source } from "../compile/source";
-import { fromTypeScript } from "../compile/typescript";
+import { fromTypeScript, isTypeScript } from "../compile/typescript";
 import type { Job, Outcome } from "../host/protocol";
 import { bindings, defineGlobal, shadows } from "../session/bindings";
 import { describe, describeStop } from "./errors";
@@ -36,12 +36,13 @@ export class Program {
         ? {}
         : encodeResult(value, this.job.mode === "cell", this.job.limits.result_bytes);
     } catch (error) {
-      return this.failed(error);
+      return describe(error, this.source, this.reached);
     }
   }
 
+  /** Something was thrown from a callback, where the last await says nothing of the place. */
   failed(error: unknown): Outcome {
-    return describe(error, this.source, this.reached);
+    return describe(error, this.source, error instanceof Error ? undefined : this.reached);
   }
 
   interrupted(stack: string): Outcome {
@@ -73,9 +74,7 @@ export class Program {
 
   private async evaluate(): Promise<unknown> {
     const { job } = this;
-    if (job.typescript) this.source = fromTypeScript(this.source.name, job.code, job.session ?? false);
-    rememberSource(this.source);
-    const compiled = compile(this.source, job.mode === "cell", job.session ? shadows : undefined);
+    const compiled = this.compile();
     for (const [name, value] of Object.entries(parseExact(job.variables || "null") ?? {}))
       defineGlobal(name, value);
 
@@ -85,7 +84,21 @@ export class Program {
     const value = await compiled.bind(...module.scope(), hooks).call(module.exports);
     if (job.mode !== "function") return value;
     this.reached = undefined;
-    return findMain(hooks, module.exports)(parseExact(job.arguments || "null") ?? {});
+    return findMain(hooks, module.exports, job.code)(parseExact(job.arguments || "null") ?? {});
+  }
+
+  private compile(): Compiled {
+    const { code, typescript, mode, session = false } = this.job;
+    if (typescript) this.source = fromTypeScript(this.source.name, code, session);
+    rememberSource(this.source);
+    try {
+      return compile(this.source, mode === "cell", session ? shadows : undefined);
+    } catch (error) {
+      if (error instanceof CompileError && !typescript && isTypeScript(code)) {
+        error.message += '. This looks like TypeScript: run it with the language "typescript"';
+      }
+      throw error;
+    }
   }
 
   private async importAll({ imports }: Compiled, module: MainModule): Promise<unknown[]> {
@@ -129,12 +142,13 @@ export class Program {
   }
 }
 
-function findMain(hooks: Hooks, exports: unknown): (input: unknown) => unknown {
+function findMain(hooks: Hooks, exports: unknown, code: string): (input: unknown) => unknown {
   const mainOf = (holder: unknown): unknown => (holder as { main?: unknown } | null | undefined)?.main;
-  const declared = hooks.findMain?.();
-  const main = [mainOf(exports), declared, mainOf(declared), exports].find(
-    (candidate) => typeof candidate === "function",
-  );
+  const [named, defaultExport] = hooks.findMain?.() ?? [];
+  const unnamed = [defaultExport, mainOf(defaultExport), exports];
+  // In a session, a main that this code doesn't mention is an earlier cell's, and so comes last.
+  const candidates = /\bmain\b/.test(code) ? [mainOf(exports), named, ...unnamed] : [...unnamed, named];
+  const main = candidates.find((candidate) => typeof candidate === "function");
   if (!main) {
     throw new ReferenceError(
       'main is not defined: write `function main(args) { … }`, or run the code with mode "cell"',

@@ -54,3 +54,14 @@ export function readFrames(stack: string): Frame[] {
 export function isCalledByUser(): boolean {
   return readFrames(new Error().stack ?? "")[0]?.source !== undefined;
 }
+
+/** Keeps the runner out of every error's stack too, as code often prints one. */
+export function configureStackTraces(): void {
+  Error.stackTraceLimit = 50; // with ten, a package's frames can push out the user's
+  Error.prepareStackTrace = (error, sites) => {
+    // Node's own errors add their code in a toString of their own.
+    const heading =
+      error instanceof Error && "code" in error ? `${error}` : Error.prototype.toString.call(error);
+    return [heading, ...sites.filter((site) => !site.getFileName()?.startsWith(__dirname))].join("\n    at ");
+  };
+}

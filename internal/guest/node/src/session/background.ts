@@ -1,11 +1,13 @@
 // Knows which cell started each piece of asynchronous work, so that what a cell
 // leaves behind can neither print into a later call nor hold it up.
 import { AsyncLocalStorage, createHook } from "node:async_hooks";
+import process from "node:process";
 import { clearImmediate, clearTimeout } from "node:timers";
 
 interface Resource {
   unref?: () => void;
   _destroyed?: boolean;
+  _onImmediate?: (() => void) | null;
 }
 
 const context = new AsyncLocalStorage<Work | undefined>();
@@ -25,7 +27,10 @@ export class Work {
   static startTracking(): void {
     createHook({
       init(_id, type, _trigger, resource: Resource) {
-        if (type !== "PROMISE" && resource.unref) Work.current()?.add(resource, type);
+        if (type === "PROMISE" || !resource.unref) return;
+        const owner = Work.current();
+        if (owner) owner.add(resource, type);
+        else if (type === "TCPWRAP") release(resource); // accepted by a server, which is waited for in its place
       },
     }).enable();
   }
@@ -50,13 +55,12 @@ export class Work {
     this.cancelled = true;
     for (const [resource, type] of this.resources) {
       if (type === "Timeout") clearTimeout(resource as NodeJS.Timeout);
-      if (type === "Immediate") clearImmediate(resource as NodeJS.Immediate);
+      if (type === "Immediate") cancelImmediate(resource);
     }
   }
 
   private add(resource: Resource, type: string): void {
-    // Only timers: a native handle is still being constructed.
-    if (this.ended && (type === "Timeout" || type === "Immediate")) resource.unref?.();
+    if (this.ended) release(resource);
     this.resources.set(resource, type);
     if (this.resources.size > this.sweepAt) this.sweep();
   }
@@ -65,4 +69,16 @@ export class Work {
     for (const resource of this.resources.keys()) if (resource._destroyed) this.resources.delete(resource);
     this.sweepAt = Math.max(this.sweepAt, 2 * this.resources.size);
   }
+}
+
+function release(resource: Resource): void {
+  // Not at once: a native handle is still being constructed.
+  process.nextTick(() => resource.unref?.());
+}
+
+function cancelImmediate(immediate: Resource): void {
+  const isRunning = immediate._destroyed && immediate._onImmediate;
+  // After the unwinding Node resumes its queue at this one, and can't if it looks finished.
+  if (isRunning) Object.assign(immediate, { _destroyed: false, _onImmediate() {} });
+  else clearImmediate(immediate as NodeJS.Immediate);
 }
