@@ -70,6 +70,25 @@ func TestNothingLeaksIntoTheNextCall(t *testing.T) {
 	)
 }
 
+func TestWhatAnEarlierCallLeftRunningIsNotHeard(t *testing.T) {
+	t.Parallel()
+	inSession(t, engine.Sandbox{},
+		example{code: `
+import asyncio, concurrent.futures, threading
+go, pool, done = threading.Event(), concurrent.futures.ThreadPoolExecutor(1), []
+pool.submit(int).result()
+thread = threading.Thread(target=lambda: done.append([go.wait(), print("thread")]))
+thread.start()
+async def later():
+    while not go.is_set():
+        await asyncio.sleep(0)
+    done.append(print("task"))
+task = asyncio.create_task(later())
+await asyncio.sleep(0)`},
+		example{code: "go.set(); thread.join(); await task; pool.submit(print, 'pool').result(); len(done)", stdout: "pool\n", result: "2"},
+	)
+}
+
 func TestCellsBuildOnEachOther(t *testing.T) {
 	t.Parallel()
 	x := inSession(t, engine.Sandbox{},

@@ -31,6 +31,11 @@ def complete(awaitable: Awaitable[object]) -> object:
         raise
 
 
+def pending_tasks() -> set[asyncio.Task[Any]]:
+    """Return the tasks that will go on when a cell next awaits."""
+    return asyncio.all_tasks(_loop())
+
+
 @contextmanager
 def _nested_runs(outer: asyncio.AbstractEventLoop) -> Iterator[None]:
     """Let a cell that awaits also call asyncio.run, which refuses to start inside a loop."""

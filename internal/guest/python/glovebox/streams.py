@@ -4,6 +4,7 @@ import builtins
 import functools
 import io
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -27,6 +28,16 @@ def restore() -> None:
                 _streams[name] = _open(name, fd)
                 setattr(sys, name, _streams[name])
                 setattr(sys, f"__{name}__", _streams[name])
+
+
+def silence(is_silenced: Callable[[], bool]) -> None:
+    """From now on, drop the text of a writer for whom is_silenced() is true."""
+    for stream in _streams.values():
+        vars(stream)["write"] = functools.partial(_write_unless, is_silenced, stream)
+
+
+def _write_unless(is_silenced: Callable[[], bool], stream: io.TextIOWrapper, text: str) -> int:
+    return len(text) if is_silenced() else io.TextIOWrapper.write(stream, text)
 
 
 def flush() -> None:

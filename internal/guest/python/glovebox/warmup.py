@@ -19,7 +19,16 @@ _SAMPLES = os.path.join(os.path.dirname(__file__), "samples")
 
 # What each tier loads besides the runner. Everything in the bare tier makes every fork dearer.
 _BARE = ("math", "random")
-_DATA = (*_BARE, "traceback", "glovebox.task", "glovebox.frames.cells", "glovebox.tasks.frame_check", "glovebox.denials", "glovebox.hints", "glovebox.allowlist")
+_DATA = (
+    *_BARE,
+    "traceback",
+    "glovebox.task",
+    "glovebox.frames.cells",
+    "glovebox.tasks.frame_check",
+    "glovebox.denials",
+    "glovebox.hints",
+    "glovebox.allowlist",
+)
 _MODULES = {"bare": _BARE, "data": _DATA, "plot": _DATA}
 _TEMPLATE_JOBS = {
     "bare": (),

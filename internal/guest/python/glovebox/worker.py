@@ -9,7 +9,7 @@ from collections.abc import Awaitable
 from types import FrameType
 from typing import NoReturn
 
-from glovebox import shutdown, streams, warmup
+from glovebox import leftovers, shutdown, streams, warmup
 from glovebox.channel import Channel
 from glovebox.host import Body, Header, ServerError
 from glovebox.runner import Runner
@@ -63,8 +63,10 @@ class Worker:
             os._exit(done.get("exit_code", 0))
         if request.get("session"):
             signal.signal(signal.SIGINT, self._interrupt)  # the code may have replaced it
+            streams.restore()
+            if leftovers.note():
+                streams.silence(leftovers.is_current)
         self._channel.send(done, result)
-        streams.restore()
 
     def _interrupt(self, _number: int, _frame: FrameType | None) -> None:
         # The server repeats the signal, so one that comes at a bad time can be dropped.
@@ -75,7 +77,7 @@ class Worker:
     def send(self, header: Header, body: Body = b"") -> None:
         """Send a message, unless it comes from a thread that has outlived its run."""
         with self._channel.lock:
-            if self._running:
+            if self._running and not leftovers.is_current():
                 self._channel.send(header, body)
 
     def call(self, header: Header, upload: Body = b"") -> tuple[Header, bytes]:
