@@ -102,11 +102,9 @@ func (d *document) find(term string) []hit {
 
 // search ranks documents by each term's best hit in them, and rare terms count for more.
 func search(documents []*document, query string, limit int) []Match {
-	wanted := terms(query)
-	wanted = slices.Compact(slices.Sorted(slices.Values(wanted[:min(len(wanted), maxQueryTerms)])))
 	scores := map[int]float64{}
 	places := map[int]map[hit]float64{} // by hit without its weight
-	for _, term := range wanted {
+	for _, term := range queryTerms(query) {
 		found := map[int][]hit{}
 		for i, d := range documents {
 			if hits := d.find(term); len(hits) > 0 {

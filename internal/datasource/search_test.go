@@ -30,7 +30,7 @@ func TestSearchAmongAThousandTables(t *testing.T) {
 		CREATE TABLE refunds (id INTEGER, reason TEXT);
 		CREATE TABLE refund_import_errors (id INTEGER);
 		CREATE TABLE CarrierRates (id INTEGER, shipcountry TEXT, carrier TEXT);
-		INSERT INTO CarrierRates VALUES (1, 'NZ', 'Kōwhai Freight'), (2, 'NZ', 'Open Road');
+		INSERT INTO CarrierRates VALUES (1, 'NZ', 'Kōwhai Freight'), (2, 'NZ', 'The Open Road');
 		CREATE TABLE 销售订单 (订单金额 REAL, 城市 TEXT);
 		INSERT INTO 销售订单 VALUES (1, '北京市');
 		CREATE TABLE 售后 (单据 TEXT, 金卡 TEXT);`)
@@ -52,7 +52,7 @@ func TestSearchAmongAThousandTables(t *testing.T) {
 			t.Errorf("%s found %v, want %s first", query, found, want)
 		}
 	}
-	if found := must(v.Search(t.Context(), nil, "zeppelin", 5))(t); len(found) != 0 {
+	if found := must(v.Search(t.Context(), nil, "of the zeppelin", 5))(t); len(found) != 0 {
 		t.Errorf("found %v", found)
 	}
 	_, err := v.Search(t.Context(), nil, " ?", 5)

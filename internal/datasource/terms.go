@@ -1,6 +1,7 @@
 package datasource
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 
@@ -38,6 +39,19 @@ func terms(text string) []string {
 	}
 	endWord()
 	return found
+}
+
+// fillerWords are rare in a catalogue, so they would count for much.
+const fillerWords = " a an and are by did do for from how in is of on or per the to was were what which with "
+
+// queryTerms returns the distinct terms of a query, which may be a whole question.
+func queryTerms(query string) []string {
+	all := terms(query)
+	wanted := slices.DeleteFunc(slices.Clone(all), func(term string) bool { return strings.Contains(fillerWords, " "+term+" ") })
+	if len(wanted) == 0 {
+		wanted = all
+	}
+	return slices.Compact(slices.Sorted(slices.Values(wanted[:min(len(wanted), maxQueryTerms)])))
 }
 
 func withoutAccents(text string) string {

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"glovebox/internal/fault"
 )
 
 // A typeCase is a declared type and a literal, with the frame's type and JSON that they must become.
@@ -113,9 +115,10 @@ func TestDuckDBsOwnTypesBecomePlainOnes(t *testing.T) {
 	t.Parallel()
 	v := must(serve(t, Source{URL: "sqlite:unused"}, nil).Open(owner, Grant{}, Request{}))(t)
 	r := wantRows(t, v, nil, `SELECT sum(2) AS n, 170141183460469231731687303715884105727::HUGEINT // 100 AS n, INTERVAL 14 MONTH, INTERVAL 0 DAY,
-		'00000000-0000-0000-0000-000000000001'::UUID, 'b'::ENUM('a', 'b')`,
-		"2,1701411834604692317316873037158841057,P14M0DT0S,PT0S,00000000-0000-0000-0000-000000000001,b")
-	if got := columnTypes(r); got != "integer decimal string duration string string" || r.Columns[1].Name != "n_2" {
+		'00000000-0000-0000-0000-000000000001'::UUID, 'b'::ENUM('a', 'b'), '-infinity'::DATE, 'infinity'::TIMESTAMP`,
+		"2,1701411834604692317316873037158841057,P14M0DT0S,PT0S,00000000-0000-0000-0000-000000000001,b,0001-01-01,9999-12-31T00:00:00")
+	if got := columnTypes(r); got != "integer decimal string duration string string date datetime" || r.Columns[1].Name != "n_2" {
 		t.Errorf("columns are %v", r.Columns)
 	}
+	wantRefusal(t, v, "SELECT to_timestamp(1700000000000)", fault.Invalid, "outside the years")
 }

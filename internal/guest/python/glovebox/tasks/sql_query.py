@@ -10,6 +10,7 @@ from typing import Any
 
 import duckdb
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from glovebox.sql import duck, output
 from glovebox.task import Refusal, Task
@@ -27,6 +28,13 @@ _SQL_TYPES = {
     "binary": "BLOB",
 }
 _AS_TEXT = {"bit", "bignum", "enum", "time with time zone", "union", "uuid", "variant", "geometry"}
+_DAY_MICROS = 86_400_000_000
+_DAYS = (-719_162, 2_932_896)  # 0001-01-01 and 9999-12-31, from 1970
+_CALENDARS = {
+    "date": (pa.int32(), 1),
+    "timestamp": (pa.int64(), _DAY_MICROS),
+    "timestamp with time zone": (pa.int64(), _DAY_MICROS),
+}
 _READ_ONLY = "datasources are read-only: send one SELECT statement"
 
 
@@ -42,9 +50,15 @@ def run(params: dict[str, Any], task: Task) -> object:
     except (duckdb.Error, pa.ArrowException, OSError) as error:  # Arrow passes on DuckDB's as its own
         if "Out of Memory Error" in str(error):
             return {"exceeded": "memory"}
-        if "Permission Error" in str(error):
-            raise Refusal("SQL can read only the tables and frames, not files or URLs") from error
-        raise Refusal(str(error)) from error
+        raise Refusal(_explain(str(error))) from error
+
+
+def _explain(message: str) -> str:
+    if "Permission Error" in message or "\nINSTALL " in message:
+        return "SQL can read only the tables and frames, not files or URLs, and can't load extensions"
+    if message.startswith("Parser Error") or "function" in message.lower():
+        return f"{message}\nThis query runs in DuckDB, so use its dialect."
+    return message
 
 
 def _check(database: duckdb.DuckDBPyConnection, sql: str) -> None:
@@ -101,13 +115,27 @@ def _plain(column: pa.ChunkedArray, sql_type: str) -> pa.ChunkedArray:
     if sql_type == "hugeint":  # as every sum of integers is
         with contextlib.suppress(pa.ArrowInvalid):
             return column.cast(pa.int64())
+    if sql_type in _CALENDARS:
+        return _finite(column, *_CALENDARS[sql_type])
     if sql_type == "interval":
         spans = column.to_pylist()
         if any(span is not None and span.months for span in spans):  # months have no fixed length
             return pa.chunked_array([[span and _iso_duration(span) for span in spans]], pa.string())
-        micros = [span and span.days * 86_400_000_000 + span.nanoseconds // 1000 for span in spans]
+        micros = [span and span.days * _DAY_MICROS + span.nanoseconds // 1000 for span in spans]
         return pa.chunked_array([micros], pa.duration("us"))
     return column
+
+
+def _finite(column: pa.ChunkedArray, storage: pa.DataType, units_a_day: int) -> pa.ChunkedArray:
+    """Put the last or the first day in the place of an infinity, which Python has no date for."""
+    infinity = 2 ** (storage.bit_width - 1) - 1
+    first, last = (pa.scalar(day * units_a_day, storage) for day in _DAYS)
+    numbers = column.cast(storage)
+    numbers = pc.if_else(pc.equal(numbers, infinity), last, numbers)
+    numbers = pc.if_else(pc.equal(numbers, -infinity), first, numbers)
+    if pc.any(pc.or_(pc.less(numbers, first), pc.greater_equal(numbers, last.as_py() + units_a_day))).as_py():
+        raise Refusal("a date in the result is outside the years 1 to 9999; is its unit right?")
+    return numbers.cast(column.type)
 
 
 def _iso_duration(span: pa.MonthDayNano) -> str:
