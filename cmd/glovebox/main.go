@@ -27,6 +27,7 @@ type commands struct {
 
 	Run        runCommand        `cmd:"" help:"Run a Python, JavaScript or TypeScript file in a sandbox."`
 	Serve      serveCommand      `cmd:"" help:"Serve the HTTP API and the compatible protocols."`
+	MCP        mcpCommand        `cmd:"" name:"mcp" help:"Offer the sandbox, SQL and reports to an agent, by MCP over stdio."`
 	Report     reportCommand     `cmd:"" help:"Make an interactive report."`
 	Doctor     doctorCommand     `cmd:"" help:"Set up and try the runtimes and each layer of isolation."`
 	Packages   packagesCommand   `cmd:"" help:"Manage the packages on offer to sandboxes."`

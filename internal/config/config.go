@@ -41,6 +41,7 @@ type Config struct {
 	LLM      LLM      `toml:"llm"`
 	Reports  Reports  `toml:"reports"`
 	RAGFlow  RAGFlow  `toml:"ragflow"`
+	MCP      MCP      `toml:"mcp"`
 	Log      Log      `toml:"log"`
 	Shutdown Shutdown `toml:"shutdown"`
 	Cluster  Cluster  `toml:"cluster"`
@@ -59,6 +60,7 @@ func Default() *Config {
 		Reports:  defaultReports(),
 		Packages: Packages{Defaults: true},
 		LLM:      defaultLLM(),
+		MCP:      MCP{Policy: "strict"},
 		Log:      Log{Level: "info", Format: "auto"},
 		Shutdown: defaultShutdown(),
 		Cluster:  Cluster{Listen: "0.0.0.0:9386"},

@@ -32,6 +32,9 @@ func (c *Config) Options() (o server.Options, err error) {
 	if o.Logger, err = c.Log.logger(os.Stderr); err != nil {
 		return o, err
 	}
+	if o.MCP, err = c.mcp(); err != nil {
+		return o, err
+	}
 	if o.Store, err = c.store(); err != nil {
 		return o, err
 	}

@@ -21,11 +21,13 @@ func (s *Server) newDoors() doors {
 	native := &api.API{
 		Engine: s.Engine, Store: s.Store, Tools: s.Tools, Datasources: s.Datasources, Reports: s.Reports, Agent: s.Agent,
 		Settings: s.options.Engine, Version: Version(), AskPeers: s.cluster.Ask,
+		ToolRoutes: s.mcp.FunctionRoutes(), EndWorkspaces: s.mcp.EndWorkspaces,
 	}
 	return doors{
 		protocols: []httpkit.Door{
 			native.Door(),
 			s.metrics.door(),
+			s.mcp.Door(s.options.HTTP),
 			ragflow.Door(s.Engine, s.options.RAGFlow),
 			asktable.Door(s.Engine, s.Reports),
 			dify.Door(s.Engine, s.Tools),

@@ -13,6 +13,7 @@ import (
 	"glovebox/internal/agent"
 	"glovebox/internal/datasource"
 	"glovebox/internal/engine"
+	"glovebox/internal/front/mcp"
 	"glovebox/internal/front/ragflow"
 	"glovebox/internal/httpkit"
 	"glovebox/internal/report"
@@ -38,6 +39,7 @@ type Options struct {
 	Datasources datasource.Options
 	Agent       agent.Options
 	Reports     report.Options
+	MCP         mcp.Options
 	RAGFlow     ragflow.Options
 }
 

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"glovebox/internal/front/mcp"
 	"glovebox/internal/httpkit"
 	"glovebox/internal/server/cluster"
 )
@@ -20,6 +21,7 @@ type Server struct {
 
 	options Options
 	doors   doors
+	mcp     *mcp.Server
 	metrics *metrics
 	cluster *cluster.Cluster
 	public  []*endpoint
@@ -55,6 +57,9 @@ func Start(o Options) (_ *Server, err error) {
 		return nil, err
 	}
 	if err := s.checkRoles(); err != nil {
+		return nil, errors.Join(err, s.Services.Close())
+	}
+	if s.mcp, err = s.NewMCP(o); err != nil {
 		return nil, errors.Join(err, s.Services.Close())
 	}
 	s.metrics.watch(s.Engine)
@@ -149,6 +154,7 @@ func (s *Server) Failed() <-chan error { return s.failed }
 func (s *Server) Close() error {
 	s.stop()
 	s.closeEndpoints()
+	s.mcp.Close()
 	err := s.Services.Close()
 	s.background.Wait()
 	s.cluster.Close()

@@ -28,6 +28,9 @@ type API struct {
 	// AskPeers repeats a request on the other replicas, if there are any, and
 	// returns the bodies of their replies.
 	AskPeers func(r *http.Request) ([][]byte, error)
+	// ToolRoutes serve MCP's tools as plain functions. EndWorkspaces ends what those keep for an owner.
+	ToolRoutes    []httpkit.Route
+	EndWorkspaces func(store.Owner)
 }
 
 // Door returns the API's routes.
@@ -41,6 +44,7 @@ func (a *API) Door() httpkit.Door {
 		a.reportRoutes(),
 		a.datasourceRoutes(),
 		a.agentRoutes(),
+		a.ToolRoutes,
 		a.tenantRoutes(),
 		a.infoRoutes(),
 	)

@@ -21,6 +21,7 @@ func (a *API) deleteTenant(w http.ResponseWriter, r *http.Request) error {
 	}
 	owner.Tenant = tenant
 	// Sessions go first, everywhere, so that none stores something afterwards.
+	a.EndWorkspaces(owner)
 	a.Engine.CloseSessions(owner)
 	if _, err := a.AskPeers(r); err != nil {
 		return err

@@ -1,0 +1,122 @@
+package mcp
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"glovebox/internal/fault"
+)
+
+// folders are the part of the host that a model may read.
+type folders []folder
+
+// A folder has two names if it is reached through a link.
+type folder struct{ path, resolved string }
+
+func newFolders(dirs []string) (folders, error) {
+	var all folders
+	for _, dir := range dirs {
+		path, err := filepath.Abs(dir)
+		if err != nil {
+			return nil, err
+		}
+		resolved, err := filepath.EvalSymlinks(path)
+		if err != nil {
+			return nil, fmt.Errorf("the allowed folder %s: %w", dir, errors.Unwrap(err))
+		}
+		if info, err := os.Stat(resolved); err != nil || !info.IsDir() {
+			return nil, fmt.Errorf("the allowed folder %s is not a folder", dir)
+		}
+		all = append(all, folder{path, resolved})
+	}
+	return all, nil
+}
+
+func (all folders) paths() []string {
+	paths := make([]string, len(all))
+	for i, f := range all {
+		paths[i] = f.path
+	}
+	return paths
+}
+
+func (all folders) String() string { return strings.Join(all.paths(), ", ") }
+
+// open returns a regular file or a folder. A relative path is tried in each
+// folder. What lies outside gets one answer, whether it exists or not.
+func (all folders) open(path string) (file *os.File, isFolder bool, err error) {
+	outside := fault.Forbidden.Errorf("%.200q is outside the allowed folders, which are %s", path, all)
+	err = outside
+	for _, f := range all {
+		name, ok := f.locate(path)
+		if !ok {
+			continue
+		}
+		file, err = f.open(name)
+		switch {
+		case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
+			err = fault.NotFound.Errorf("there is no file %.200q: call load_file without a path to see what there is", path)
+		case errors.Is(err, fs.ErrPermission):
+			return nil, false, fault.Forbidden.Errorf("Glovebox has no permission to read %.200q", path)
+		case err != nil:
+			return nil, false, outside
+		default:
+			if info, err := file.Stat(); err == nil && (info.IsDir() || info.Mode().IsRegular()) {
+				return file, info.IsDir(), nil
+			}
+			file.Close()
+			return nil, false, fault.Invalid.Errorf("%.200q is not a regular file", path)
+		}
+	}
+	return nil, false, err
+}
+
+// locate only picks the folder. It is open that keeps a path inside it.
+func (f folder) locate(path string) (name string, ok bool) {
+	if !filepath.IsAbs(path) {
+		return path, true
+	}
+	for _, base := range []string{f.path, f.resolved} {
+		if name, err := filepath.Rel(base, path); err == nil && filepath.IsLocal(name) {
+			return name, true
+		}
+	}
+	return "", false
+}
+
+func (f folder) open(name string) (*os.File, error) {
+	root, err := os.OpenRoot(f.resolved)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	return root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0) // a FIFO would block
+}
+
+// list returns what is in a folder, but for hidden files.
+func (all folders) list(path string) ([]string, error) {
+	dir, _, err := all.open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	entries, err := dir.ReadDir(-1)
+	var names []string
+	for _, entry := range entries {
+		switch name := entry.Name(); {
+		case strings.HasPrefix(name, "."):
+		case entry.IsDir():
+			names = append(names, name+"/")
+		default:
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names, err
+}

@@ -1,0 +1,95 @@
+package mcp
+
+import (
+	"context"
+	"path/filepath"
+	"strings"
+
+	"glovebox/internal/agent"
+	"glovebox/internal/fault"
+	"glovebox/internal/ingest"
+)
+
+type loadArguments struct {
+	Path      string `json:"path,omitempty" jsonschema:"A file to load, or a folder to list. Leave it out to list the allowed folders."`
+	Sheet     string `json:"sheet,omitempty" jsonschema:"The one sheet of a workbook to load. The default is all."`
+	HeaderRow *int   `json:"header_row,omitempty" jsonschema:"The row with the columns' names, from 1; 0 if there is none."`
+	Encoding  string `json:"encoding,omitempty" jsonschema:"Such as gbk or cp1252."`
+	Separator string `json:"separator,omitempty" jsonschema:"The character between fields."`
+	Decimal   string `json:"decimal,omitempty" jsonschema:"The decimal mark: a point or a comma."`
+	DayFirst  *bool  `json:"dayfirst,omitempty" jsonschema:"Whether 03/04/2024 is the third of April."`
+}
+
+const (
+	noFolders       = "No folder is allowed: the user must start `glovebox mcp` with --allow-dir DIR, or set mcp.allow_dirs."
+	maxLoadedBytes  = 12_000
+	maxListingBytes = 6000
+	// previewedSheets bounds the work for a workbook with hundreds.
+	previewedSheets = 8
+)
+
+func (s *Server) loadFile() agent.Tool {
+	description := "Loads one of the user's files (CSV, TSV, Excel, JSON, JSON Lines, Parquet or Arrow) as a frame, " +
+		"for execute_sql, execute_python and create_report, and shows its first rows. Each sheet becomes a frame. " +
+		"The format is detected: give the other arguments only when a warning or an error asks for one. "
+	if len(s.folders) == 0 {
+		description += noFolders
+	} else {
+		description += "It can read only beneath " + s.folders.String() + "."
+	}
+	return agent.NewTool("load_file", description, s.load)
+}
+
+func (s *Server) load(ctx context.Context, w *agent.Workspace, a loadArguments) (agent.Result, error) {
+	if len(s.folders) == 0 {
+		return agent.Result{}, fault.Forbidden.Errorf(noFolders)
+	}
+	if a.Path == "" {
+		return s.list(s.folders.paths())
+	}
+	file, isFolder, err := s.folders.open(a.Path)
+	if err != nil {
+		return agent.Result{}, err
+	}
+	defer file.Close()
+	if isFolder {
+		return s.list([]string{a.Path})
+	}
+	imported, err := ingest.New(s.services.Engine, s.services.Store).Import(ctx, w.Caller().Owner, filepath.Base(a.Path), file, ingest.Options{
+		Sheet: a.Sheet, HeaderRow: a.HeaderRow, Encoding: a.Encoding, Separator: a.Separator, Decimal: a.Decimal, DayFirst: a.DayFirst,
+	})
+	if err != nil {
+		return agent.Result{}, err
+	}
+	var result agent.Result
+	var parts []string
+	for _, warning := range imported.Warnings {
+		parts = append(parts, "Warning: "+warning)
+	}
+	for i, stored := range imported.Frames {
+		frame := w.Add(imported.Names[i], stored)
+		result.Frames = append(result.Frames, frame)
+		if i < previewedSheets {
+			parts = append(parts, "Loaded "+w.Describe(ctx, frame))
+		} else {
+			parts = append(parts, "Loaded frame "+frame.Name)
+		}
+	}
+	result.Text = agent.Trim(strings.Join(parts, "\n\n"), maxLoadedBytes)
+	return result, nil
+}
+
+func (s *Server) list(paths []string) (agent.Result, error) {
+	var parts []string
+	for _, path := range paths {
+		names, err := s.folders.list(path)
+		if err != nil {
+			return agent.Result{}, err
+		}
+		if len(names) == 0 {
+			names = []string{"(nothing)"}
+		}
+		parts = append(parts, "In "+path+":\n"+strings.Join(names, "\n"))
+	}
+	return agent.Result{Text: agent.Trim(strings.Join(parts, "\n\n"), maxListingBytes)}, nil
+}

@@ -1,0 +1,85 @@
+package mcp
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"glovebox/internal/agent"
+	"glovebox/internal/engine"
+)
+
+// An outcome is what a tool did. It repeats the text, since some hosts show a
+// model the structured result alone.
+type outcome struct {
+	Text      string        `json:"text" doc:"For the model."`
+	IsError   bool          `json:"is_error" doc:"The text says what the model should change."`
+	Status    engine.Status `json:"status,omitempty" doc:"Of the code, if any ran."`
+	ImageURL  string        `json:"image_url,omitempty" doc:"The first image."`
+	ImageURLs []string      `json:"image_urls,omitempty"`
+	Files     []link        `json:"files,omitempty"`
+	Frames    []frameName   `json:"frames,omitempty"`
+	ReportID  string        `json:"report_id,omitempty"`
+	ReportURL string        `json:"report_url,omitempty"`
+	Saved     []string      `json:"saved,omitempty" doc:"The copies in the folder for charts and reports."`
+
+	images []engine.Image
+}
+
+type link struct {
+	Name string `json:"name"`
+	URL  string `json:"url"`
+}
+
+type frameName struct {
+	Name string `json:"name"`
+	ID   string `json:"id"`
+	Rows int64  `json:"rows"`
+}
+
+// maxLinksBytes keeps a hundred charts from filling a model's context with URLs.
+const maxLinksBytes = 4000
+
+// call runs a tool. An error is the service's own failure.
+func (s *Server) call(ctx context.Context, w *agent.Workspace, tool agent.Tool, arguments json.RawMessage) (*outcome, error) {
+	result, err := tool.Call(ctx, w, arguments)
+	if err != nil {
+		return nil, err
+	}
+	o := &outcome{Text: result.Text, IsError: result.Failed}
+	for _, frame := range result.Frames {
+		o.Frames = append(o.Frames, frameName{frame.Name, frame.ID, frame.Rows})
+	}
+	var notes []string
+	saved := func(path string, err error) {
+		if err != nil { // the URL is still good
+			notes = append(notes, fmt.Sprintf("It could not be saved in %s: %v", s.options.OutDir, err))
+		} else if path != "" {
+			o.Saved, notes = append(o.Saved, path), append(notes, "Saved as "+path)
+		}
+	}
+	if e := result.Execution; e != nil {
+		o.Status, o.images = e.Status, e.Images
+		for _, image := range e.Images {
+			o.ImageURLs, notes = append(o.ImageURLs, image.URL), append(notes, "Image: "+image.URL)
+			o.ImageURL = o.ImageURLs[0]
+			if image.SavedAs == "" {
+				saved(s.save("chart.png", bytes.NewReader(image.Content)))
+			}
+		}
+		for _, file := range e.Files {
+			o.Files, notes = append(o.Files, link{file.Name, file.URL}), append(notes, file.Name+": "+file.URL)
+			saved(s.save(file.Name, bytes.NewReader(file.Content)))
+		}
+	}
+	if r := result.Report; r != nil {
+		o.ReportID, o.ReportURL = r.ID, r.URL
+		saved(s.saveReport(ctx, w.Caller(), r))
+	}
+	if len(notes) > 0 {
+		o.Text += "\n\n" + agent.Trim(strings.Join(notes, "\n"), maxLinksBytes)
+	}
+	return o, nil
+}

@@ -1,0 +1,83 @@
+package mcp
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"glovebox/internal/agent"
+	"glovebox/internal/engine"
+	"glovebox/internal/toolchain"
+)
+
+type sandboxArguments struct {
+	Code     string   `json:"code" jsonschema:"The source to run."`
+	Language string   `json:"language,omitempty" jsonschema:"python (the default), javascript, typescript or pyodide."`
+	Install  []string `json:"install,omitempty" jsonschema:"Packages to have ready, from those available on demand."`
+}
+
+const sandboxName = "sandbox"
+
+func (s *Server) sandbox() agent.Tool {
+	return agent.NewTool(sandboxName, s.describeSandbox(), func(ctx context.Context, w *agent.Workspace, a sandboxArguments) (agent.Result, error) {
+		language, err := engine.ParseLanguage(a.Language)
+		if err != nil {
+			return agent.Result{}, err
+		}
+		execution, err := s.services.Engine.Run(ctx, w.Caller(), engine.Request{
+			Sandbox: engine.Sandbox{Language: language, Policy: s.options.Policy, Install: a.Install},
+			Code:    a.Code, Mode: engine.Cell, Inline: true,
+		})
+		if err != nil {
+			return agent.Result{}, err
+		}
+		result := agent.Result{Text: agent.DescribeExecution(execution), Failed: execution.Status != engine.StatusOK, Execution: execution}
+		for _, saved := range execution.Frames {
+			frame := w.Add("", saved)
+			result.Frames = append(result.Frames, frame)
+			result.Text += "\n\nSaved " + w.Describe(ctx, frame)
+		}
+		return result, nil
+	})
+}
+
+// describeSandbox puts what matters most first, since some hosts cut a description short.
+func (s *Server) describeSandbox() string {
+	limits := s.services.Engine.Limits()
+	lines := []string{
+		"Runs code in a new, isolated sandbox, and returns what it prints, its last expression and its charts. " +
+			"Use it for calculation, statistics, parsing and plotting. Figures are captured: call plt.show(). " +
+			"Nothing is kept between calls; to keep variables or to use frames, call execute_python.",
+	}
+	switch hosts := s.options.Engine.AllowHosts; {
+	case s.options.Policy == engine.Strict:
+		lines = append(lines, "Blocked: writing files (use io.BytesIO), the network and sockets, system commands and other processes, "+
+			"and changes to environment variables.")
+	case len(hosts) > 0:
+		lines = append(lines, "Files written to the working directory are returned. The network is blocked, but for "+strings.Join(hosts, ", ")+".")
+	default:
+		lines = append(lines, "Files written to the working directory are returned. The network is blocked.")
+	}
+	lines = append(lines,
+		fmt.Sprintf("The user's files can't be reached. Limits: %s and %d MiB.", limits.Timeout, limits.MemoryMB),
+		"Python"+s.describePackages(toolchain.PyPI),
+		"JavaScript"+s.describePackages(toolchain.NPM))
+	return strings.Join(lines, "\n")
+}
+
+func (s *Server) describePackages(e toolchain.Ecosystem) string {
+	listed, _ := s.services.Tools.List(e) // it fails only for settings that start-up refuses
+	var installed, onDemand []string
+	for _, p := range listed {
+		if p.Source == toolchain.SourceOnDemand {
+			onDemand = append(onDemand, p.Name)
+		} else {
+			installed = append(installed, p.Name)
+		}
+	}
+	text := " has " + strings.Join(installed, ", ") + "."
+	if len(onDemand) > 0 {
+		text += " Installed on demand, when imported: " + strings.Join(onDemand, ", ") + "."
+	}
+	return text
+}
