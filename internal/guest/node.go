@@ -32,7 +32,7 @@ func (Node) Recipe(ctx context.Context, tools *toolchain.Toolchain, _ string) (j
 			runtime.Binds = append(runtime.Binds, jail.Bind{Host: bind.Host + "/node_modules", Guest: "/node_modules"})
 		}
 	}
-	return nodeRecipe(ctx, tools, runtime, "main.js")
+	return nodeRecipe(ctx, tools, runtime, nodeProgramDir+"/main.js")
 }
 
 // NodeRanOutOfMemory reports whether a dead Node's last words were V8's. Some of
@@ -42,8 +42,8 @@ func NodeRanOutOfMemory(stderr string) bool {
 		strings.Contains(stderr, "JavaScript heap out of memory")
 }
 
-// nodeRecipe starts one of the bundled programs in the runtime's Node.
-func nodeRecipe(ctx context.Context, tools *toolchain.Toolchain, runtime toolchain.Runtime, program string, args ...string) (jail.Recipe, error) {
+// nodeRecipe starts the runtime's Node, with the bundled programs at hand.
+func nodeRecipe(ctx context.Context, tools *toolchain.Toolchain, runtime toolchain.Runtime, args ...string) (jail.Recipe, error) {
 	binds, err := bundleNodeGuest(ctx, tools)
 	if err != nil {
 		return jail.Recipe{}, err
@@ -55,7 +55,6 @@ func nodeRecipe(ctx context.Context, tools *toolchain.Toolchain, runtime toolcha
 			"--max-old-space-size=65536",
 			// With so much room V8 would let garbage reach four times the live heap.
 			"--heap-growing-percent=50",
-			nodeProgramDir + "/" + program,
 		}, args),
 		Env: slices.Concat(baseEnvironment(), runtime.Env, []string{"PATH=" + path.Dir(runtime.Path) + ":/usr/bin:/bin"}),
 	})

@@ -23,5 +23,5 @@ func (Pyodide) Recipe(ctx context.Context, tools *toolchain.Toolchain, _ string)
 		return jail.Recipe{}, err
 	}
 	runtime.Env = append(runtime.Env, "MPLBACKEND=agg") // Pyodide's default draws on a web page
-	return nodeRecipe(ctx, tools, runtime, "pyodide.js", pythonGuestDir)
+	return nodeRecipe(ctx, tools, runtime, nodeProgramDir+"/pyodide.js", pythonGuestDir)
 }

@@ -34,6 +34,8 @@ func TestModules(t *testing.T) {
 		"names that CommonJS provides can be declared": cell(`#!/usr/bin/env node
 			import { createRequire } from "module"; const require = createRequire(import.meta.url), __dirname = 1, process = 2;
 			require("path").sep`, want{result: `"/"`}),
+		"a package on demand, in either module system": cell(`import Papa from "papaparse"; [Papa.parse("2,1").data[0].join("") * 1, typeof require("papaparse").parse]`,
+			want{result: `[21,"function"]`}),
 		"export default":      call(`export default async ({ n }) => n + 1`, `{"n":1}`, want{result: "2"}),
 		"export as main":      call("const run = () => 3\nexport { run as main }", `{}`, want{result: "3"}),
 		"module.exports":      call(`module.exports = { main: () => require.main === module }`, `{}`, want{result: "false"}),

@@ -1,7 +1,11 @@
 package nodetest
 
 import (
+	"archive/zip"
+	"bytes"
+	"errors"
 	"testing"
+	"testing/fstest"
 
 	"glovebox/internal/engine"
 	"glovebox/internal/engine/enginetest"
@@ -35,6 +39,7 @@ func TestPyodideSession(t *testing.T) {
 		cell("def f():\n    return {}['k']\nf()", want{error: "KeyError", line: 2}),
 		cell("input()", want{error: "EOFError"}),
 		cell("def deep(): deep()\ndeep()", want{error: "RecursionError"}),
+		cell("import socket\nsocket.socket().connect(('127.0.0.1', 8000))", want{error: "pyfetch", denied: "network"}),
 		cell("async def both():\n    return await asyncio.gather(asyncio.sleep(0.01, 1), asyncio.to_thread(abs, -2))\nasyncio.run(both()) + await both()", want{result: "[1,2,1,2]"}),
 		cell("import js\nawait js.Promise.resolve(3)", want{result: "3"}),
 		cell("await asyncio.sleep(0)\nexit(0)", want{}),
@@ -60,5 +65,23 @@ func TestPyodideUnderStrict(t *testing.T) {
 		refused("os.system('true')", "process"),
 		refused("socket.socket().bind(('127.0.0.1', 0))", "network"),
 		refused("os.environ['A'] = '1'", "environment"),
+		cell("import ctypes\nlibc = ctypes.CDLL(None)\nlibc.system(b'echo ran')\nlibc.creat(b'a.txt', 0o644)", want{result: "-1", silent: true}),
+		// As an archive of Pyodide's distribution comes from the server.
+		step{engine.Request{Files: []engine.InputFile{wheel(t)}, Code: `import gc
+from glovebox.wasm import wheels, worker
+bridge = next(item._bridge for item in gc.get_objects() if isinstance(item, worker.Worker))
+wheels.unpack(bridge, ["/work/sample.whl"])
+import sample.inner
+sample.inner.answer`}, want{result: "42"}},
 	)
+}
+
+func wheel(t *testing.T) engine.InputFile {
+	var content bytes.Buffer
+	archive := zip.NewWriter(&content)
+	files := fstest.MapFS{"sample/__init__.py": {}, "sample/inner.py": {Data: []byte("answer = 42")}}
+	if err := errors.Join(archive.AddFS(files), archive.Close()); err != nil {
+		t.Fatal(err)
+	}
+	return engine.InputFile{Name: "sample.whl", Content: content.Bytes()}
 }

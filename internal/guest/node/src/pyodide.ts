@@ -4,8 +4,9 @@ import { clearInterval, setInterval } from "node:timers";
 import { receive, send } from "./host/channel";
 import { allowInterrupts, forbidInterrupts, pendingSignal, watchForInterrupts } from "./host/interrupts";
 import { replaceStandardStreams } from "./host/output";
+import { configureStackTraces } from "./javascript/traceback";
 import { routeConnections } from "./policy/network";
-import { explainStrictPolicy } from "./policy/strict";
+import { refuseSockets } from "./policy/strict";
 import { Bridge, forPython } from "./pyodide/bridge";
 import { startInterpreter } from "./pyodide/interpreter";
 
@@ -25,6 +26,7 @@ async function serve(): Promise<never> {
   sys.path.append(process.argv[2] ?? "");
   const { start } = pyodide.pyimport("glovebox.wasm.worker") as { start(bridge: Bridge): PythonWorker };
   const worker = start(new Bridge(pyodide));
+  worker.warm(); // the runner compiles its own source, which must not count against a job's time
   send({ type: "ready" });
   for (;;) {
     const { header, body } = receive();
@@ -35,7 +37,7 @@ async function serve(): Promise<never> {
     }
     // For what Python does through JavaScript, such as pyfetch.
     routeConnections(header.proxy);
-    if (header.strict) explainStrictPolicy();
+    if (header.strict) refuseSockets();
     allowInterrupts();
     // Python notices a signal only while it runs, which it doesn't during an await.
     const poller = setInterval(() => Atomics.load(pendingSignal, 0) && worker.poll(), POLL_MS);
@@ -51,6 +53,7 @@ process.on("uncaughtException", (error: Error & { status?: number }) => {
   process.stderr.write(`Pyodide stopped: ${error.message}\n`);
   process.kill(process.pid, "SIGABRT");
 });
+configureStackTraces();
 replaceStandardStreams();
 watchForInterrupts({ preempt: false });
 void serve();

@@ -57,7 +57,7 @@ function refuseProcesses(): void {
   }
 }
 
-function refuseSockets(): void {
+export function refuseSockets(): void {
   Server.prototype.listen = () => {
     throw strictRefusal("network", "listen");
   };

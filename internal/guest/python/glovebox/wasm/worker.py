@@ -6,8 +6,9 @@ import json
 import signal
 from collections.abc import Awaitable
 from types import FrameType
+from typing import Any, NoReturn
 
-from glovebox import packages, runner, shutdown, streams, warmup
+from glovebox import hooks, packages, runner, shutdown, streams, warmup
 from glovebox.host import Body, Header, ServerError
 from glovebox.wasm import blocking, wheels
 from glovebox.wasm.bridge import Bridge, JsBytes
@@ -18,11 +19,24 @@ def start(bridge: Bridge) -> "Worker":
     streams.install()
     runner.install()
     blocking.install(bridge)
+    hooks.after_import("socket", _explain_missing_sockets)
     # Otherwise these end Node when they are raised in a task. The task still has them as its result.
     vars(asyncio.get_event_loop()).update(
         _keyboard_interrupt_handler=lambda: None, _system_exit_handler=lambda _code: None
     )
     return Worker(bridge)
+
+
+def _explain_missing_sockets(socket: Any) -> None:
+    """Emscripten imitates them with WebSockets, on which a blocking client would wait for ever."""
+
+    def connect(*_arguments: object) -> NoReturn:
+        raise OSError(
+            "Pyodide has no sockets: use `await pyodide.http.pyfetch(url)`, or the language python. "
+            "Either reaches only the hosts that the operator lists in GLOVEBOX_ALLOW_HOSTS"
+        )
+
+    socket.socket.connect = socket.socket.connect_ex = connect
 
 
 class Worker:
@@ -37,7 +51,9 @@ class Worker:
         self._cancelled = False
 
     def warm(self) -> None:
-        """Rehearse a run."""
+        """Rehearse a run, and load what reports an error."""
+        for name in "traceback", "glovebox.denials", "glovebox.hints":
+            importlib.import_module(name)
         warmup.warm_sandbox("bare")
 
     def poll(self) -> None:
