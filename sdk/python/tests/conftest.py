@@ -1,0 +1,11 @@
+import uuid
+
+import pytest
+
+import glovebox
+
+
+@pytest.fixture
+def box():
+    with glovebox.Client(tenant=uuid.uuid4().hex) as client:
+        yield client

@@ -1,0 +1,49 @@
+"""The model's replies are scripted in sdk_test.go."""
+
+import os
+
+import pandas as pd
+import pytest
+
+import glovebox
+
+MAJOR = os.environ["PANDAS_MAJOR"]
+NUMBERS = {"df_n": pd.DataFrame({"n": [1, 2, 3]})}
+
+
+def test_a_query_gives_a_frame(box):
+    frame = box.query("shop", "select region, sum(amount) as total from sales group by 1 order by 1")
+    assert frame.records() == [{"region": "North", "total": 140}, {"region": "South", "total": 250}]
+    assert frame.origin.kind == "sql"
+
+
+def test_reports_are_verified_stored_and_deleted(box, tmp_path):
+    code = "export default () => <h1>Rows: {load_dataframe('df_n').length}</h1>"
+    with pytest.raises(glovebox.APIError) as refused:
+        box.create_report(code.replace("df_n", "df_m"), frames=NUMBERS)
+    assert refused.value.diagnostics[0].line == 1
+
+    report = box.create_report(code, frames=NUMBERS, theme="dark")
+    report.save(tmp_path / "report.html")
+    assert "Rows: 3" in (tmp_path / "report.html").read_text()
+    assert [listed.id for listed in box.reports()] == [report.id]
+    assert box.report(report.id).source == code
+    report.delete()
+    assert box.reports() == []
+
+
+def test_the_report_agent_streams_its_steps(box):
+    seen = []
+    answer = box.generate_report(f"Report {MAJOR}", frames=NUMBERS, on_step=seen.append)
+    assert answer.report.title == "Total 6"
+    assert [step.kind for step in answer.steps] == ["model", "tool", "model", "verify"]
+    assert [step for step in seen if step.status != "running"] == answer.steps
+    assert answer.usage.model_calls == 2
+
+
+def test_the_analysis_agent_takes_a_follow_up(box):
+    first = box.analyze(f"Analyse {MAJOR}", frames=NUMBERS)
+    assert (first.answer, first.code[0].language) == ("It is **6**.", "python")
+    second = box.analyze(f"Double it {MAJOR}", after=first.follow_up)
+    assert second.steps[1].output == "12"
+    assert len(second.follow_up.history) == 4
