@@ -10,6 +10,7 @@ func TestJSON(t *testing.T) {
 	const first, second = `{"day":"2024-01-15","code":"007","n":1}`, `{"n":2.5,"code":"012","day":"2024-02-03"}`
 	cases := map[string]fileCase{
 		"records":        {file: "\ufeff[" + first + ",\n" + second + ",]", want: frame},
+		"from a chat":    {file: "```json\n// two days\n[" + first + "," + second + "]\n```", want: frame},
 		"lines":          {file: first + "\r\n\r\n" + second, want: frame},
 		"wrapped":        {file: `{"page":1,"result":{"items":[` + first + "," + second + "]}}", want: frame, warns: warns(`taken from "result.items"`)},
 		"columns":        {file: `{"day":["2024-01-15","2024-02-03"],"code":["007","012"],"n":[1,2.5]}`, want: frame},

@@ -55,6 +55,8 @@ func TestNumbers(t *testing.T) {
 		"settled":          column("1,234|12", "float", "1.234|12.0").with("decimal=,"),
 		"against option":   stays("1.5|2", "doesn't fit decimal=,").with("decimal=,"),
 		"plain CSV":        {file: "a,b\nx,1.234\n", want: "a:string,b:float\nx,1.234\n"},
+		"plain dollars":    {file: "a,b\nx,\"$1,200\"\n", want: "a:string,b:integer\nx,1200\n"},
+		"ambiguous euros":  {file: "a,b\nx,1.200 €\n", want: "a:string,b:float\nx,1.2\n", warns: warns("Set decimal")},
 		"ambiguous German": {file: "a;b\nx;1.234\n", want: "a:string,b:integer\nx,1234\n", warns: warns("Set decimal")},
 	})
 }

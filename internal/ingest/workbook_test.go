@@ -22,7 +22,7 @@ func TestWorkbooks(t *testing.T) {
 			file: files["cells.xlsx"], warns: warns("the first in cell B2", `"#DIV/0!" in row 3`),
 			want: "n:integer,twice:string,at:datetime,took:string,paid:boolean\n1,,2024-01-01T09:30:00,26:00:00,True\n,,2024-01-02T00:00:00,01:05:00,False\n",
 		},
-		"several sheets": {file: files["several.xlsx"], want: salesFrame + "\nk:string,v:integer\n目标,1\n", warns: warns(`hidden sheet "Lookup"`)},
+		"several sheets": {file: files["several.xlsx"], want: salesFrame + "\nk:string,v:integer\n目标,1\n", warns: warns(`hidden sheet "Lookup"`, `Sheet "About": It was left out`)},
 		"sheet by name":  {file: files["several.xlsx"], options: "sheet=lookup", want: "k:string,v:integer\nLookup,1\n"},
 		"sheet by place": {file: files["several.xlsx"], options: "sheet=1", want: salesFrame},
 		"no such sheet":  {file: files["several.xlsx"], options: "sheet=Q2", refusal: `its sheets are "Q1 (final)", "Empty"`},

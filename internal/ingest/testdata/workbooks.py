@@ -53,6 +53,7 @@ book(
 several = book(SALES)
 several.active.title = "Q1 (final)"
 several.create_sheet("Empty")
+several.create_sheet("About")["B2"] = "Made on Monday"
 for title in ("目标", "Lookup"):
     sheet = several.create_sheet(title)
     sheet.append(["k", "v"])

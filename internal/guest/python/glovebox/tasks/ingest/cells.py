@@ -34,17 +34,19 @@ _LOOKALIKES = {
 }
 _ODD_SPACE = "[\u00a0\u2007\u2009\u202f]"
 _JOINER = "[\u0300-\u036f\u1160-\u11ff\u3099\u309a]"
-_PADDING = " \t\r\n\f\v\0\u3000\u200b\ufeff"
+_PADDING = " \t\r\n\f\v\0\x1a\u3000\u200b\ufeff"
 
 
 def tidy(values: pa.Array) -> pa.Array:
     """Remove what nobody sees but a comparison does. Empty cells become null."""
     if _is_ascii(values):
-        values = pc.ascii_trim(values, _PADDING[:7])
+        values = pc.ascii_trim(values, _PADDING.encode("ascii", "ignore"))
     else:
         if _any_match(values, _ODD_SPACE):
             values = pc.replace_substring_regex(values, _ODD_SPACE, " ")
         values = compose(pc.utf8_trim(values, _PADDING))
+    if pc.starts_with(values, '="').true_count:  # how exports stop Excel from dropping zeros
+        values = pc.replace_substring_regex(values, r'^="([^"]*)"$', r"\1")
     empty = pc.equal(values, "")
     return pc.if_else(empty, None, values) if empty.true_count else values
 

@@ -18,6 +18,8 @@ from glovebox.tasks.ingest.profile import KINDS, Profile
 from glovebox.tasks.ingest.sheet import NATIVE, Sheet
 
 _SERIAL_DATE = re.compile(r"[2-5]\d{4}(\.\d+)?")
+# In a file with commas between its fields, 1.234 and $1,234 are what they seem.
+_EVIDENT = re.compile(r"-?\d+\.\d+|[-(]?[$£¥] ?-?\d+,\d+\)?")
 _MARKS = {".": "point", ",": "comma"}
 _OTHER = {"point": "comma", "comma": "point", "dayfirst": "monthfirst", "monthfirst": "dayfirst"}
 
@@ -79,7 +81,8 @@ class Typist:
             return None
         if count[kind] < present:
             odd = min(first[other] for other in KINDS if other != kind and count[other])
-            raise _MisfitError(f"most of it is {kind}s, but {odd} is not one.")
+            hint = " If that row is the header, set header_row." if odd < first[kind] else ""
+            raise _MisfitError(f"most of it is {kind}s, but {odd} is not one.{hint}")
         if kind == "date":
             return self._date(profile)
         if count["compact date"] == present:
@@ -114,8 +117,8 @@ class Typist:
             return "point"
         example, separator = profile.first["doubtful"], self._sheet.separator
         mark = "comma" if separator == ";" else "point"
-        if separator == "," and "." in example.text and "comma" not in self._proven:
-            return mark  # 1.234 in a plain CSV is what it seems
+        if separator == "," and "comma" not in self._proven and _EVIDENT.fullmatch(example.text):
+            return mark
         is_decimal = ("," in example.text) == (mark == "comma")
         self._warn(
             f"is ambiguous: in {example}, the mark could be decimal or a thousands separator. "

@@ -31,9 +31,9 @@ def detect(path: Path, options: Options, warnings: Warnings) -> str:
     with path.open("rb") as file:
         head = file.read(4096)
     marked = next((codec for bom, codec in _BOMS if head.startswith(bom)), "")
-    if known := _named(options.encoding) if options.encoding else marked or _unmarked_utf16(head):
+    if known := marked or (_named(options.encoding) if options.encoding else _unmarked_utf16(head)):
         if (line := _first_bad_line(path, known)) is not None:
-            raise Refusal(f"line {line} is not valid {options.encoding or known}: check encoding")
+            raise Refusal(f"line {line} is not valid {marked or options.encoding or known}: check encoding")
         return known
     if sum(byte < ord("\t") for byte in head) * 20 > len(head):
         raise Refusal("it is not text, nor Excel, Parquet or Arrow")

@@ -7,16 +7,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from glovebox.task import Refusal
-from glovebox.tasks.ingest import cells
+from glovebox.tasks.ingest import cells, numbers
 from glovebox.tasks.ingest.options import Options, Warnings, quote
 from glovebox.tasks.ingest.sheet import NATIVE, Row
 
 _SAMPLE_ROWS = 200
 _MAX_PREAMBLE = 40
 _YEAR = re.compile(r"(19|20)\d\d")
-_UNIT = re.compile(
-    r"[(\[].{1,20}[)\]]|[%$€£¥#]|°[CF]?|in \S{1,8}|[A-Z]{3}|:?--+:?"
-    r"|(k?g|[ckm]?m|m?l|m?s|h|min|kWh?|pcs|units?|lbs?)(/\w{1,3})?"
+_NO_UNIT = r"[(\[].{1,20}[)\]]|:?-+:?"  # what may stand under a column of text; dashes are Markdown's too
+_UNIT = (
+    rf"{_NO_UNIT}|{numbers.CURRENCY}|[%#]|°[CF]?|in \S{{1,8}}"
+    r"|(k?g|[ckm]?m|m?l|m?s|h|min|kWh?|k?Pa|hPa|pcs|units?|lbs?)(/\w{1,3})?"
 )
 
 Cell = tuple[int, int]
@@ -173,20 +174,18 @@ class _Grid:
 
     def _is_series(self, i: int) -> bool:
         """Report whether row i names its columns by years or by a count, unlike the next row."""
-        numbers = [self.rows[i][c] for c in self.typed if self.rows[i][c]]
+        labels = [self.rows[i][c] for c in self.typed if self.rows[i][c]]
         below = [row[c] for row in self.rows[i + 1 : i + 3] for c in self.typed if row[c]]
-        if numbers and all(map(_YEAR.fullmatch, numbers)):
+        if labels and all(map(_YEAR.fullmatch, labels)):
             return not all(map(_YEAR.fullmatch, below))
-        counted = [str(n) for n in range(len(numbers))]  # as pandas names columns
-        return i == self.used[0] and len(numbers) > 1 and numbers == counted
+        counted = [str(n) for n in range(len(labels))]  # as pandas names columns
+        return i == self.used[0] and len(labels) > 1 and labels == counted
 
     def is_units(self, i: int) -> bool:
         """Report whether row i gives the units of the columns."""
-        if not self.is_data(i + 1) or not self.filled[i]:
+        if not self.is_data(i + 1) or self.filled[i].isdisjoint(self.typed):
             return False
-        numeric = [self.rows[i][c] for c in self.typed if self.rows[i][c]]
-        others = [self.rows[i][c] for c in self.filled[i] - self.typed.keys()]
-        return bool(numeric) and all(map(_UNIT.fullmatch, numeric + others))
+        return all(re.fullmatch(_UNIT if c in self.typed else _NO_UNIT, self.rows[i][c]) for c in self.filled[i])
 
     def header_rows(self, row: int) -> tuple[int, int]:
         """Return the first and last row of the header that row is part of."""

@@ -10,7 +10,8 @@ from glovebox.tasks.ingest.options import quote
 
 _BLOCK = 1 << 20
 _MARGIN = 64  # a value or a fault this near the end of the buffer may be just a cut
-_SPACE = re.compile(r"[ \t\r\n\ufeff]*")
+# Between values, comments and the code fences of a chat count as space.
+_SPACE = re.compile(r"(?:[ \t\r\n\ufeff]+|//[^\n]*\n|```\w*)*")
 
 
 def _unique(pairs: list[tuple[str, object]]) -> dict[str, object]:

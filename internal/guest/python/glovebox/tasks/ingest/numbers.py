@@ -8,14 +8,14 @@ import pyarrow.compute as pc
 
 from glovebox.tasks.ingest.sheet import NATIVE
 
-_CURRENCY = (
+CURRENCY = (
     r"(?:US|CA|AU|NZ|HK|NT|MX|[RCAS])?\$|[€£¥￥₹₩₽₺₪₫₴₦₱฿元円원]|kr\.?|zł|Kč|Ft|Fr\.|Rs\.?|руб\.?"
     r"|USD|EUR|GBP|JPY|CNY|RMB|CHF|CAD|AUD|NZD|INR|BRL|MXN|SEK|NOK|DKK|PLN|CZK|HKD|SGD|KRW|ZAR"
 )
 _NUMBER = re.compile(
-    rf"(?P<before>[-+( ]*)(?P<prefix>{_CURRENCY})?(?P<inner>[-+( ]*)"
+    rf"(?P<before>[-+( ]*)(?P<prefix>{CURRENCY})?(?P<inner>[-+( ]*)"
     r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?)(?P<exponent>[eE][-+]?\d{1,3})?"
-    rf"(?P<after>[-) ]*)(?P<suffix>{_CURRENCY}|%)?(?P<end>[-) ]*)",
+    rf"(?P<after>[-) ]*)(?P<suffix>{CURRENCY}|%)?(?P<end>[-) ]*)",
     re.ASCII,
 )
 _SIGNS = ("|", "-|", "+|", "|-", "(|)")  # the bar stands for the digits

@@ -26,7 +26,9 @@ def read(path: Path, options: Options, warnings: Warnings) -> Iterator[Sheet]:
         for name in names:
             warnings.sheet = name if len(names) > 1 else ""
             grid = _Grid(book.get_sheet_by_name(name), xlsx.inspect(path, name))
-            if sheet := grid.to_sheet(name, options, warnings):
+            if len(names) > 1 and (remark := grid.lone_cell()):
+                warnings.add(f"It was left out, as it has only the cell {quote(remark)}.")
+            elif sheet := grid.to_sheet(name, options, warnings):
                 yield sheet
     except calamine.PasswordError:
         raise Refusal("the workbook has a password: save a copy without one") from None
@@ -55,6 +57,12 @@ class _Grid:
         self._merges = source.merged_cell_ranges or []
         self._left = source.start[1] if source.start else 0
         self._width = self._left + source.width
+
+    def lone_cell(self) -> str:
+        """Return the text of a sheet that is just one cell."""
+        if self._source.width * self._source.height != 1:
+            return ""
+        return "".join(cell for row in self._rows() for cell in row)
 
     def to_sheet(self, name: str, options: Options, warnings: Warnings) -> Sheet | None:
         """Return the sheet's table, if it has one."""
