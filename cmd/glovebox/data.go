@@ -58,7 +58,7 @@ func (f *dataFlags) load(ctx context.Context, services *server.Services, c store
 		}
 		imported, err := ingest.New(services.Engine, services.Store).ImportFile(ctx, c.Owner, file.Path, options)
 		// Options say that the user wants the table. Without any, the code may want only the file.
-		if fault.KindOf(err) == fault.Invalid && options == (ingest.Options{}) {
+		if kind := fault.KindOf(err); (kind == fault.Invalid || kind == fault.TooLarge) && options == (ingest.Options{}) {
 			notef("%s is given as a file, but not as a frame: %v", file.Name, err)
 			continue
 		} else if err != nil {

@@ -128,6 +128,7 @@ func (f *fleet) session(t *testing.T, home string) (path string) {
 }
 
 func TestThreeReplicas(t *testing.T) {
+	t.Parallel()
 	f := startFleet(t)
 	onA, onB := f.session(t, "a"), f.session(t, "b")
 

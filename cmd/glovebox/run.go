@@ -48,7 +48,7 @@ func (c *runCommand) Run(ctx context.Context, g *globals) (err error) {
 	if err != nil {
 		return err
 	}
-	job, err := c.job(ctx, int64(cfg.Limits.Code))
+	job, err := c.job(ctx, cfg.Limits)
 	if err != nil {
 		return err
 	}
@@ -85,7 +85,16 @@ func (c *runCommand) Run(ctx context.Context, g *globals) (err error) {
 	return err
 }
 
-func (c *runCommand) job(ctx context.Context, maxCodeBytes int64) (job engine.Request, err error) {
+func (c *runCommand) job(ctx context.Context, limits config.Limits) (job engine.Request, err error) {
+	// The engine checks these too, but in the API's words.
+	switch {
+	case c.Timeout > limits.MaxTimeout.Duration:
+		return job, fmt.Errorf("--timeout is above the ceiling of %s: raise limits.max_timeout (GLOVEBOX_LIMITS_MAX_TIMEOUT)", limits.MaxTimeout)
+	case c.Memory > limits.MaxMemory:
+		return job, fmt.Errorf("--memory is above the ceiling of %s: raise limits.max_memory (GLOVEBOX_LIMITS_MAX_MEMORY)", limits.MaxMemory)
+	case c.Memory.MiB() == 1:
+		return job, errors.New("--memory counts bytes: give a unit, as in 512MiB")
+	}
 	job = engine.Request{
 		Sandbox: engine.Sandbox{MemoryMB: c.Memory.MiB(), Install: c.Install},
 		Timeout: c.Timeout, Transient: true,
@@ -101,7 +110,7 @@ func (c *runCommand) job(ctx context.Context, maxCodeBytes int64) (job engine.Re
 			return job, err
 		}
 	}
-	job.Code, err = readSource(ctx, c.File, maxCodeBytes)
+	job.Code, err = readSource(ctx, c.File, int64(limits.Code))
 	return job, err
 }
 

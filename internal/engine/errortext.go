@@ -2,11 +2,11 @@ package engine
 
 import "strings"
 
-// Text is the error as an interpreter would print it: the traceback, and
-// whatever of the message that lacks.
+// Text is the error as an interpreter would print it: the traceback, with the
+// message and the hint where that lacks them.
 func (e *GuestError) Text() string {
 	text := strings.TrimRight(e.Traceback, "\n")
-	if text == "" || !strings.Contains(text, e.Message) {
+	if !strings.Contains(text, e.Name) {
 		text = strings.TrimLeft(text+"\n"+e.Name+": "+e.Message, "\n")
 	}
 	if !strings.Contains(text, e.Hint) {

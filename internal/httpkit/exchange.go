@@ -17,6 +17,7 @@ type exchange struct {
 	limits  Limits
 	caller  Caller
 	baseURL string
+	stream  *Stream // nil unless the handler has made one
 	// rendered is an error that the handler put in a reply of its own.
 	rendered error
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"path"
 	"runtime/debug"
 	"strings"
 	"time"
@@ -35,7 +36,17 @@ func (g Gate) Handler(doors ...Door) http.Handler {
 	}
 	unmatched := Route{Pattern: "/", Public: true, Handle: noRoute(routes)}
 	routes.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) { g.serve(w, r, &Door{}, &unmatched) })
-	return routes
+	// The mux would redirect to the cleaned path, and the client would repeat its PUT or DELETE there.
+	crooked := Route{Pattern: "/", Public: true, Handle: func(_ http.ResponseWriter, r *http.Request) error {
+		return fault.Invalid.Errorf(`the path %.200q has a part that is empty, "." or ".."`, r.URL.Path)
+	}}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if clean := path.Clean(r.URL.Path); r.URL.Path != clean && r.URL.Path != clean+"/" {
+			g.serve(w, r, &Door{}, &crooked)
+			return
+		}
+		routes.ServeHTTP(w, r)
+	})
 }
 
 // noRoute tells a wrong method from a wrong path, as the mux would if its
@@ -82,6 +93,7 @@ func (g Gate) serve(raw http.ResponseWriter, r *http.Request, door *Door, route 
 
 func (g Gate) handle(w http.ResponseWriter, r *http.Request, x *exchange, door *Door, route *Route) (err error) {
 	defer func() {
+		x.stream.end()                                         // a heartbeat must never outlive its handler
 		if cause := recover(); cause == http.ErrAbortHandler { //nolint:errorlint // a panic's value, never wrapped
 			err = Refuse(http.StatusBadGateway, "the reply was cut short")
 		} else if cause != nil {

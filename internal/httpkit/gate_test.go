@@ -144,6 +144,7 @@ func TestErrorsBecomeProblems(t *testing.T) {
 	expect(t, send(gate, func(http.ResponseWriter, *http.Request) error { panic("oops") }, "POST /private", ""), 500, "request_id")
 	expect(t, send(gate, whoami, "GET /private", ""), 405, "takes POST")
 	expect(t, send(gate, whoami, "GET /nowhere", ""), 404, "no route")
+	expect(t, send(gate, whoami, "POST /public/../private", ""), 422, "has a part")
 }
 
 func TestJSONBodies(t *testing.T) {

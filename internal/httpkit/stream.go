@@ -33,7 +33,7 @@ func NewStream(w http.ResponseWriter, r *http.Request) *Stream {
 	s := &Stream{w: w, exchange: exchangeOf(r.Context())}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.timer = time.AfterFunc(heartbeat, s.beat)
+	s.exchange.stream, s.timer = s, time.AfterFunc(heartbeat, s.beat)
 	return s
 }
 
@@ -44,7 +44,7 @@ func (s *Stream) Send(event string, data any) {
 	err := encode(message, data)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err != nil {
+	if err != nil && !s.ended {
 		s.err = err
 	}
 	s.write(append(message.Bytes(), '\n'))
@@ -57,7 +57,6 @@ func (s *Stream) Finish(event string, data any, err error) error {
 	refused := err != nil && !s.begun
 	s.ended = refused
 	s.mu.Unlock()
-	defer s.timer.Stop()
 	if refused {
 		return err
 	}
@@ -65,10 +64,18 @@ func (s *Stream) Finish(event string, data any, err error) error {
 		event, data, s.exchange.rendered = "error", s.exchange.problem(err), err
 	}
 	s.Send(event, data)
+	s.end()
+	return s.err
+}
+
+func (s *Stream) end() {
+	if s == nil {
+		return
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.ended = true
-	return s.err
+	s.timer.Stop()
 }
 
 func (s *Stream) beat() {

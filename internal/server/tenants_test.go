@@ -38,13 +38,15 @@ func furnish(t *testing.T, s *servertest.Server, tenant string) map[string]strin
 	c.Post(t, "/python/executor", `{"packages": []}`).Want(t, http.StatusCreated).Decode(t, &executor)
 	c.Post(t, "/v1/sessions/"+session.ID+"/run", `{"code": "import pandas; open('file', 'w').write('x'); save_dataframe(pandas.DataFrame({'a': [1]}), 'A')"}`).
 		Want(t, http.StatusOK, `"status":"ok"`).Decode(t, &run)
+	var tool struct{ Workspace string }
+	c.Post(t, "/v1/tools/execute_python", `{"code": "1"}`).Want(t, http.StatusOK).Decode(t, &tool)
 	owner := store.Caller{Owner: store.Owner{Key: "one", Tenant: tenant}}
-	report, err := s.Store.PutReport(t.Context(), owner, store.Report{Frames: []string{run.Frames[0].ID}}, strings.NewReader("<p>"))
+	report, err := s.Store.PutReport(t.Context(), owner, store.Report{}, strings.NewReader("<p>"))
 	if err != nil {
 		t.Fatal(err)
 	}
 	return map[string]string{
-		"/v1/sessions/": session.ID, "/python/executor/": executor.ID,
+		"/v1/sessions/": session.ID, "/python/executor/": executor.ID, "/v1/workspaces/": tool.Workspace,
 		"/v1/frames/": run.Frames[0].ID, "/v1/assets/": run.Files[0].ID, "/v1/reports/": report.ID,
 	}
 }
@@ -102,6 +104,7 @@ func TestNobodyReachesAnothersThings(t *testing.T) {
 	})
 	for _, stranger := range strangers {
 		stranger.Post(t, "/v1/run", map[string]any{"code": "1", "frames": map[string]string{"df": ids["/v1/frames/"]}}).Want(t, http.StatusNotFound)
+		stranger.Post(t, "/v1/tools/show_table?workspace="+ids["/v1/workspaces/"], "{}").Want(t, http.StatusNotFound)
 	}
 	s.As("first", "other").Do(t, http.MethodDelete, "/v1/tenants/acme", nil).Want(t, http.StatusForbidden)
 	s.As("second", "").Do(t, http.MethodDelete, "/v1/tenants/acme", nil).Want(t, http.StatusNoContent)
@@ -109,10 +112,13 @@ func TestNobodyReachesAnothersThings(t *testing.T) {
 	expectAll := func(tenant string, ids map[string]string, status int) {
 		t.Helper()
 		for prefix, id := range ids {
-			if prefix == "/python/executor/" {
-				s.As("first", tenant).Post(t, prefix+id+"/code", `{"code": "1"}`).Want(t, status)
-			} else {
-				s.As("first", tenant).Get(t, prefix+id).Want(t, status)
+			switch c := s.As("first", tenant); prefix {
+			case "/python/executor/":
+				c.Post(t, prefix+id+"/code", `{"code": "1"}`).Want(t, status)
+			case "/v1/workspaces/":
+				c.Post(t, "/v1/tools/show_table?workspace="+id, "{}").Want(t, status)
+			default:
+				c.Get(t, prefix+id).Want(t, status)
 			}
 		}
 	}
