@@ -1,0 +1,182 @@
+package engine_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"glovebox/internal/engine"
+	"glovebox/internal/engine/enginetest"
+	"glovebox/internal/fault"
+	"glovebox/internal/store"
+)
+
+func cell(t *testing.T, s *engine.Session, code string) *engine.Execution {
+	t.Helper()
+	x, err := s.Run(t.Context(), engine.Request{Code: code})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return x
+}
+
+const saveFrame = "import pandas as pd\nsave_dataframe(pd.DataFrame({'n': [5]}), 'five')"
+
+func TestCallsToOneSessionTakeTurns(t *testing.T) {
+	s := enginetest.Shared(t).Session(t, engine.Sandbox{})
+	cell(t, s, "import time; count = 0")
+	var calls sync.WaitGroup
+	for range 10 {
+		calls.Go(func() { cell(t, s, "seen = count; time.sleep(0.005); count = seen + 1") })
+	}
+	calls.Wait()
+	if got := result(t, cell(t, s, "count")); got != "10" {
+		t.Errorf("count is %s", got)
+	}
+}
+
+func TestStoppingACellKeepsTheVariables(t *testing.T) {
+	s := enginetest.Shared(t).Session(t, engine.Sandbox{})
+	const loop = "kept = 1; print('so far')\nwhile True: pass"
+	x, err := s.Run(t.Context(), engine.Request{Code: loop, Events: func(engine.Event) { s.Interrupt() }})
+	if err != nil || x.Status != engine.StatusInterrupted || !strings.HasPrefix(x.Stdout, "so far") || *x.Restarted {
+		t.Fatalf("interrupted: %+v, %v", x, err)
+	}
+	ctx, hangUp := context.WithCancel(t.Context())
+	defer hangUp()
+	if _, err := s.Run(ctx, engine.Request{Code: loop, Events: func(engine.Event) { hangUp() }}); !errors.Is(err, context.Canceled) {
+		t.Fatalf("hung up: %v", err)
+	}
+	s.Interrupt() // with nothing to stop
+	if x := cell(t, s, "kept"); result(t, x) != "1" || x.Stdout != "" || *x.Restarted {
+		t.Errorf("afterwards: %+v", x)
+	}
+}
+
+func TestARestartKeepsFilesAndFrames(t *testing.T) {
+	s := enginetest.Shared(t).Session(t, engine.Sandbox{MemoryMB: 128})
+	frame := result(t, cell(t, s, "with open('note', 'w') as f: f.write('kept')\n"+saveFrame))
+	for status, r := range map[engine.Status]engine.Request{
+		engine.StatusOutOfMemory: {Code: "import time; hog = [b'x' * (1 << 20) for _ in range(400)]; time.sleep(5)"},
+		engine.StatusCrashed:     {Code: "import os; os.abort()"},
+		engine.StatusTimeout:     {Code: "import os; os.kill(os.getpid(), 19)", Timeout: 500 * time.Millisecond},
+	} {
+		cell(t, s, "variable = 1")
+		x, err := s.Run(t.Context(), r)
+		if err != nil || x.Status != status || !*x.Restarted {
+			t.Fatalf("want %s and a restart: %+v, %v", status, x, err)
+		}
+		x = cell(t, s, fmt.Sprintf(`f"{open('note').read()} {load_dataframe(%s).n[0]} {'variable' in globals()}"`, frame))
+		if got := result(t, x); got != `"kept 5 False"` || *x.Restarted || len(x.Files) > 0 {
+			t.Errorf("after %s: %s, restarted %t, files %v", status, got, *x.Restarted, x.Files)
+		}
+	}
+}
+
+func TestSessionFiles(t *testing.T) {
+	s := enginetest.New(t, func(o *engine.Options) { o.Limits.WorkDirMB, o.Limits.UploadBytes = 1, 4<<20 }).Session(t, engine.Sandbox{})
+	put := func(name string, size int) error {
+		_, err := s.PutFile(t.Context(), name, strings.NewReader(strings.Repeat("x", size)))
+		return err
+	}
+	if err := errors.Join(put("in/a", 3<<20), put("in/a", 3<<20)); err != nil {
+		t.Fatal(err)
+	}
+	wantFault(t, put("b", 2<<20), fault.TooLarge, "upload limit")
+	wantFault(t, put("in/a", 5<<20), fault.TooLarge, "upload limit")
+	for _, version := range []string{"v1", "v2"} {
+		x := cell(t, s, fmt.Sprintf("import os\nwith open('in/out', 'w') as f: f.write(%q)\nos.path.getsize('in/a') >> 20", version))
+		if result(t, x) != "3" || len(x.Files) != 1 {
+			t.Errorf("%s: %s with files %+v", version, x.Result, x.Files)
+		}
+	}
+	file, err := s.OpenFile("in/out")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	if content, _ := io.ReadAll(file); string(content) != "v2" {
+		t.Errorf("read %q", content)
+	}
+	if err := errors.Join(s.DeleteFile("in/a"), put("b", 2<<20)); err != nil {
+		t.Error(err)
+	}
+	wantFault(t, s.DeleteFile("in/a"), fault.NotFound, `"in/a"`)
+}
+
+func TestSessionsAreAdmittedAndExpire(t *testing.T) {
+	rig := enginetest.New(t, func(o *engine.Options) { o.Limits.SessionMemoryMB, o.Limits.TenantSessions = 100, 2 })
+	create := func(c store.Caller, idle time.Duration) (*engine.Session, error) {
+		return rig.Engine.CreateSession(t.Context(), c, engine.SessionOptions{IdleTimeout: idle})
+	}
+	other := store.Caller{Owner: store.Owner{Key: "test", Tenant: "other"}}
+	hungry, _ := rig.Session(t, engine.Sandbox{}), rig.Session(t, engine.Sandbox{})
+	_, err := create(enginetest.Caller, 0)
+	wantFault(t, err, fault.Busy, "limit of 2 sessions")
+	_, err = rig.Engine.Session(other, hungry.ID())
+	wantFault(t, err, fault.NotFound, "no session")
+
+	cell(t, hungry, "held = b'x' * (120 << 20)")
+	_, err = create(other, 0)
+	wantFault(t, err, fault.Busy, "the limit for all is 100 MiB")
+	hungry.Close()
+	brief, err := create(other, 50*time.Millisecond)
+	if err != nil {
+		t.Fatal(err)
+	}
+	eventually(t, "the idle session expired", func() bool { return len(rig.Engine.Sessions(other)) == 0 })
+	_, err = brief.Run(t.Context(), engine.Request{Code: "1"})
+	wantFault(t, err, fault.NotFound, "expired")
+}
+
+func TestUnusedFramesGoWithTheirSession(t *testing.T) {
+	rig := enginetest.Shared(t)
+	s := rig.Session(t, engine.Sandbox{})
+	unused, used := cell(t, s, saveFrame).Frames[0].ID, cell(t, s, saveFrame).Frames[0].ID
+	x := rig.Run(t, engine.Request{Code: "load_dataframe('df_other')", Frames: map[string]string{"df_five": used}})
+	if x.Error == nil || !strings.Contains(x.Error.Message, "this sandbox has df_five") {
+		t.Errorf("an unknown frame gave %+v", x.Error)
+	}
+	s.Close()
+	_, err := rig.Store.Frame(t.Context(), enginetest.Caller, unused)
+	wantFault(t, err, fault.NotFound, "")
+	if _, err := rig.Store.Frame(t.Context(), enginetest.Caller, used); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestDerivedDataKeepsItsRole(t *testing.T) {
+	rig := enginetest.Shared(t)
+	as := func(scope store.Scope) store.Caller { return store.Caller{Owner: enginetest.Caller.Owner, Scope: scope} }
+	run := func(c store.Caller, frames map[string]string) (string, error) {
+		x, err := rig.Engine.Run(t.Context(), c, engine.Request{Code: saveFrame, Frames: frames})
+		if err != nil {
+			return "", err
+		}
+		return x.Frames[0].ID, nil
+	}
+	north, errNorth := run(as("north"), nil)
+	south, errSouth := run(as("south"), nil)
+	derived, err := run(as(""), map[string]string{"n": north})
+	if err := errors.Join(errNorth, errSouth, err); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := run(as("south"), map[string]string{"d": derived}); err == nil {
+		t.Error("another role loaded a derived frame")
+	}
+	_, err = run(as(""), map[string]string{"n": north, "s": south})
+	wantFault(t, err, fault.Forbidden, "another role")
+
+	// A session takes on the role of the first caller that has one.
+	s := rig.Session(t, engine.Sandbox{})
+	if _, err := rig.Engine.Session(as("north"), s.ID()); err != nil {
+		t.Fatal(err)
+	}
+	_, err = rig.Engine.Session(as("south"), s.ID())
+	wantFault(t, err, fault.NotFound, "no session")
+}
