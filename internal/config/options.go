@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -23,7 +24,7 @@ func (c *Config) Options() (o server.Options, err error) {
 		},
 		Engine: engine.Options{
 			Limits: c.Limits.engine(), Policy: engine.Policy(c.Policy),
-			PoolSize: c.PoolSize, Cgroups: c.Cgroups, AllowHosts: c.AllowHosts,
+			PoolSize: cmp.Or(c.PoolSize, -1), Cgroups: c.Cgroups, AllowHosts: c.AllowHosts,
 		},
 		Agent:   c.LLM.options(c.getenv),
 		Reports: c.Reports.options(),
@@ -51,8 +52,8 @@ func (c *Config) check() error {
 	switch {
 	case c.Policy != string(engine.Standard) && c.Policy != string(engine.Strict):
 		return fmt.Errorf("policy is %q: use standard or strict", c.Policy)
-	case c.PoolSize < 1:
-		return errors.New("pool_size must be more than zero")
+	case c.PoolSize < 0:
+		return errors.New("pool_size can't be negative")
 	}
 	return errors.Join(c.Limits.check(), c.LLM.check(), c.Reports.check(), c.RAGFlow.check(c.Limits), c.Packages.onDemand().Validate())
 }

@@ -67,7 +67,8 @@ type Options struct {
 	// Warm starts templates and fills pools ahead of demand. A process that does
 	// one job and exits is quicker without.
 	Warm bool
-	// PoolSize is the most sandboxes of one kind that wait for a job. Zero is 8.
+	// PoolSize is the most sandboxes of one kind that wait for a job. Zero is 8,
+	// and a negative size keeps none.
 	PoolSize int
 	// Cgroups is "auto" (or empty), "required", or "off" for the fallback.
 	Cgroups string

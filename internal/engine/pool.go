@@ -59,7 +59,7 @@ func (e *Engine) allPools() []*pool {
 
 func (p *pool) floor() int {
 	switch {
-	case !p.engine.options.Warm:
+	case !p.engine.options.Warm || p.engine.options.PoolSize < 0:
 		return 0
 	case p.kind.runtime == Pyodide: // each holds a whole interpreter of its own
 		return 1

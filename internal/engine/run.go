@@ -17,7 +17,7 @@ func (e *Engine) Run(ctx context.Context, c store.Caller, r Request) (*Execution
 		return nil, err
 	}
 	w := e.newWorkspace(c, r.Sandbox, false)
-	if err := w.receive(ctx, c, &r); err != nil {
+	if err := w.receive(ctx, &r); err != nil {
 		return nil, err
 	}
 	if err := e.admission.enter(ctx, c.Owner); err != nil {

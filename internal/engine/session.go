@@ -79,7 +79,7 @@ func (e *Engine) CreateSession(ctx context.Context, c store.Caller, o SessionOpt
 	if err := e.sessions.reserve(s); err != nil {
 		return nil, err
 	}
-	err := w.receive(ctx, c, &Request{Sandbox: o.Sandbox})
+	err := w.receive(ctx, &Request{Sandbox: o.Sandbox})
 	if err == nil {
 		_, err = w.open(ctx, kindFor(o.Language, "", true, o.Policy == Strict))
 	}

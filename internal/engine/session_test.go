@@ -52,6 +52,10 @@ func TestStoppingACellKeepsTheVariables(t *testing.T) {
 	if _, err := s.Run(ctx, engine.Request{Code: loop, Events: func(engine.Event) { hangUp() }}); !errors.Is(err, context.Canceled) {
 		t.Fatalf("hung up: %v", err)
 	}
+	x, err = s.Run(t.Context(), engine.Request{Code: "import os; os.system('sleep 99')", Timeout: 300 * time.Millisecond})
+	if err != nil || x.Status != engine.StatusTimeout || *x.Restarted {
+		t.Fatalf("stuck in a child: %+v, %v", x, err)
+	}
 	s.Interrupt() // with nothing to stop
 	if x := cell(t, s, "kept"); result(t, x) != "1" || x.Stdout != "" || *x.Restarted {
 		t.Errorf("afterwards: %+v", x)
@@ -71,7 +75,7 @@ func TestARestartKeepsFilesAndFrames(t *testing.T) {
 		if err != nil || x.Status != status || !*x.Restarted {
 			t.Fatalf("want %s and a restart: %+v, %v", status, x, err)
 		}
-		x = cell(t, s, fmt.Sprintf(`f"{open('note').read()} {load_dataframe(%s).n[0]} {'variable' in globals()}"`, frame))
+		x = cell(t, s, fmt.Sprintf(`f"""{open('note').read()} {load_dataframe(%s).n[0]} {'variable' in globals()}"""`, frame))
 		if got := result(t, x); got != `"kept 5 False"` || *x.Restarted || len(x.Files) > 0 {
 			t.Errorf("after %s: %s, restarted %t, files %v", status, got, *x.Restarted, x.Files)
 		}
@@ -152,7 +156,9 @@ func TestUnusedFramesGoWithTheirSession(t *testing.T) {
 
 func TestDerivedDataKeepsItsRole(t *testing.T) {
 	rig := enginetest.Shared(t)
-	as := func(scope store.Scope) store.Caller { return store.Caller{Owner: enginetest.Caller.Owner, Scope: scope} }
+	as := func(scope store.Scope) store.Caller {
+		return store.Caller{Owner: enginetest.Caller.Owner, Scope: scope}
+	}
 	run := func(c store.Caller, frames map[string]string) (string, error) {
 		x, err := rig.Engine.Run(t.Context(), c, engine.Request{Code: saveFrame, Frames: frames})
 		if err != nil {

@@ -33,7 +33,7 @@ func (s *Session) Run(ctx context.Context, r Request) (*Execution, error) {
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
-	if err := cmp.Or(context.Cause(s.life), w.receive(ctx, w.caller(), &r)); err != nil {
+	if err := cmp.Or(context.Cause(s.life), w.receive(ctx, &r)); err != nil {
 		return nil, err
 	}
 	if err := e.admission.enter(ctx, w.owner); err != nil {

@@ -96,12 +96,13 @@ func (t *sessionTable) remove(s *Session) {
 	s.charged = 0
 }
 
-// Session returns one of the caller's sessions.
+// Session returns one of the caller's sessions. If the caller has a scope, so from
+// now on does the session.
 func (e *Engine) Session(c store.Caller, id string) (*Session, error) {
 	e.sessions.mu.Lock()
 	s := e.sessions.byID[id]
 	e.sessions.mu.Unlock()
-	if s == nil || !s.reachableBy(c) {
+	if s == nil || !s.reachableBy(c) || !s.workspace.restrict(store.Lineage{Scope: c.Scope}) {
 		return nil, sessionGone(id)
 	}
 	return s, nil

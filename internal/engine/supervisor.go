@@ -58,6 +58,7 @@ func (s *supervisor) watch(process *jail.Guest, grace time.Duration) {
 	check := time.NewTicker(checkInterval)
 	defer check.Stop()
 	var patience <-chan time.Time
+	var asked time.Time
 	demoted := false
 	for stopping := s.ctx.Done(); ; {
 		select {
@@ -72,7 +73,7 @@ func (s *supervisor) watch(process *jail.Guest, grace time.Duration) {
 			_ = process.Channel.CloseWrite()
 			return
 		case <-stopping:
-			stopping, patience = nil, time.After(grace)
+			stopping, asked, patience = nil, time.Now(), time.After(grace)
 			_ = s.box.jail.SetPriority(jail.Foreground)
 			process.Signal(unix.SIGINT)
 		case <-patience:
@@ -83,6 +84,9 @@ func (s *supervisor) watch(process *jail.Guest, grace time.Duration) {
 				// The kernel's victim may have been a worker, which the rest would wait for.
 				s.stop(errOutOfMemory)
 				s.kill(process)
+			case stopping == nil && time.Since(asked) > grace/3:
+				// A guest in system(3) ignores the signal for as long as its child lives.
+				s.box.jail.SignalAll(unix.SIGINT)
 			case stopping == nil:
 				process.Signal(unix.SIGINT)
 			case !demoted:

@@ -79,12 +79,23 @@ func (w *workspace) close() {
 	w.engine.discard(w.box)
 }
 
-// receive takes in a request's frames and packages. It changes nothing if it fails.
-func (w *workspace) receive(ctx context.Context, c store.Caller, r *Request) error {
-	lineage := *w.lineage.Load()
-	if !lineage.Absorb(store.Lineage{Scope: c.Scope}) {
-		return fault.Forbidden.Errorf("this session holds data of another role")
+// restrict adds to the sandbox's lineage for good, unless the scopes conflict.
+func (w *workspace) restrict(more store.Lineage) bool {
+	for {
+		old := w.lineage.Load()
+		joined := *old
+		if !joined.Absorb(more) {
+			return false
+		}
+		if w.lineage.CompareAndSwap(old, &joined) {
+			return true
+		}
 	}
+}
+
+// receive takes in a request's frames and packages. If it fails, the code gets none of the frames.
+func (w *workspace) receive(ctx context.Context, r *Request) error {
+	c, lineage := w.caller(), *w.lineage.Load()
 	for name, id := range r.Frames {
 		frame, err := w.engine.store.Frame(ctx, c, id)
 		if err != nil {
@@ -107,7 +118,9 @@ func (w *workspace) receive(ctx context.Context, c store.Caller, r *Request) err
 			}
 		}
 	}
-	w.lineage.Store(&lineage)
+	if !w.restrict(lineage) {
+		return fault.Forbidden.Errorf("this session has been taken under another role")
+	}
 	if lineage.Confidential {
 		w.disconnect()
 	}

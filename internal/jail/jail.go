@@ -97,6 +97,9 @@ func (j *Jail) Listen() (net.Listener, error) {
 	return net.FileListener(made[0])
 }
 
+// SignalAll signals the guest and all that it started.
+func (j *Jail) SignalAll(signal unix.Signal) { j.procs.Load().signalAll(signal) }
+
 // Clear kills the guest and all that it started, and waits until they are gone.
 // The disk stays.
 func (j *Jail) Clear() error {

@@ -228,7 +228,7 @@ save_dataframe(pd.DataFrame({"n": [5]}), "five")`))
 		t.Errorf("after its template died: %s, restarted %t", x.Result, *x.Restarted)
 	}
 	kill(binarytest.Warden)
-	x := run(fmt.Sprintf(`f"{open('notes/a.txt').read()} {load_dataframe(%q).n[0]} {'kept' in globals()}"`, frame))
+	x := run(fmt.Sprintf(`f"""{open('notes/a.txt').read()} {load_dataframe(%q).n[0]} {'kept' in globals()}"""`, frame))
 	if got := decode[string](t, x); got != "on disk 5 False" || !*x.Restarted {
 		t.Errorf("after the warden died: %q, restarted %t", got, *x.Restarted)
 	}

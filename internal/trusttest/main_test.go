@@ -3,7 +3,9 @@ package trusttest
 import (
 	"embed"
 	"encoding/json"
+	"flag"
 	"os"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -19,8 +21,11 @@ import (
 // canary is in the environment of the process that plays the server.
 const canary = "canary-5f1c9e0b"
 
-// wantLimits, if set, names the kind of limits that the host must turn out to have.
-const wantLimits = "TRUSTTEST_LIMITS"
+// Variables that the virtual machine of `make test-vm` sets.
+const (
+	wantLimits = "TRUSTTEST_LIMITS"      // the kind of limits that the host must turn out to have
+	userCgroup = "TRUSTTEST_USER_CGROUP" // a cgroup v2 directory that is delegated to the ordinary user
+)
 
 //go:embed testdata
 var testdata embed.FS
@@ -45,23 +50,37 @@ func TestLimitsAreOfTheExpectedKind(t *testing.T) {
 	t.Logf("uid %d, limits by %s", os.Geteuid(), layers.Limits)
 }
 
-// TestAsOrdinaryUser repeats the containment and limit tests without root.
-func TestAsOrdinaryUser(t *testing.T) {
+// An ordinary user and the virtual machine can only read the cache, so this comes first.
+func TestRuntimesAreReady(t *testing.T) {
 	rig := enginetest.Shared(t)
-	// That user can't write to the cache, so have all three runtimes built.
 	for _, language := range []guest.Language{guest.Python{}, guest.Node{}, guest.Pyodide{}} {
 		if _, err := language.Recipe(t.Context(), rig.Tools, language.Flavour("", false).Template); err != nil {
 			t.Fatal(err)
 		}
 	}
+}
+
+// TestAsOrdinaryUser repeats the containment and limit tests without root.
+func TestAsOrdinaryUser(t *testing.T) {
+	TestRuntimesAreReady(t)
 	self, err := os.Executable()
 	if err != nil {
 		t.Fatal(err)
 	}
-	output, err := usertest.Command(t, self, "-test.v", "-test.run=^Test(Guest|Limit|Collector|Strict)").CombinedOutput()
+	command := usertest.Command(t, self, "-test.v", "-test.run=^Test(Guest|Limit|Collector|Strict)", "-test.skip="+flag.Lookup("test.skip").Value.String())
+	if delegated := os.Getenv(userCgroup); delegated != "" {
+		dir, err := os.Open(delegated)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer dir.Close()
+		command.SysProcAttr.UseCgroupFD, command.SysProcAttr.CgroupFD = true, int(dir.Fd())
+	}
+	output, err := command.CombinedOutput()
 	if err != nil || !strings.Contains(string(output), "--- PASS: TestGuest") || strings.Contains(string(output), "uid 0,") {
 		t.Fatalf("%v\n%s", err, output)
 	}
+	t.Log(regexp.MustCompile("uid .*").FindString(string(output)))
 }
 
 var languages = []engine.Language{engine.Python, engine.Node, engine.Pyodide}
@@ -124,4 +143,3 @@ func eventually(t *testing.T, problem func() string) {
 		}
 	}
 }
-

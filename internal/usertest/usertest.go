@@ -53,7 +53,7 @@ func Command(t testing.TB, program string, args ...string) *exec.Cmd {
 	}
 	return &exec.Cmd{
 		Path: "/proc/self/exe", Args: append([]string{helperName, strings.Join(needed, "\n"), program}, args...),
-		Env: env, SysProcAttr: &syscall.SysProcAttr{Unshareflags: unix.CLONE_NEWNS},
+		Env: env, Dir: home, SysProcAttr: &syscall.SysProcAttr{Unshareflags: unix.CLONE_NEWNS},
 	}
 }
 
