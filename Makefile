@@ -1,6 +1,6 @@
 # Given Go, Python and Node, each target installs whatever else it needs.
 
-.PHONY: build dist test test-deploy tools lint lint-go lint-python lint-js format pins clean bin/devtool
+.PHONY: build dist test test-deploy test-vm test-layers test-suites soak fuzz bench tools lint lint-go lint-python lint-js format pins clean bin/devtool
 
 build: ## the binary, as bin/glovebox
 	CGO_ENABLED=0 go build -o bin/glovebox ./cmd/glovebox
@@ -13,6 +13,27 @@ test: tools ## every test, in real jails and with the race detector
 
 test-deploy: ## the release, the image under runc and the chart on an API server (long; takes root)
 	go test -tags deploy -count 1 -timeout 60m -v ./deploy
+
+test-vm: ## containment and limits under cgroup v2, in qemu (long; takes Debian)
+	internal/trusttest/vm/boot
+
+test-layers: ## takes out each layer of isolation in turn, and expects its test to fail (long; takes cgroups)
+	go test -tags layers -count 1 -timeout 60m -v -run TestEachLayerHasATest ./internal/trusttest
+
+test-suites: ## CPython's, NumPy's and pandas' own tests, inside a sandbox and outside (long)
+	go test -tags suites -count 1 -timeout 120m -v -run TestLibrarySuites ./internal/trusttest
+
+soak: ## 50,000 mixed runs from 32 clients (long)
+	go test -tags soak -count 1 -timeout 120m -v -run TestSoak ./internal/trusttest
+
+FUZZTIME = 1m
+
+fuzz: ## each fuzz target for FUZZTIME
+	git grep -o '^func Fuzz[A-Za-z]*' -- '*_test.go' | while IFS=': ' read -r file _ target; do \
+		go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) "./$$(dirname $$file)" || exit; done
+
+bench: ## Glovebox against its baselines, in one run; ONLY=latency picks sections
+	go run ./bench -only '$(ONLY)'
 
 # Tests would install all this themselves, but on their own clock. The downloads
 # overlap the compiling, and -race spares compiling everything a second way.
@@ -36,6 +57,8 @@ pins: ## brings the lock files in step with their inputs (needs uv; UPGRADE=1 ta
 		$(LOCK) $(if $(UPGRADE),--upgrade) $$name.in -o $$name.lock || exit; done
 	cd internal/devtool/pins && \
 		$(LOCK) $(if $(UPGRADE),--upgrade) -c ../../toolchain/pins/python.lock python.in -o python.lock
+	cd bench/baselines/pins && \
+		$(LOCK) $(if $(UPGRADE),--upgrade) -c ../../../internal/toolchain/pins/python.lock python.in -o python.lock
 	cd internal/pandastest && $(LOCK) $(if $(UPGRADE),--upgrade) pandas2.in -o pandas2.lock
 	cd cmd/glovebox/testdata/mcp && $(LOCK) $(if $(UPGRADE),--upgrade) python.in -o python.lock
 	for lock in $$(git ls-files '*package-lock.json'); do \
