@@ -16,10 +16,8 @@ type sandboxArguments struct {
 	Install  []string `json:"install,omitempty" jsonschema:"Packages to have ready, from those available on demand."`
 }
 
-const sandboxName = "sandbox"
-
 func (s *Server) sandbox() agent.Tool {
-	return agent.NewTool(sandboxName, s.describeSandbox(), func(ctx context.Context, w *agent.Workspace, a sandboxArguments) (agent.Result, error) {
+	return agent.NewTool("sandbox", s.describeSandbox(), func(ctx context.Context, w *agent.Workspace, a sandboxArguments) (agent.Result, error) {
 		language, err := engine.ParseLanguage(a.Language)
 		if err != nil {
 			return agent.Result{}, err
@@ -41,7 +39,7 @@ func (s *Server) sandbox() agent.Tool {
 	})
 }
 
-// describeSandbox puts what matters most first, since some hosts cut a description short.
+// describeSandbox keeps within 2 KiB, where some hosts cut a description short.
 func (s *Server) describeSandbox() string {
 	limits := s.services.Engine.Limits()
 	lines := []string{
@@ -60,20 +58,27 @@ func (s *Server) describeSandbox() string {
 	}
 	lines = append(lines,
 		fmt.Sprintf("The user's files can't be reached. Limits: %s and %d MiB.", limits.Timeout, limits.MemoryMB),
-		"Python"+s.describePackages(toolchain.PyPI),
-		"JavaScript"+s.describePackages(toolchain.NPM))
+		"Python"+s.describePackages(toolchain.PyPI, 900),
+		"JavaScript"+s.describePackages(toolchain.NPM, 200))
 	return strings.Join(lines, "\n")
 }
 
-func (s *Server) describePackages(e toolchain.Ecosystem) string {
+// describePackages names as many of the packages on demand as fit in room bytes.
+func (s *Server) describePackages(e toolchain.Ecosystem, room int) string {
 	listed, _ := s.services.Tools.List(e) // it fails only for settings that start-up refuses
 	var installed, onDemand []string
+	unnamed := 0
 	for _, p := range listed {
-		if p.Source == toolchain.SourceOnDemand {
+		if p.Source != toolchain.SourceOnDemand {
+			installed = append(installed, p.Name)
+		} else if room -= len(p.Name) + len(", "); room >= 0 {
 			onDemand = append(onDemand, p.Name)
 		} else {
-			installed = append(installed, p.Name)
+			unnamed++
 		}
+	}
+	if unnamed > 0 {
+		onDemand = append(onDemand, fmt.Sprintf("and %d more", unnamed))
 	}
 	text := " has " + strings.Join(installed, ", ") + "."
 	if len(onDemand) > 0 {
