@@ -66,28 +66,43 @@ func (c *mcpCommand) Run(ctx context.Context, g *globals) (err error) {
 		}
 	}
 
-	// Checking roles may need Python, and a host won't wait for its handshake while that installs.
-	installed := services.Tools.Installed("python")
-	if installed {
-		if err := services.Datasources.Check(ctx); err != nil {
-			return err
-		}
-	}
-	ctx, leave := context.WithCancel(ctx)
-	work, ctx := errgroup.WithContext(ctx)
-	work.Go(func() error {
-		defer leave()
+	return serveChecked(ctx, services, func(ctx context.Context) error {
 		return tools.ServeStdio(ctx, os.Stdin, os.Stdout, localUser.Owner, datasource.Request{Role: c.Role, Variables: variables})
 	})
+}
+
+// checkPatience is less than a host waits for its handshake.
+const checkPatience = 20 * time.Second
+
+// serveChecked starts Python and checks the roles. It serves sooner if that
+// means a first install or a long import, and stops if the check then fails.
+func serveChecked(ctx context.Context, services *server.Services, serve func(context.Context) error) error {
+	patience := checkPatience
+	if !services.Tools.Installed("python") {
+		patience = 0
+	}
+	ctx, leave := context.WithCancel(ctx)
+	defer leave()
+	work, ctx := errgroup.WithContext(ctx)
+	checked := make(chan struct{})
 	work.Go(func() error {
-		// If this fails, so does the first call that needs Python, and the model passes on the remedy.
-		if services.Engine.Prepare(ctx, engine.Python) != nil || installed {
-			return nil
-		}
-		if err := services.Datasources.Check(ctx); ctx.Err() == nil {
+		if err := services.Datasources.Check(ctx); err != nil && ctx.Err() == nil {
 			return err
 		}
+		close(checked)
+		// If this fails, so does the first call that needs Python, and the model passes on the remedy.
+		_ = services.Engine.Prepare(ctx, engine.Python)
 		return nil
+	})
+	work.Go(func() error {
+		defer leave()
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-checked:
+		case <-time.After(patience):
+		}
+		return serve(ctx)
 	})
 	return work.Wait()
 }

@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -153,12 +154,10 @@ func TestReportThroughMCPAlone(t *testing.T) {
 
 func TestMCPAnswersWhileItInstalls(t *testing.T) {
 	t.Parallel()
-	asked, finished := make(chan struct{}, 1), make(chan struct{})
+	var asked atomic.Bool
+	finished := make(chan struct{})
 	index := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
-		select {
-		case asked <- struct{}{}:
-		default:
-		}
+		asked.Store(true)
 		<-finished
 	}))
 	defer index.Close()
@@ -167,7 +166,7 @@ func TestMCPAnswersWhileItInstalls(t *testing.T) {
 		"GLOVEBOX_CACHE_DIR=" + t.TempDir(), "NO_PROXY=127.0.0.1",
 		"PIP_INDEX_URL=" + index.URL, "UV_DEFAULT_INDEX=" + index.URL, "UV_INDEX_URL=" + index.URL, "UV_NO_CACHE=1",
 	}, "--config", "glovebox.toml", "--datasource", "shop=orders.csv", "--role", "rep", "--var", "rep=3")
-	<-asked
+	servertest.Eventually(t, "the install is under way", asked.Load)
 	listed, err := session.ListTools(t.Context(), nil)
 	stopIf(t, err)
 	if text, _ := json.Marshal(listed.Tools); !bytes.Contains(text, []byte("scikit-learn")) {

@@ -171,6 +171,10 @@ func TestSchemasAndComments(t *testing.T) {
 	if got := must(v.Describe(t.Context(), nil, `"Sales Archive".customer`))(t).String(); got != want {
 		t.Errorf("described as\n%s", got)
 	}
+	wantRows(t, v, nil, "SELECT count(*) FROM customer", "5")
+	if n := len(v.service.snapshots.entries); n != 1 {
+		t.Errorf("%d tables were copied for a query over one", n)
+	}
 	wantRows(t, v, nil, `SELECT count(*), min(a."Full Name") FROM customer, public.purchase, "Sales Archive".customer a`, "20,Elm Yard")
 }
 

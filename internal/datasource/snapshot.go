@@ -56,7 +56,7 @@ func (q *query) runOnCopies(ctx context.Context, catalog []Table, valid validity
 	var tooLarge []error
 	listsTables := q.listsTables()
 	for _, t := range catalog {
-		if !mentions(q.lowerSQL, t.base) {
+		if !q.mayRead(t, catalog) {
 			if listsTables {
 				expose(t, "", "name the table in the SQL itself")
 			}
@@ -97,6 +97,18 @@ func (q *query) useFrame(ctx context.Context, frame store.Frame) (path string, e
 		return "", err
 	}
 	return q.service.store.FramePath(ctx, q.caller, frame.ID)
+}
+
+// mayRead leaves a table's namesakes alone, of which there may be one in each of many schemas.
+func (q *query) mayRead(t Table, catalog []Table) bool {
+	if !mentions(q.lowerSQL, t.base) {
+		return false
+	}
+	if !t.qualified || mentions(q.lowerSQL, t.schema) {
+		return true
+	}
+	found, _ := findTable(catalog, t.base)
+	return found.tableID == t.tableID
 }
 
 // listsTables reports whether the SQL may read the catalogue, which must then be whole.

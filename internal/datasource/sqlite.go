@@ -98,8 +98,21 @@ func (s *sqlite) copy(ctx context.Context, o store.Owner, selected selection) (p
 	return path, err
 }
 
-// read offers the database to a task, with the files that hold its latest transactions.
+// read tries again if the files changed under a read that failed: a log comes
+// and goes with the connections of whoever is writing.
 func (s *sqlite) read(params map[string]any, run func(job) error) error {
+	const attempts = 3
+	for attempt := 1; ; attempt++ {
+		before, _ := s.validity() // a missing file fails the read too
+		err := s.readOnce(params, run)
+		if after, _ := s.validity(); err == nil || errors.Is(err, errTooManyBytes) || after == before || attempt == attempts {
+			return err
+		}
+	}
+}
+
+// readOnce offers the database to a task, with the files that hold its latest transactions.
+func (s *sqlite) readOnce(params map[string]any, run func(job) error) error {
 	j := job{task: "sqlite_source", params: params, inputs: map[string]string{}}
 	for _, suffix := range []string{"", "-wal", "-shm"} {
 		path, release, err := s.readable(s.realPath() + suffix)

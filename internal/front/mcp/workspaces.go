@@ -3,6 +3,7 @@ package mcp
 import (
 	"context"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -77,24 +78,28 @@ func (w *workspace) close() {
 	w.Close()
 }
 
-// add makes room by ending the owner's own oldest workspace, never another's.
-// Many hosts leave without a word.
+// add makes room by ending an old workspace, since many hosts leave without a
+// word: the owner's own if it has one, and never another key's.
 func (all *workspaces) add(w *workspace) error {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	var oldest *workspace
-	owned := 0
+	var owners, keys []*workspace
 	for _, other := range all.byID {
+		if other.Caller().Key == w.Caller().Key {
+			keys = append(keys, other)
+		}
 		if other.Caller().Owner == w.Caller().Owner {
-			if owned++; oldest == nil || other.used.Before(oldest.used) {
-				oldest = other
-			}
+			owners = append(owners, other)
 		}
 	}
-	if owned >= all.limits.TenantSessions || len(all.byID) >= all.limits.Sessions {
-		if oldest == nil {
+	if len(owners) >= all.limits.TenantSessions || len(keys) >= all.limits.KeySessions || len(all.byID) >= all.limits.Sessions {
+		if len(keys) == 0 {
 			return fault.Busy.Errorf("the server has its limit of %d workspaces (limits.sessions)", all.limits.Sessions)
 		}
+		if len(owners) == 0 {
+			owners = keys
+		}
+		oldest := slices.MinFunc(owners, func(a, b *workspace) int { return a.used.Compare(b.used) })
 		delete(all.byID, oldest.id)
 		oldest.expiry.Reset(0)
 	}
