@@ -58,7 +58,7 @@ func TestReportsKeepTheirCodeAndListNewestFirst(t *testing.T) {
 		id := must(s.PutReport(ctx, alice, report, strings.NewReader("<html>"))).ID
 
 		got := must(s.Report(ctx, alice, id))
-		if got.Title != "Sales" || got.Source != report.Source || got.Compiled != report.Compiled || got.Size != 6 || got.Frames[0] != "df_gone" {
+		if got.Title != "Sales" || got.Source != report.Source || got.Compiled != report.Compiled || got.Size != 6 || got.Frames[0].ID != "df_gone" {
 			t.Errorf("got %+v", got)
 		}
 		if html := must(fetch(s, got.URL)); html != "<html>" {

@@ -32,6 +32,7 @@ _LOOKALIKES = {
     **dict.fromkeys("\u2212\u2013", "-"),
     "\u2019": "'",
 }
+_FOLDING = str.maketrans(_LOOKALIKES)
 _ODD_SPACE = "[\u00a0\u2007\u2009\u202f]"
 _JOINER = "[\u0300-\u036f\u1160-\u11ff\u3099\u309a]"
 _PADDING = " \t\r\n\f\v\0\x1a\u3000\u200b\ufeff"
@@ -120,7 +121,7 @@ def traits(shape: str) -> tuple[str, ...]:
 
 def kind(cell: str) -> str:
     """Return the first of one tidy cell's traits."""
-    return traits(cell.translate(str.maketrans(_LOOKALIKES)))[0]
+    return traits(cell.translate(_FOLDING))[0]
 
 
 def nulled(values: pa.Array) -> pa.Array:

@@ -29,7 +29,7 @@ _MONTH_NAMES = (
 _MONTHS = {name: i + 1 for i, names in enumerate(_MONTH_NAMES) for name in names.split()}
 
 # These patterns are read by both Python, on shapes, and Arrow, on values.
-_NAME = rf"(?P<name>{'|'.join(_MONTHS)})\.?"
+_NAME = r"(?P<name>[a-zäçéû]{3,10})\.?"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|er|\.)?"
 _YEAR = r"(?P<year>\d{4}|\d\d)"
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
@@ -54,6 +54,7 @@ _PATTERNS = tuple(
 _FEWEST_DIGITS = 3
 _CENTURY_PIVOT = 69  # as in POSIX: 69 is 1969, and 68 is 2068
 _DAY_MICROSECONDS = 86_400_000_000
+_YEAR_ONE = -719_162 * _DAY_MICROSECONDS
 
 Integers = npt.NDArray[np.int64]
 
@@ -67,7 +68,8 @@ def has_shape(shape: str) -> bool:
     """Report whether shape is spelt like a date. It may still be the 31st of February."""
     if sum(map(str.isdigit, shape)) < _FEWEST_DIGITS:
         return False
-    return any(_compiled(index).match(shape.lower()) for index in range(len(_PATTERNS)))
+    matches = (_compiled(index).match(shape.lower()) for index in range(len(_PATTERNS)))
+    return any(match and match.groupdict().get("name", "jan") in _MONTHS for match in matches)
 
 
 @dataclass
@@ -97,6 +99,8 @@ class Reading:
 
 def read(values: pa.Array, *, dayfirst: bool) -> Reading:
     """Read each value in whichever spelling it has."""
+    if (reading := _read_iso(values)) is not None:
+        return reading
     encoded = values.fill_null("").dictionary_encode()  # dates repeat a lot
     distinct = pc.utf8_lower(encoded.dictionary)
     fields = np.zeros((7, len(distinct)), np.int64)
@@ -113,6 +117,20 @@ def read(values: pa.Array, *, dayfirst: bool) -> Reading:
     return Reading(valid > 0, local, zoned > 0, offset, ordered > 0, short > 0, fine > 0)
 
 
+def _read_iso(values: pa.Array) -> Reading | None:
+    """Read values that are all ISO 8601, in UTC or no zone: the usual case, for which Arrow has a parser."""
+    valid, never = mask_of(values.is_valid()), np.zeros(len(values), np.bool_)
+    utc = pc.ends_with(values, "Z").true_count == valid.sum()
+    target = pa.timestamp("us", "UTC" if utc else None)
+    try:
+        values.drop_null()[:1].cast(target)  # a cast doesn't stop at its first failure
+        local = values.cast(target).cast(pa.int64()).fill_null(0).to_numpy()
+    except pa.ArrowInvalid:
+        return None
+    valid &= local >= _YEAR_ONE
+    return Reading(valid, local, valid if utc else never, np.zeros_like(local), never, never, never)
+
+
 def _integers(digits: pa.Array) -> Integers:
     integers: Integers = pc.ascii_lpad(digits, 1, "0").cast(pa.int64()).to_numpy()
     return integers
@@ -125,7 +143,7 @@ def _assemble(parts: pa.StructArray, *, dayfirst: bool) -> Integers:
         text["day"], text["month"] = (text["former"], text["latter"])[:: 1 if dayfirst else -1]
     if "name" in text:
         which = pc.index_in(text["name"], pa.array(list(_MONTHS)))
-        text["month"] = pa.array(map(str, _MONTHS.values())).take(which)
+        text["month"] = pa.array(map(str, _MONTHS.values())).take(which).fill_null("0")
     year, month, day = (_integers(text[field]) for field in ("year", "month", "day"))
     short = mask_of(pc.equal(pc.binary_length(text["year"]), 2))
     year = year + short * np.where(year < _CENTURY_PIVOT, 2000, 1900)

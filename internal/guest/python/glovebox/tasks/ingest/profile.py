@@ -1,7 +1,7 @@
 """A count of the traits of every value in a column."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 import numpy as np
@@ -57,11 +57,11 @@ class Profile:
 
         folded = cells.fold(values)
         shapes, which = cells.shapes(folded)
-        having: dict[str, list[int]] = {}
+        having: defaultdict[str, Mask] = defaultdict(lambda: np.zeros(len(shapes), np.bool_))
         for index, shape in enumerate(shapes):
             for trait in cells.traits(shape):
-                having.setdefault(trait, []).append(index)
-        masks = {trait: np.isin(which, indices) for trait, indices in having.items()}
+                having[trait][index] = True
+        masks = {trait: of_shape[which] for trait, of_shape in having.items()}
         masks["null"] = mask_of(values.is_null())
         if "date" in masks:
             masks |= self._date_traits(pc.if_else(masks["date"], folded, None), masks["date"])

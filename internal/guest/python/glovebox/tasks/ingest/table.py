@@ -151,7 +151,8 @@ class Table:
 
     def _is_wanted_empty(self, name: str) -> bool:
         """Report whether a column with no values is one, and not a margin or a null JSON object."""
-        return bool(name) and not any(other.startswith(f"{name}.") for other in self._sheet.names if self._sheet.literal)
+        is_object = self._sheet.literal and any(other.startswith(f"{name}.") for other in self._sheet.names)
+        return bool(name) and not is_object
 
     def _names(self) -> list[str]:
         """Return a distinct name for each column."""
