@@ -14,8 +14,15 @@ import (
 // its own, ahead of its job.
 type Node struct{}
 
-// Flavour is the same for all code.
-func (Node) Flavour(string, bool) Flavour { return Flavour{Template: "node", Warm: "node"} }
+var typeScriptWords = []string{": string", ": number", ": boolean", ": any", "interface ", "Record<", "Promise<"}
+
+// Flavour has the TypeScript transpiler loaded ahead only for code that seems to need it.
+func (Node) Flavour(code string, session bool) Flavour {
+	if !session && slices.ContainsFunc(typeScriptWords, func(word string) bool { return strings.Contains(code, word) }) {
+		return Flavour{Template: "node", Warm: "typescript"}
+	}
+	return Flavour{Template: "node", Warm: "node"}
+}
 
 // Ecosystem is npm.
 func (Node) Ecosystem() toolchain.Ecosystem { return toolchain.NPM }

@@ -31,7 +31,7 @@ func open(configure ...func(*engine.Options)) (*Rig, error) {
 		return nil, err
 	}
 	r := &Rig{Dir: dir, Tools: toolchain.New(toolchain.Options{
-		CacheDir: os.Getenv("GLOVEBOX_CACHE_DIR"), Progress: os.Stderr,
+		CacheDir: os.Getenv("GLOVEBOX_CACHE_DIR"), Node: os.Getenv("GLOVEBOX_NODE"), Progress: os.Stderr,
 		PyodideURL: dir, // holds no packages, so that no test depends on the CDN
 	})}
 	if r.Store, err = store.Open(store.Options{Dir: dir, PublicURL: "http://127.0.0.1:9385"}); err != nil {

@@ -120,11 +120,11 @@ func (s session) do(steps ...step) (last *engine.Execution) {
 }
 
 // interrupt runs code, and interrupts it once it has printed something.
-func (s session) interrupt(code string, line int) {
+func (s session) interrupt(code string) {
 	s.t.Helper()
 	printed := sync.OnceFunc(func() { go s.Interrupt() })
 	s.do(step{
 		engine.Request{Code: code, Events: func(engine.Event) { printed() }},
-		want{status: engine.StatusInterrupted, line: line},
+		want{status: engine.StatusInterrupted},
 	})
 }

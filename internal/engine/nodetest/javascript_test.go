@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"strings"
 	"testing"
+	"time"
 
 	"glovebox/internal/engine"
 	"glovebox/internal/engine/enginetest"
@@ -147,6 +148,8 @@ func TestRunawayCodeEndsWithTheRightStatus(t *testing.T) {
 	runEach(t, engine.Sandbox{MemoryMB: 128}, map[string]step{
 		"objects": cell("console.log('start'); const kept = []; for (let i = 0; i < 2e7; i++) kept.push({ i })", want{status: engine.StatusOutOfMemory, stdout: "start\n"}),
 		"buffers": cell("const kept = []; for (let i = 0; i < 64; i++) kept.push(Buffer.alloc(1 << 24, 1))", want{status: engine.StatusOutOfMemory}),
+		"a loop":  {engine.Request{Code: "console.log('start')\nwhile (true);", Timeout: 3 * time.Second}, want{status: engine.StatusTimeout, stdout: "start\n"}},
+		"a timer": {engine.Request{Code: "setInterval(() => {}, 1e6)", Timeout: time.Second}, want{status: engine.StatusTimeout}},
 		"garbage is not use": cell(`const live = Array.from({ length: 3e5 }, (_, i) => ({ i }));
 			for (let i = 0; i < 8e6; i++) live[i % live.length] = { i }; live.length`, want{result: "300000"}),
 	})
@@ -157,4 +160,18 @@ func TestAnArrayPastNodesOwnLimitIsOutOfMemory(t *testing.T) {
 	want{status: engine.StatusOutOfMemory}.run(t, enginetest.Shared(t).Engine, engine.Request{
 		Sandbox: engine.Sandbox{MemoryMB: 4096}, Code: `"x".repeat(2 ** 28).split("")`,
 	})
+}
+
+func TestWarmingLeavesNoTrace(t *testing.T) {
+	t.Parallel()
+	rig := enginetest.New(t, func(o *engine.Options) { o.Warm = true })
+	for range 3 { // the later ones come from the pool
+		got := want{result: `["undefined","undefined"]`, silent: true}.run(t, rig.Engine, engine.Request{
+			Sandbox: engine.Sandbox{Language: engine.TypeScript},
+			Code:    "const seen: string[] = [typeof rows, typeof main]; await require('timers/promises').setTimeout(400); seen",
+		})
+		if got.Stderr != "" {
+			t.Errorf("stderr: %s", got.Stderr)
+		}
+	}
 }

@@ -50,7 +50,7 @@ func TestPyodideSession(t *testing.T) {
 	)
 	for _, stuck := range []string{"while True: pass", "time.sleep(600)", "await asyncio.sleep(600)", "asyncio.run(asyncio.sleep(600))"} {
 		t.Log(stuck)
-		s.interrupt("print('started')\n"+stuck, 0)
+		s.interrupt("print('started')\n" + stuck)
 		s.do(cell("print(kept)", want{stdout: "[1, 2]\n"}))
 	}
 }

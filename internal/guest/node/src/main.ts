@@ -1,6 +1,6 @@
 // The JavaScript guest. It starts in a jail before there is a job for it.
 import { receive, send } from "./host/channel";
-import { watchForInterrupts } from "./host/interrupts";
+import { listenForInterrupts, watchForInterrupts } from "./host/interrupts";
 import { replaceStandardStreams } from "./host/output";
 import { readJob } from "./host/protocol";
 import { offerFrames } from "./javascript/frames";
@@ -17,14 +17,17 @@ async function awaitJob(): Promise<void> {
     if (header.type === "task") return runTask(header.name, body.toString());
     if (header.type === "run") {
       const job = readJob(header, body);
+      // Without the watcher, a run that is stuck is killed, and loses only the line where it was.
+      if (job.session || /\b(?:while|for)\b/.test(job.code)) watchForInterrupts({ preempt: true });
       return job.session ? new Session(job).start() : runOnce(job);
     }
-    await warm();
+    watchForInterrupts({ preempt: true });
+    await warm(header.type === "warm" && header.what === "typescript");
   }
 }
 
 configureStackTraces();
 replaceStandardStreams();
 offerFrames();
-watchForInterrupts({ preempt: true });
+listenForInterrupts();
 void awaitJob();

@@ -2,7 +2,13 @@
 import process from "node:process";
 import { clearInterval, setInterval } from "node:timers";
 import { receive, send } from "./host/channel";
-import { allowInterrupts, forbidInterrupts, pendingSignal, watchForInterrupts } from "./host/interrupts";
+import {
+  allowInterrupts,
+  forbidInterrupts,
+  listenForInterrupts,
+  pendingSignal,
+  watchForInterrupts,
+} from "./host/interrupts";
 import { replaceStandardStreams } from "./host/output";
 import { configureStackTraces } from "./javascript/traceback";
 import { routeConnections } from "./policy/network";
@@ -55,5 +61,6 @@ process.on("uncaughtException", (error: Error & { status?: number }) => {
 });
 configureStackTraces();
 replaceStandardStreams();
+listenForInterrupts();
 watchForInterrupts({ preempt: false });
 void serve();

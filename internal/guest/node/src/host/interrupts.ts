@@ -9,6 +9,7 @@ import type { WatcherData } from "./watcher";
 const HANDLER = "glovebox.interrupt";
 const job = new Int32Array(new SharedArrayBuffer(4));
 let jobs = 0;
+let watcher: Worker | undefined;
 
 /** Holds the signal's number after a SIGINT during a job. */
 export const pendingSignal = new Int32Array(new SharedArrayBuffer(4));
@@ -22,9 +23,9 @@ export interface Interruption {
 
 let onInterrupt: ((interruption: Interruption) => void) | undefined;
 
-function handle(number: number): void {
+function handle(number: number, preempting = true): void {
   // The server repeats the signal, so one that comes at a bad moment can be dropped.
-  if (number !== job[0] || isChannelBusy()) return;
+  if (number === 0 || number !== job[0] || isChannelBusy()) return;
   // The code may have its own settings for stack traces.
   const { prepareStackTrace, stackTraceLimit } = Error;
   Object.assign(Error, { prepareStackTrace: (_: Error, sites: unknown[]) => sites, stackTraceLimit: 100 });
@@ -32,15 +33,28 @@ function handle(number: number): void {
   Error.captureStackTrace(here, handle);
   const frames = here.stack.slice(1); // the first is the watcher's expression
   Object.assign(Error, { prepareStackTrace, stackTraceLimit });
-  onInterrupt?.({ stack: frames.map((frame) => `    at ${frame}`).join("\n"), running: frames.length > 0 });
+  onInterrupt?.({
+    stack: frames.map((frame) => `    at ${frame}`).join("\n"),
+    running: preempting && frames.length > 0,
+  });
 }
 
-/** Starts the watcher. If it is to preempt, it also calls each job's handler. */
+/** Has SIGINT call each job's handler, once the event loop gets a turn. */
+export function listenForInterrupts(): void {
+  // Not beside the watcher: by its turn, a signal for one cell of a session could reach the next.
+  process.on("SIGINT", () => watcher || handle(Atomics.load(job, 0), false));
+}
+
+/**
+ * Starts the thread that notices SIGINT at any time. It costs half as much as
+ * starting Node. If it is to preempt, it calls each job's handler at once.
+ */
 export function watchForInterrupts({ preempt }: { preempt: boolean }): void {
-  process.on("SIGINT", () => {}); // until the thread is up
+  if (watcher) return;
   Object.defineProperty(globalThis, Symbol.for(HANDLER), { value: handle });
   const workerData: WatcherData = { job, pending: pendingSignal, handler: preempt ? HANDLER : undefined };
-  new Worker(join(__dirname, "watcher.js"), { workerData, env: {}, stdout: true, stderr: true }).unref();
+  watcher = new Worker(join(__dirname, "watcher.js"), { workerData, env: {}, stdout: true, stderr: true });
+  watcher.unref();
 }
 
 export function allowInterrupts(handler?: typeof onInterrupt): void {

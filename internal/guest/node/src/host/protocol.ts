@@ -23,7 +23,8 @@ export interface Reply {
   paths?: string[];
 }
 
-export type ServerHeader = RunHeader | Reply | { type: "warm" } | { type: "task"; name: string };
+export type ServerHeader =
+  RunHeader | Reply | { type: "warm"; what: string } | { type: "task"; name: string };
 
 /** A run, with its body taken apart. Arguments and variables are JSON, or empty. */
 export interface Job extends RunHeader {

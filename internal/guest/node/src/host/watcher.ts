@@ -19,8 +19,9 @@ const { job, pending, handler } = workerData as WatcherData;
 let mainThread: Inspector.Session | undefined;
 
 let lastJob = 0;
+let signals = 0;
 
-/** A main thread that hasn't answered the first signal may be in execSync, where it runs no JavaScript. */
+/** A main thread that has let two signals pass may be in execSync, where it runs no JavaScript. */
 function killChildren(parent: number): void {
   try {
     for (const child of readFileSync(`/proc/${parent}/task/${parent}/children`, "utf8").match(/\d+/g) ?? []) {
@@ -37,8 +38,9 @@ function notify(): void {
   if (number === 0) return;
   Atomics.store(pending, 0, SIGINT);
   Atomics.notify(pending, 0);
-  if (number === lastJob) killChildren(process.pid);
+  signals = number === lastJob ? signals + 1 : 1;
   lastJob = number;
+  if (signals > 2) killChildren(process.pid);
   if (!handler) return;
   if (!mainThread) {
     mainThread = new (require("node:inspector") as typeof Inspector).Session();

@@ -30,9 +30,10 @@ const SAMPLES: Partial<Job>[] = [
   },
 ];
 
-export async function warm(): Promise<void> {
+export async function warm(withTypeScript: boolean): Promise<void> {
   keepOutputOnlyIf(() => false);
   for (const sample of SAMPLES) {
+    if (sample.typescript && !withTypeScript) continue;
     const limits = { result_bytes: Infinity };
     const job: Job = {
       type: "run",

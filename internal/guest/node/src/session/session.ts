@@ -1,4 +1,5 @@
 // Runs a session's cells, one after another, in one process.
+import { performance } from "node:perf_hooks";
 import process from "node:process";
 import { clearTimeout, setTimeout } from "node:timers";
 import { MessageChannel } from "node:worker_threads";
@@ -16,7 +17,11 @@ const LINGER_NOTICE =
   "glovebox: the cell left work running (a timer, server, process or thread). " +
   "It goes on during later calls, but its output is discarded: await it to see that.\n";
 
+/** A signal this early may have been meant for the cell before. If it wasn't, it is repeated. */
+const STALE_SIGNAL_MS = 50;
+
 interface Cell {
+  started: number;
   program: Program;
   work: Work;
   /** Set once the last statement has run. */
@@ -59,7 +64,11 @@ export class Session {
     process.exitCode = undefined;
 
     const work = new Work();
-    const cell: Cell = { work, program: new Program(job, `cell-${++this.cells}`, () => work.cancelled) };
+    const cell: Cell = {
+      started: performance.now(),
+      work,
+      program: new Program(job, `cell-${++this.cells}`, () => work.cancelled),
+    };
     this.cell = cell;
     allowInterrupts((interruption) => this.interrupt(cell, interruption));
     void work.own(() => cell.program.run()).then((outcome) => this.settle(cell, outcome));
@@ -96,6 +105,7 @@ export class Session {
   }
 
   private interrupt(cell: Cell, { stack, running }: Interruption): void {
+    if (performance.now() - cell.started < STALE_SIGNAL_MS && this.cells > 1) return;
     if (running) Work.current()?.cancel(); // what is stuck may be an earlier cell's timer
     cell.work.cancel();
     this.end(cell.program.interrupted(stack));
