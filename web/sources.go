@@ -11,14 +11,14 @@ import (
 	"github.com/evanw/esbuild/pkg/api"
 )
 
-//go:embed package.json package-lock.json frame kit shell styles ui verify
+//go:embed package.json package-lock.json console frame kit shell styles ui verify
 var sources embed.FS
 
-// fingerprint is a text that changes whenever a source file does.
+// fingerprint is a text that changes whenever a source file of the report kit does.
 func fingerprint() (string, error) {
 	var all strings.Builder
 	err := fs.WalkDir(sources, ".", func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
+		if err != nil || entry.IsDir() || strings.HasPrefix(path, "console/") {
 			return err
 		}
 		content, err := sources.ReadFile(path)

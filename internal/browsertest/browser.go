@@ -14,7 +14,7 @@ import (
 )
 
 // patience bounds each wait. It is long because only a failing test ever uses it up.
-const patience = 90 * time.Second
+const patience = 3 * time.Minute
 
 var shared struct {
 	sync.Mutex

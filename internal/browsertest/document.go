@@ -79,6 +79,13 @@ func (d Document) WaitText(text string) {
 	d.Wait(fmt.Sprintf(`document.body.innerText.includes(%q)`, text))
 }
 
+// WaitCount returns once exactly count elements match a selector.
+func (d Document) WaitCount(selector string, count int) {
+	d.t.Helper()
+	what := func() string { return fmt.Sprintf("%d of %s; there are %d", count, selector, d.Count(selector)) }
+	d.await(what, func() bool { return d.Count(selector) == count })
+}
+
 // Click clicks the first element that matches a selector, once there is one.
 func (d Document) Click(selector string) {
 	d.t.Helper()

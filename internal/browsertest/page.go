@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	cdpbrowser "github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/cdproto/emulation"
@@ -134,4 +135,23 @@ func (p *Page) Screenshot(path string) {
 	image, err := chromedp.Run(p.ctx, chromedp.CaptureScreenshot())
 	p.must(err)
 	p.must(os.WriteFile(path, image, 0o600))
+}
+
+// Photograph leaves pictures of the page, wide and light and then narrow and dark,
+// in the directory that GLOVEBOX_SCREENSHOTS names. Without one it does nothing.
+func (p *Page) Photograph(name string) {
+	p.t.Helper()
+	dir := os.Getenv("GLOVEBOX_SCREENSHOTS")
+	if dir == "" {
+		return
+	}
+	const redraw = time.Second
+	p.Do(chromedp.Sleep(redraw))
+	p.Screenshot(filepath.Join(dir, name+"-wide.png"))
+	p.Prefer("dark")
+	p.Resize(390, 800)
+	p.Do(chromedp.Sleep(redraw))
+	p.Screenshot(filepath.Join(dir, name+"-narrow.png"))
+	p.Prefer("light")
+	p.Resize(1280, 900)
 }

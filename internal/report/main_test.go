@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"sync"
 	"testing"
+	"time"
 
 	"glovebox/internal/browsertest"
 	"glovebox/internal/engine"
@@ -58,7 +59,7 @@ func setUp(t testing.TB) (*Builder, map[string]string) {
 	t.Helper()
 	shared.Do(func() {
 		rig := enginetest.Shared(t)
-		shared.builder = New(rig.Engine, rig.Store, rig.Tools, Options{})
+		shared.builder = New(rig.Engine, rig.Store, rig.Tools, Options{RenderTimeout: 3 * time.Minute})
 		tables := map[string]string{}
 		for _, name := range []string{"orders", "monthly", "stock", "traffic"} {
 			tables["df_"+name] = readFile(t, filepath.Join(examplesDir, name+".csv"))

@@ -1,12 +1,11 @@
 package report
 
 import (
-	"crypto/sha256"
-	"encoding/base64"
 	"regexp"
 	"strings"
 
 	"glovebox/internal/fault"
+	"glovebox/web"
 )
 
 // filePolicy is the content security policy in a report's file, which its frame inherits.
@@ -17,8 +16,7 @@ import (
 func filePolicy(scripts ...string) string {
 	hashes := make([]string, len(scripts))
 	for i, script := range scripts {
-		sum := sha256.Sum256([]byte(script))
-		hashes[i] = "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
+		hashes[i] = web.HashSource(script)
 	}
 	return "default-src 'none'; script-src " + strings.Join(hashes, " ") + "; style-src 'unsafe-inline'; img-src data: blob:; " +
 		"font-src data:; frame-src 'none'; worker-src 'none'; form-action 'none'; base-uri 'none'"

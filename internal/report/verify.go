@@ -69,7 +69,9 @@ func (d *draft) verify(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := slices.Concat(d.inspection.Diagnostics, unknown).refuse(d.source); err != nil {
+	found := slices.Concat(d.inspection.Diagnostics, unknown)
+	slices.SortStableFunc(found, func(a, b Diagnostic) int { return cmp.Compare(a.Line, b.Line) })
+	if err := found.refuse(d.source); err != nil {
 		return err
 	}
 	if err := d.exportFrames(ctx); err != nil {

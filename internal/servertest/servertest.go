@@ -29,9 +29,12 @@ var shared struct {
 	err    error
 }
 
-// Main is a TestMain that stops the shared server.
-func Main(m *testing.M) {
+// Main is a TestMain that stops the shared server, once it has called each of after.
+func Main(m *testing.M, after ...func()) {
 	code := m.Run()
+	for _, cleanUp := range after {
+		cleanUp()
+	}
 	if err := Close(); err != nil {
 		fmt.Fprintln(os.Stderr, "stopping the shared server:", err)
 		code = 1

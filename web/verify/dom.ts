@@ -60,7 +60,10 @@ const nothing = () => undefined;
 provide({
   window: globalThis,
   self: globalThis,
-  console: Object.fromEntries(Object.keys(console).map((method) => [method, nothing])),
+  // With console.timeStamp, React would describe every row in every prop for a profiler.
+  console: Object.fromEntries(
+    Object.keys(console).map((method) => [method, method === "timeStamp" ? undefined : nothing]),
+  ),
   alert: nothing,
   // A report that pretends to load for a second is checked without the wait, and no timer outlives the check.
   setTimeout: (callback: () => void, _: number, ...rest: []) => realSetTimeout(callback, 0, ...rest).unref(),
