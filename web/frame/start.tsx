@@ -1,4 +1,5 @@
 import { Fragment, type ReactNode } from "react";
+import { flushSync } from "react-dom";
 import { createRoot } from "react-dom/client";
 import { setLocale } from "../kit/locale";
 import { createReportElement } from "./elements";
@@ -60,13 +61,15 @@ export function starter(libraries: Libraries) {
       window.print();
     });
     apply(load.settings);
-    reportLayout(container);
+    // Charts make room for their labels by measuring them.
+    await Promise.allSettled([...document.fonts].map((font) => font.load()));
     report = await evaluate(program, {
       libraries,
       icons: load.icons,
       loadFrame,
       createElement: createReportElement,
     });
-    render();
+    flushSync(render);
+    reportLayout(container);
   };
 }

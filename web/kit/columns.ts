@@ -40,9 +40,9 @@ function digitsFor(numbers: number[], { format }: ColumnOption): number | undefi
   if (numbers.every(Number.isInteger)) return 0;
   if (numbers.some((number) => number !== 0 && Math.abs(number) < 0.01)) return undefined;
   const largest = numbers.reduce((most, number) => Math.max(most, Math.abs(number)), 0);
-  const rounded = numbers.some((number) => Number(number.toFixed(2)) !== number);
+  const rounded = numbers.some((number) => Math.round(number * 100) / 100 !== number);
   if (format !== "currency" && rounded && largest < 1) return largest < 0.1 ? 4 : 3;
-  return format !== "currency" && numbers.every((number) => Number(number.toFixed(1)) === number) ? 1 : 2;
+  return format !== "currency" && numbers.every((number) => Math.round(number * 10) / 10 === number) ? 1 : 2;
 }
 
 export function resolveColumns(data: Row[], options?: (string | ColumnOption)[]): Column[] {

@@ -13,21 +13,25 @@ export interface Moment {
 
 const hour = 3_600_000;
 const day = 24 * hour;
-const iso =
-  /^(\d{4})-(0[1-9]|1[0-2])(?:-(\d\d)(?:[T ](\d\d):(\d\d)(?::(\d\d(?:\.\d+)?))?(?:Z|[+-]\d\d:?\d\d)?)?)?$/;
+const iso = /^\d{4}-(?:0[1-9]|1[0-2])(?:-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)?)?)?$/;
+
+/** It runs for every row, so it reads the digits where they are. */
+function timeOf(text: string): number {
+  const pair = (at: number) => (text.charCodeAt(at) - 48) * 10 + text.charCodeAt(at + 1) - 48;
+  const seconds = text[16] === ":" ? Number.parseFloat(text.slice(17)) : 0;
+  return (
+    Date.UTC(pair(0) * 100 + pair(2), pair(5) - 1, pair(8) || 1, pair(11) || 0, pair(14) || 0) +
+    seconds * 1000
+  );
+}
 
 export function parseDate(value: unknown): Moment | undefined {
-  let time: number;
-  if (value instanceof Date) {
-    time = value.getTime() - value.getTimezoneOffset() * 60_000;
-  } else {
-    const parts = typeof value === "string" ? iso.exec(value) : null;
-    if (!parts) return undefined;
-    const [, year, month, date, hours = 0, minutes = 0, seconds = 0] = parts;
-    time = Date.UTC(Number(year), Number(month) - 1, Number(date ?? 1), +hours, +minutes) + +seconds * 1000;
-    if (!date) return { time, precision: "month" };
-  }
-  return Number.isNaN(time) ? undefined : { time, precision: time % day === 0 ? "day" : "minute" };
+  let time = Number.NaN;
+  if (value instanceof Date) time = value.getTime() - value.getTimezoneOffset() * 60_000;
+  else if (typeof value === "string" && iso.test(value)) time = timeOf(value);
+  if (Number.isNaN(time)) return undefined;
+  if (typeof value === "string" && value.length === "2024-01".length) return { time, precision: "month" };
+  return { time, precision: time % day === 0 ? "day" : "minute" };
 }
 
 /** The coarsest unit that still tells the times apart. */

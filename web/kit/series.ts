@@ -97,7 +97,7 @@ export function buildPlot(props: SeriesProps): Plot {
     const raw = row[xField] ?? null;
     const key = raw instanceof Date ? raw.getTime() : raw;
     const cell = cells.get(key) ?? { raw, tallies: [] };
-    cells.set(key, cell);
+    if (cell.tallies.length === 0) cells.set(key, cell);
     const name = seriesField ? (row[seriesField] ?? missing) : "";
     const group = groups.get(name) ?? groups.size;
     groups.set(name, group);
@@ -140,9 +140,10 @@ function placeOnAxis(points: Point[], notes: string[]): Pick<Plot, "kind" | "poi
     return { kind: "category", points, label: ({ raw }) => String(raw ?? missing) };
   }
   if (known.length < points.length) notes.push("Rows with no position on the axis are left out");
-  const placed = known.map((point, index) => ({
-    ...point,
-    x: (isTime ? times[index] : point.raw) as number,
+  const placed = known.map(({ raw, values }, index) => ({
+    x: (isTime ? times[index] : raw) as number,
+    raw,
+    values,
   }));
   placed.sort((a, b) => a.x - b.x);
   if (!isTime)

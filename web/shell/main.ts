@@ -51,6 +51,7 @@ function hear({ source, data }: MessageEvent): void {
   if (data?.type === "layout" && Number.isFinite(data.height)) {
     frame.style.height = `${Math.min(Math.max(0, data.height), maxHeight)}px`;
     document.documentElement.style.backgroundColor = String(data.background);
+    tellEmbedder();
   }
   // A click in the frame counts as one here, and nothing but a click may start a download.
   if (data?.type === "download" && navigator.userActivation.isActive)

@@ -43,7 +43,11 @@ export function didYouMean(name: string, candidates: Iterable<string>): string |
     const overlaps =
       Math.min(wanted.length, other.length) > 3 && (wanted.includes(other) || other.includes(wanted));
     const distance = editDistance(wanted, other);
-    return { candidate, distance, near: overlaps || distance <= Math.max(3, wanted.length, other.length) / 3 };
+    return {
+      candidate,
+      distance,
+      near: overlaps || distance <= Math.max(3, wanted.length, other.length) / 3,
+    };
   });
   const best = scored.filter(({ near }) => near).sort((a, b) => a.distance - b.distance);
   const named = best.filter(({ distance }) => distance === best[0]?.distance).slice(0, 3);

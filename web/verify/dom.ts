@@ -48,12 +48,18 @@ for (const name of [
   provide({ [name]: typeof value === "function" && /^[a-z]/.test(name) ? value.bind(page) : value });
 }
 
-// There is no layout here, and charts draw nothing in a box of no size.
+// There is no layout here, and charts draw nothing in a box of no size. The kit's are left so: their
+// rows are still worked through, and to draw them would take long and run none of the report's code.
 page.Element.prototype.getBoundingClientRect = function () {
-  return this.localName === "span"
-    ? new page.DOMRect(0, 0, this.textContent.length * 7, 14)
-    : new page.DOMRect(0, 0, 800, 400);
+  return this.className === "gb-plot" ? new page.DOMRect() : new page.DOMRect(0, 0, 800, 400);
 };
+
+// Recharts measures each label in this element, and a real style is slow to set.
+const ruler = page.document.createElement("span");
+page.document.body.append(ruler);
+ruler.id = "recharts_measurement_span";
+ruler.getBoundingClientRect = () => new page.DOMRect(0, 0, ruler.textContent.length * 7, 14);
+Object.defineProperty(ruler, "style", { value: {} });
 
 export const realSetTimeout = setTimeout;
 const nothing = () => undefined;

@@ -4,7 +4,7 @@ import * as recharts from "recharts";
 import type { Props } from "../frame/elements";
 import * as kit from "../kit";
 import { type ColumnOption, fieldOf } from "../kit/columns";
-import { type Row, toNumber } from "../kit/format";
+import { formatValue, type Row, toNumber } from "../kit/format";
 import { measuresOf } from "../kit/series";
 import { elementsIn } from "../ui/elements";
 import { didYouMean, listOf, type Place } from "./diagnostic";
@@ -77,6 +77,8 @@ export class FieldChecker {
       for (const field of [...columns.map(fieldOf), props.sortBy]) this.exists(field, rows, place);
       return;
     }
+    // A format that throws does so here, at the chart's own line.
+    formatValue(1, props);
     const measures = name === "Heatmap" ? [] : measuresOf(props).map(({ field }) => field);
     const hasY =
       name === "Heatmap"

@@ -93,7 +93,9 @@ func TestConsoleAsksAModel(t *testing.T) {
 	uploadTakings(t, page)
 	page.Fill("#question", "What were the takings?")
 	page.Click("#generate")
-	page.Report().WaitText("2,700.5")
+	report := page.Report()
+	report.WaitText("2,700.5")
+	report.Wait(`innerHeight === Math.ceil(document.body.getBoundingClientRect().height)`) // though it began out of sight
 	page.Wait(`document.querySelector(".steps").textContent.includes("select sum(sales)") && !document.querySelector(".steps .running")`)
 	page.Wait(`document.querySelector("#reports a").innerText.startsWith("Takings")`)
 	page.Photograph("console-report")
