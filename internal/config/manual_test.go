@@ -76,7 +76,7 @@ func TestTheManualHasEveryVariable(t *testing.T) {
 }
 
 func TestTheManualsExamplesLoad(t *testing.T) {
-	for _, page := range []string{"configuration", "compatibility", "operations"} {
+	for _, page := range []string{"configuration", "compatibility", "operations", "storage"} {
 		text, err := os.ReadFile("../../docs/" + page + ".md")
 		if err != nil {
 			t.Fatal(err)
@@ -86,7 +86,7 @@ func TestTheManualsExamplesLoad(t *testing.T) {
 			t.Errorf("%s has no example", page)
 		}
 		for _, example := range examples {
-			if _, err := load(string(example[1]), "BACKEND_KEY=secret"); err != nil {
+			if _, err := load(string(example[1]), "BACKEND_KEY=secret", "AWS_ACCESS_KEY_ID=id", "AWS_SECRET_ACCESS_KEY=secret"); err != nil {
 				t.Errorf("%s: %v", page, err)
 			}
 		}

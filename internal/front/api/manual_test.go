@@ -10,9 +10,15 @@ import (
 	"glovebox/internal/servertest"
 )
 
-// The page's examples are one script. A comment after a command is part of what it prints.
 func TestTheManualsExamples(t *testing.T) {
-	page, err := os.ReadFile("../../../docs/api.md")
+	for _, page := range []string{"api", "files"} {
+		t.Run(page, func(t *testing.T) { runExamples(t, page) })
+	}
+}
+
+// A page's examples are one script. A comment after a command is part of what it prints.
+func runExamples(t *testing.T, name string) {
+	page, err := os.ReadFile("../../../docs/" + name + ".md")
 	if err != nil {
 		t.Fatal(err)
 	}
