@@ -44,6 +44,7 @@ func TestStoppingACellKeepsVariables(t *testing.T) {
 		"for (;;) try { while (true); } catch {}",
 		"await nap(1); for (;;);",
 		"for (;;) await null",
+		"await (async () => { for (;;) await null })()",
 		"for (;;) { await require('fs/promises').stat('.'); turns++ }",
 		"await (async () => { for (;;) { await nap(1); turns++ } })()",
 		"await new Promise(() => {})",

@@ -8,6 +8,7 @@ import type { WatcherData } from "./watcher";
 
 const HANDLER = "glovebox.interrupt";
 const job = new Int32Array(new SharedArrayBuffer(4));
+const again = new Int32Array(new SharedArrayBuffer(4));
 let jobs = 0;
 let watcher: Worker | undefined;
 
@@ -23,16 +24,30 @@ export interface Interruption {
 
 let onInterrupt: ((interruption: Interruption) => void) | undefined;
 
+const SCHEDULER = /^node:.*(?:_hooks|task_queues|timers)$/;
+
+/** The function on top runs on a little. If it is Node's scheduler, it may push a context that is then never popped. */
+function canUnwindFrom(frames: NodeJS.CallSite[]): boolean {
+  const files = frames.map((frame) => frame.getFileName() ?? "node:native");
+  const nearest = files.find((file) => !file.startsWith("node:") || SCHEDULER.test(file));
+  return nearest !== undefined && !SCHEDULER.test(nearest);
+}
+
 function handle(number: number, preempting = true): void {
   // The server repeats the signal, so one that comes at a bad moment can be dropped.
   if (number === 0 || number !== job[0] || isChannelBusy()) return;
   // The code may have its own settings for stack traces.
   const { prepareStackTrace, stackTraceLimit } = Error;
   Object.assign(Error, { prepareStackTrace: (_: Error, sites: unknown[]) => sites, stackTraceLimit: 100 });
-  const here = { stack: [] as unknown[] };
+  const here = { stack: [] as NodeJS.CallSite[] };
   Error.captureStackTrace(here, handle);
   const frames = here.stack.slice(1); // the first is the watcher's expression
   Object.assign(Error, { prepareStackTrace, stackTraceLimit });
+  if (preempting && frames.length > 0 && !canUnwindFrom(frames)) {
+    Atomics.store(again, 0, 1);
+    Atomics.notify(again, 0);
+    return;
+  }
   onInterrupt?.({
     stack: frames.map((frame) => `    at ${frame}`).join("\n"),
     running: preempting && frames.length > 0,
@@ -52,7 +67,12 @@ export function listenForInterrupts(): void {
 export function watchForInterrupts({ preempt }: { preempt: boolean }): void {
   if (watcher) return;
   Object.defineProperty(globalThis, Symbol.for(HANDLER), { value: handle });
-  const workerData: WatcherData = { job, pending: pendingSignal, handler: preempt ? HANDLER : undefined };
+  const workerData: WatcherData = {
+    job,
+    again,
+    pending: pendingSignal,
+    handler: preempt ? HANDLER : undefined,
+  };
   watcher = new Worker(join(__dirname, "watcher.js"), { workerData, env: {}, stdout: true, stderr: true });
   watcher.unref();
 }

@@ -8,6 +8,8 @@ import { workerData } from "node:worker_threads";
 export interface WatcherData {
   /** The number of the job that may be interrupted, or zero. */
   job: Int32Array;
+  /** Set by the main thread if the moment was bad, and it wants to be called again. */
+  again: Int32Array;
   /** Set to the signal's number, for an interpreter that polls. */
   pending: Int32Array;
   /** If given, the name of a global symbol that holds the main thread's handler. */
@@ -15,7 +17,7 @@ export interface WatcherData {
 }
 
 const SIGINT = 2;
-const { job, pending, handler } = workerData as WatcherData;
+const { job, again, pending, handler } = workerData as WatcherData;
 let mainThread: Inspector.Session | undefined;
 
 let lastJob = 0;
@@ -41,13 +43,17 @@ function notify(): void {
   signals = number === lastJob ? signals + 1 : 1;
   lastJob = number;
   if (signals > 2) killChildren(process.pid);
+  callHandler();
+}
+
+function callHandler(): void {
   if (!handler) return;
   if (!mainThread) {
     mainThread = new (require("node:inspector") as typeof Inspector).Session();
     mainThread.connectToMainThread();
   }
   // The inspector runs this on top of whatever the main thread is doing. It opens no port.
-  mainThread.post("Runtime.evaluate", { expression: `this[Symbol.for("${handler}")](${number})` });
+  mainThread.post("Runtime.evaluate", { expression: `this[Symbol.for("${handler}")](${lastJob})` });
 }
 
 /** Runs a script again and again, and calls back each time that SIGINT ends it. */
@@ -62,10 +68,16 @@ function underWatchdog(source: string, onSignal: () => void): never {
   }
 }
 
+function idle(): never {
+  for (;;) {
+    Atomics.wait(again, 0, 0);
+    Atomics.store(again, 0, 0);
+    Atomics.wait(again, 0, 0, 1); // lets the main thread move on
+    callHandler();
+  }
+}
+
 // breakOnSigint is the only way for a worker to get a signal. When its last user
 // leaves, SIGINT is fatal again, so an outer one stays while the inner restarts.
-Object.assign(globalThis, {
-  never: new Int32Array(new SharedArrayBuffer(4)),
-  watch: () => underWatchdog("Atomics.wait(never, 0, 0)", notify),
-});
+Object.assign(globalThis, { idle, watch: () => underWatchdog("idle()", notify) });
 underWatchdog("watch()", notify);

@@ -55,7 +55,9 @@ export class Work {
     this.cancelled = true;
     for (const [resource, type] of this.resources) {
       if (type === "Timeout") clearTimeout(resource as NodeJS.Timeout);
-      if (type === "Immediate") cancelImmediate(resource);
+      else if (type === "Immediate") cancelImmediate(resource);
+      else continue;
+      this.resources.delete(resource);
     }
   }
 
