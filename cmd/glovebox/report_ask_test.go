@@ -14,7 +14,7 @@ func TestReportAsk(t *testing.T) {
 	answer := modeltest.Say(`<code>export default () => <h1>Total {load_dataframe("df_1")[0].total}</h1></code>`)
 	model.Script("How much in all?",
 		modeltest.Use(modeltest.SQL("select sum(amont) as total from df_sales -- \x1b[2J")),
-		modeltest.Use(modeltest.SQL("select sum(amount) as total from df_sales")), answer)
+		modeltest.Use(modeltest.SQL("select sum(amount) as total from sales")), answer)
 	model.Script("How much is mine?", modeltest.Use(modeltest.SQL("select sum(amount) as total from sales")), answer)
 	model.Script("Will it rain?", modeltest.Say("I can't say."))
 

@@ -124,6 +124,8 @@ type goal interface {
 	// accept takes the model's answer, and returns it as it should stand in the
 	// history. An error that is mendable goes back to the model.
 	accept(ctx context.Context, l *loop, answer string) (string, error)
+	// repairRequest tells the model why its answer was not accepted.
+	repairRequest(w *Workspace, answer, cause string) string
 }
 
 // briefing is what the system prompts are filled in with.

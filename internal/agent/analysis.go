@@ -73,6 +73,10 @@ func (g *analysisGoal) observe(tool, input string, result *Result) {
 	}
 }
 
+func (*analysisGoal) repairRequest(_ *Workspace, _, cause string) string {
+	return prompt("repair", cause)
+}
+
 func (g *analysisGoal) accept(_ context.Context, _ *loop, answer string) (string, error) {
 	g.Answer = markdown.Clean(answer, func(destination string) string { return g.charts[path.Base(destination)] })
 	if g.Answer == "" {

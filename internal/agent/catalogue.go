@@ -57,12 +57,15 @@ func SearchMetadata() Tool {
 		if err != nil {
 			return Result{}, err
 		}
+		if len(matches) == 0 {
+			return Result{Text: "Nothing matches. Try other words, or call show_table to list the tables."}, nil
+		}
 		found := make([]string, len(matches))
 		for i, match := range matches {
 			found[i] = match.String()
 		}
-		text := cmp.Or(paragraphs(found...), "Nothing matches. Try other words, or call show_table to list the tables.")
-		return Result{Text: Trim(text, maxCatalogueBytes)}, nil
+		const next = "These tables match. Next, see one's columns with show_table, or query it with execute_sql."
+		return Result{Text: paragraphs(Trim(paragraphs(found...), maxCatalogueBytes), next)}, nil
 	})
 	tool.ReadOnly = true
 	return tool

@@ -59,7 +59,7 @@ func (l *loop) run(ctx context.Context, q Question) (string, error) {
 				return answer, err
 			}
 			l.transcript.add(llm.Assistant, string(reply.Content))
-			err = l.sendBack(err, prompt("repair", Trim(err.Error(), maxErrorBytes)))
+			err = l.sendBack(err, l.goal.repairRequest(l.workspace, string(reply.Content), Trim(err.Error(), maxErrorBytes)))
 		}
 		if err != nil {
 			return "", err

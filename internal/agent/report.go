@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"glovebox/internal/report"
 	"glovebox/internal/store"
@@ -41,6 +42,20 @@ func (g *reportGoal) accept(ctx context.Context, l *loop, answer string) (histor
 	}
 	l.journal.end(true, "")
 	return "<code>\n" + g.report.Source + "\n</code>", nil
+}
+
+// repairRequest says again what the task is to a model that has lost sight of
+// it. Small ones answer a tool's result by describing it, and a compiler's
+// opinion of that prose only leads them further astray.
+func (*reportGoal) repairRequest(w *Workspace, answer, cause string) string {
+	if strings.Contains(answer, "load_dataframe") || strings.Contains(answer, "<code>") {
+		return prompt("repair", cause)
+	}
+	var frames []string
+	for _, frame := range w.list() {
+		frames = append(frames, heading(frame))
+	}
+	return prompt("no_report", Trim(paragraphs(frames...), maxTableBytes))
 }
 
 func (w *Workspace) createReport(ctx context.Context, spec report.Spec) (store.Report, error) {

@@ -105,8 +105,9 @@ func givesUpAfterItsRepairs(t *testing.T, r rig) {
 	r.ask(t, generate, fields{"datasource": "shop", "role": "owner"}).
 		Want(t, http.StatusUnprocessableEntity, "after 2 repairs", "llm.max_repairs", `"diagnostics"`, "no column")
 	if calls := len(script.Requests()); calls != 4 {
-		t.Errorf("the model was called %d times", calls)
+		t.Fatalf("the model was called %d times", calls)
 	}
+	wantText(t, script.Requests()[2].Last(), "holds no report", "frame df_1: 2 rows", "revenue (")
 	r.Get(t, "/v1/frames").Want(t, http.StatusOK, `"frames":[]`)
 	r.Get(t, "/v1/sessions").Want(t, http.StatusOK, `"sessions":[]`)
 }

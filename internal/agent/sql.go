@@ -1,6 +1,11 @@
 package agent
 
-import "context"
+import (
+	"context"
+	"strings"
+
+	"glovebox/internal/datasource"
+)
 
 // ExecuteSQL returns the tool that runs a query and keeps its result as a frame.
 func ExecuteSQL() Tool {
@@ -15,11 +20,28 @@ func ExecuteSQL() Tool {
 		if err != nil {
 			return Result{}, err
 		}
-		result, err := view.Query(ctx, w.Frames(), a.SQL, a.Description)
+		result, err := view.Query(ctx, w.tablesIn(view), a.SQL, a.Description)
 		if err != nil {
 			return Result{}, err
 		}
 		frame := w.Add(a.Name, result.Frame)
 		return Result{Text: "Saved " + w.Describe(ctx, frame), Frames: []Frame{frame}}, nil
 	})
+}
+
+// tablesIn returns the frames by the names that SQL may use. Models write
+// "from sales" for sales.csv, so where no table could be meant, that works too.
+func (w *Workspace) tablesIn(view *datasource.View) map[string]string {
+	ids := w.Frames()
+	if view.Name() != "" {
+		return ids
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, frame := range w.frames {
+		if stem := strings.TrimPrefix(frame.Name, framePrefix); frame.Origin.Kind == "file" && stem != "" && !w.has(stem) {
+			ids[stem] = frame.ID
+		}
+	}
+	return ids
 }
