@@ -36,6 +36,10 @@ func (g *globals) scratch(cfg *config.Config) (*scratchServices, error) {
 	if err != nil {
 		return nil, err
 	}
+	return openScratch(cfg, options)
+}
+
+func openScratch(cfg *config.Config, options server.Options) (*scratchServices, error) {
 	dir, err := os.MkdirTemp("", "glovebox-")
 	if err != nil {
 		return nil, err

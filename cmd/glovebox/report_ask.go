@@ -15,7 +15,7 @@ import (
 
 type reportAskCommand struct {
 	Question   string   `arg:"" help:"What the report should answer."`
-	Datasource string   `help:"A datasource from the configuration file." placeholder:"NAME"`
+	Datasource string   `help:"A datasource from the configuration file, or NAME=URL." placeholder:"NAME"`
 	Role       string   `help:"The role under which the model sees the datasource." placeholder:"R"`
 	Var        []string `help:"A variable for the role's row rules; may be repeated." placeholder:"K=V" sep:"none"`
 
@@ -39,11 +39,7 @@ func (c *reportAskCommand) Run(ctx context.Context, g *globals) (err error) {
 	if err := c.check(c.Data...); err != nil {
 		return err
 	}
-	cfg, err := g.config()
-	if err != nil {
-		return err
-	}
-	services, err := g.scratch(cfg)
+	services, err := c.open(g)
 	if err != nil {
 		return err
 	}
@@ -58,6 +54,27 @@ func (c *reportAskCommand) Run(ctx context.Context, g *globals) (err error) {
 	}
 	notef("model calls: %d; tokens: %d", work.Usage.ModelCalls, work.Usage.InputTokens+work.Usage.OutputTokens)
 	return c.save(ctx, services.Services, made)
+}
+
+// open leaves in c.Datasource only the name.
+func (c *reportAskCommand) open(g *globals) (*scratchServices, error) {
+	cfg, err := g.config()
+	if err != nil {
+		return nil, err
+	}
+	if strings.ContainsAny(c.Datasource, "=:") {
+		if c.Datasource, err = cfg.AddDatasource(c.Datasource); err != nil {
+			return nil, err
+		}
+	}
+	options, err := cfg.Options()
+	if err == nil && c.Datasource+c.Role != "" {
+		options.Datasources, err = cfg.DatasourceOptions()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return openScratch(cfg, options)
 }
 
 func (c *reportAskCommand) question(ctx context.Context, services *server.Services) (q agent.Question, err error) {

@@ -15,7 +15,9 @@ func TestReportAsk(t *testing.T) {
 	model.Script("How much in all?",
 		modeltest.Use(modeltest.SQL("select sum(amont) as total from df_sales -- \x1b[2J")),
 		modeltest.Use(modeltest.SQL("select sum(amount) as total from sales")), answer)
-	model.Script("How much is mine?", modeltest.Use(modeltest.SQL("select sum(amount) as total from sales")), answer)
+	for _, question := range []string{"How much is mine?", "How much is there?"} {
+		model.Script(question, modeltest.Use(modeltest.SQL("select sum(amount) as total from sales")), answer)
+	}
 	model.Script("Will it rain?", modeltest.Say("I can't say."))
 
 	testscript.Run(t, testscript.Params{
