@@ -25,7 +25,11 @@ func ExecuteSQL() Tool {
 			return Result{}, err
 		}
 		frame := w.Add(a.Name, result.Frame)
-		return Result{Text: "Saved " + w.Describe(ctx, frame), Frames: []Frame{frame}}, nil
+		text := "Saved " + w.Describe(ctx, frame)
+		if frame.Rows == 0 {
+			text += "\nNo row matched. If that is unexpected, loosen the filter, or check its values with show_table."
+		}
+		return Result{Text: text, Frames: []Frame{frame}}, nil
 	})
 }
 
