@@ -162,3 +162,25 @@ func TestAWarmEngineHasSandboxesWaitingAndClosesCleanly(t *testing.T) {
 		})
 	})
 }
+
+func TestARuntimeMayLiveWhereTheJailHasItsOwnDirectories(t *testing.T) {
+	rig := enginetest.Shared(t)
+	node, err := rig.Tools.Node(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	dir, err := os.MkdirTemp("/tmp", "glovebox-node-")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer os.RemoveAll(dir)
+	program, err := os.ReadFile(node.HostPath)
+	if err := errors.Join(err, os.WriteFile(dir+"/node", program, 0o755), os.Chmod(dir+"/node", 0o755)); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("GLOVEBOX_NODE", dir+"/node")
+	x := enginetest.New(t).Run(t, engine.Request{Sandbox: engine.Sandbox{Language: engine.Node}, Code: "process.execPath"})
+	if got := result(t, x); got != `"`+dir+`/node"` {
+		t.Errorf("ran %s", got)
+	}
+}

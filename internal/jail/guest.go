@@ -68,6 +68,10 @@ func (g *Guest) awaitConfinement() error {
 
 // StartFailure kills a guest that did not come up, and explains it by what it printed.
 func (g *Guest) StartFailure(cause error) error {
+	return g.explain(&StepError{"wait for the guest", cause})
+}
+
+func (g *Guest) explain(seen *StepError) error {
 	g.Signal(unix.SIGKILL)
 	_ = g.Stderr.SetReadDeadline(time.Now().Add(time.Second))
 	words := lastWords(g.Stderr)
@@ -75,7 +79,10 @@ func (g *Guest) StartFailure(cause error) error {
 	if json.Unmarshal([]byte(words), &failure) == nil && failure.Step != "" {
 		return &StepError{failure.Step, failure.Errno}
 	}
-	return &StepError{"wait for the guest", fmt.Errorf("%w: %q", cause, words)}
+	if words != "" {
+		seen.Err = fmt.Errorf("%w: %s", seen.Err, words)
+	}
+	return seen
 }
 
 // Signal signals the guest alone, not its children.

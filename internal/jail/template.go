@@ -202,7 +202,8 @@ func (t *Template) Spawn(j *Jail) (_ *Guest, err error) {
 		err = errors.Join(t.outside.verify(dir, t.warden.guest), j.admit(dir))
 	}
 	if err != nil {
-		return nil, &StepError{"verify the confinement", err}
+		// If its exec has failed meanwhile, that is the better explanation.
+		return nil, guest.explain(&StepError{"verify the confinement", err})
 	}
 	return guest, nil
 }

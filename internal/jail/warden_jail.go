@@ -71,6 +71,11 @@ var silence = sync.OnceValues(func() (int, error) {
 
 func (o *jailOrder) mountDisk() (*os.File, error) {
 	const top = "/tmp"
+	covered, err := takeCovered()
+	defer covered.release()
+	if err != nil {
+		return nil, err
+	}
 	options := fmt.Sprintf("size=%d,nr_inodes=%d,mode=0755", o.DiskBytes, o.Inodes)
 	if err := unix.Mount("disk", top, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, options); err != nil {
 		return nil, err
@@ -95,6 +100,11 @@ func (o *jailOrder) mountDisk() (*os.File, error) {
 			unix.Chown(source, o.Guest.UID, o.Guest.GID),
 			unix.Mount(source, dir.target, "", unix.MS_BIND, ""),
 		)
+		for _, mount := range covered.mounts {
+			if err == nil && path.Dir(mount.target) == dir.target {
+				err = mount.attach()
+			}
+		}
 		if err == nil && !dir.writable {
 			err = restrict(dir.target)
 		}
@@ -103,6 +113,23 @@ func (o *jailOrder) mountDisk() (*os.File, error) {
 		}
 	}
 	return disk, nil
+}
+
+// takeCovered keeps what the disk would hide: a runtime that the host has under
+// /data or /tmp, say, and that must stay at its path.
+func takeCovered() (*root, error) {
+	covered := &root{}
+	for _, dir := range []string{WorkDir, DataDir, "/tmp"} {
+		entries, err := os.ReadDir(dir)
+		for _, entry := range entries {
+			name := path.Join(dir, entry.Name())
+			err = errors.Join(err, covered.take(Bind{name, name}, readOnly))
+		}
+		if err != nil {
+			return covered, err
+		}
+	}
+	return covered, nil
 }
 
 func raiseLoopback() error {
