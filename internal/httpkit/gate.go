@@ -89,6 +89,7 @@ func (g Gate) serve(raw http.ResponseWriter, r *http.Request, door *Door, route 
 	if broken {
 		panic(http.ErrAbortHandler)
 	}
+	w.linger()
 }
 
 func (g Gate) handle(w http.ResponseWriter, r *http.Request, x *exchange, door *Door, route *Route) (err error) {

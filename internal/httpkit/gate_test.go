@@ -271,6 +271,27 @@ func TestASlowHandlerIsNotAStalledClient(t *testing.T) {
 	}
 }
 
+func TestAClientThatSendsAllBeforeItReadsLearnsWhy(t *testing.T) {
+	server := httptest.NewServer(newGate().Handler(door(func(_ http.ResponseWriter, r *http.Request) error {
+		_, err := httpkit.Body(r, 1<<20, "limits.upload")
+		return err
+	})))
+	defer server.Close()
+	conn, err := net.Dial("tcp", server.Listener.Addr().String())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close()
+	const size = 48 << 20 // more than the sockets' buffers hold
+	fmt.Fprintf(conn, "POST /private HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n", size)
+	if _, err := conn.Write(make([]byte, size)); err != nil {
+		t.Fatal(err)
+	}
+	if reply, err := http.ReadResponse(bufio.NewReader(conn), nil); err != nil || reply.StatusCode != http.StatusRequestEntityTooLarge {
+		t.Fatalf("got %v, %v", reply, err)
+	}
+}
+
 func TestHalfAReplyIsNotAWholeOne(t *testing.T) {
 	conn := dial(t, func(w http.ResponseWriter, _ *http.Request) error {
 		_, _ = w.Write(make([]byte, 1<<13))

@@ -14,6 +14,10 @@ const (
 	slowestRate = 1 << 10
 	// writeChunk is the most that is written under one deadline.
 	writeChunk = 64 << 10
+	// lingerLimit is how long a refused body is still read.
+	lingerLimit = 10 * time.Second
+	// serverDiscards is how much of an unread body net/http takes care of.
+	serverDiscards = 256 << 10
 )
 
 // pacedBody ends a request whose client stalls or trickles. Waiting spends its
@@ -53,17 +57,23 @@ type pacedWriter struct {
 	control *http.ResponseController
 	limit   time.Duration
 	status  int
+	// largeBody is the request's body, if it may be more than serverDiscards.
+	largeBody io.Reader
 }
 
 // pace puts deadlines on both directions of a request. It replaces r.Body.
 func pace(w http.ResponseWriter, r *http.Request, limit time.Duration) *pacedWriter {
 	control := http.NewResponseController(w)
+	paced := &pacedWriter{ResponseWriter: w, control: control, limit: limit}
+	if r.ContentLength < 0 || r.ContentLength >= serverDiscards {
+		paced.largeBody = r.Body
+	}
 	if r.ContentLength != 0 {
 		// This one also bounds the server's draining of a body that nobody read.
 		_ = control.SetReadDeadline(time.Now().Add(limit))
 		r.Body = &pacedBody{ReadCloser: r.Body, control: control, limit: limit, patience: limit}
 	}
-	return &pacedWriter{ResponseWriter: w, control: control, limit: limit}
+	return paced
 }
 
 func (w *pacedWriter) WriteHeader(status int) {
@@ -103,6 +113,17 @@ func (w *pacedWriter) FlushError() error {
 func (w *pacedWriter) Flush() { _ = w.FlushError() }
 
 func (w *pacedWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
+
+// linger sends a refusal, and then discards the rest of the body for a while.
+// Many clients read nothing until they have sent everything, and would see a
+// reset connection in place of the reason.
+func (w *pacedWriter) linger() {
+	if w.largeBody == nil || w.status < http.StatusBadRequest || w.status == http.StatusRequestTimeout || w.FlushError() != nil {
+		return
+	}
+	_ = w.control.SetReadDeadline(time.Now().Add(min(w.limit, lingerLimit)))
+	_, _ = io.Copy(io.Discard, w.largeBody) // however that ends, the client has had its chance
+}
 
 // finish covers what the server still has to flush once the handler has returned.
 func (w *pacedWriter) finish() { w.extend() }

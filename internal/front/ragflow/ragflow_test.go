@@ -56,6 +56,8 @@ func TestEveryGenerationOfClientGetsTheValue(t *testing.T) {
 		"a tuple":                   {"python", "def main(): return 60*60, 'x'", "null", "(3600, 'x') | (3600, 'x') | [3600, 'x']"},
 		"text that looks like data": {"python", "def main(): return '[1, 2]'", "{}", thrice("'[1, 2]'")},
 		"text that looks like code": {"python", "def main(): print('1 + 1')", "{}", `'1 + 1\n' | '1 + 1\n' | None`},
+		"a missing value":           {"python", "def main(): print('noise'); return float('nan')", "{}", thrice("None")},
+		"nothing from JavaScript":   {"nodejs", "function main() { console.log('said') }", "{}", `'said\n' | 'said\n' | None`},
 		"a guard on __name__":       {"python", "def main(): return 1\nif __name__ == '__main__': 1/0", "{}", thrice("1")},
 		"an exception":              {"python", "def main():\n print('so far'); open('artifacts/a.csv', 'w').write('1'); 1/0", "{}", thrice("failed")},
 		"main exported":             {"nodejs", "module.exports = { main: async ({ n }) => [n, typeof require('axios').get] }", `{"n": 2}`, thrice("[2, 'function']")},

@@ -67,11 +67,13 @@ func stdoutOf(run *engine.Execution) (string, error) {
 	if run.ResultType != nil {
 		resultType = *run.ResultType
 	}
-	// NaN is null too, but it is something that main returned.
-	if null := len(run.Result) == 0 || string(run.Result) == "null"; null && resultType != "float" && resultType != "number" {
+	// NaN and NA are null too, but they are something that main returned.
+	nothing := resultType == "" || resultType == "NoneType" || resultType == "undefined"
+	value := cmp.Or(string(run.Result), "null")
+	if nothing && value == "null" {
 		return string(appendString(nil, run.Stdout)), nil
 	}
-	return pythonLiteral(run.Result, resultType == "tuple")
+	return pythonLiteral([]byte(value), resultType == "tuple")
 }
 
 func (a *reply) fail(run *engine.Execution) {
