@@ -2,11 +2,13 @@
 import {
   createElement,
   type ElementType,
+  isValidElement,
   type ReactElement,
   type ReactNode,
   useEffect,
   useState,
 } from "react";
+import { KPI } from "../kit/kpi";
 import { purposeOf, withDarkTwins } from "./colors";
 
 export type Props = Record<string, unknown>;
@@ -42,12 +44,19 @@ function themed(style: object): Props {
   return Object.fromEntries(entries);
 }
 
+/** CSS could tell with :has(), but that would restyle the whole page each time Recharts measures a label. */
+function holdsLooseTiles({ className, style }: Props, children: ReactNode[]): boolean {
+  const tiles = children.flat().filter((child) => isValidElement(child) && child.type === KPI);
+  return tiles.length > 1 && !/flex|grid/.test(`${className} ${JSON.stringify(style)}`);
+}
+
 export const createReportElement: CreateElement = (type, given, ...children) => {
   const props = { ...given };
   for (const name of ["style", "contentStyle", "labelStyle"]) {
     const style = props[name];
     if (style && typeof style === "object") props[name] = themed(style);
   }
+  if (typeof type === "string" && holdsLooseTiles(props, children)) props["data-tiles"] = "";
   // A chart that is still growing prints wrong, and makes a large report slow.
   if (typeof type !== "string" && "dataKey" in props) props.isAnimationActive ??= false;
   const element = createElement(type, props, ...children);

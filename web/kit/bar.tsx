@@ -14,6 +14,7 @@ import {
 import { tickFormat } from "./dates";
 import { formatShort, formatValue, truncate } from "./format";
 import { Legend, Measured, Panel } from "./panel";
+import { spaced } from "./scale";
 import { buildPlot, type Plot, type Point, thin, total } from "./series";
 
 export interface BarProps extends CartesianProps {
@@ -89,7 +90,12 @@ function Bars({ plot, width, props }: { plot: Plot; width: number; props: BarPro
       {horizontal ? (
         <XAxis {...amounts} />
       ) : (
-        <XAxis {...categories} interval="equidistantPreserveStart" minTickGap={8} />
+        <XAxis
+          {...categories}
+          ticks={spaced([...points.keys()], width * 2)}
+          interval="equidistantPreserveStart"
+          minTickGap={8}
+        />
       )}
       {horizontal ? (
         <YAxis {...categories} width={gutter} interval={0} />

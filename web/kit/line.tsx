@@ -11,8 +11,9 @@ import {
   valueAxis,
 } from "./axes";
 import { calendarTicks, tickFormat } from "./dates";
-import { formatTick, formatValue, isLabelField, truncate } from "./format";
+import { formatTick, formatValue, truncate } from "./format";
 import { Legend, Measured, Panel } from "./panel";
+import { scaleFor, spaced } from "./scale";
 import { buildPlot, type Plot, thin } from "./series";
 
 /** About as many points as a wide chart has pixels. */
@@ -28,24 +29,27 @@ function thinnedPlot(props: CartesianProps): Plot {
   return { ...plot, points };
 }
 
-function positionAxis({ kind, points, label }: Plot, field = "") {
+function positionAxis({ kind, points, label }: Plot, width: number) {
   const positions = points.map(({ x }) => x);
-  const [from = 0, to = 0] = [positions[0], positions.at(-1)];
-  const continuous = { type: "number", domain: [from, to] } as const;
+  const domain = [positions[0] ?? 0, positions.at(-1) ?? 0] as const;
   const few = positions.length <= fewPoints;
   if (kind === "time") {
-    const ticks = few ? positions : calendarTicks(from, to);
-    return { ...continuous, ticks, tickFormatter: tickFormat(ticks) };
+    const ticks = spaced(few ? positions : calendarTicks(...domain), width);
+    return { type: "number", domain, ticks, tickFormatter: tickFormat(ticks) } as const;
   }
   if (kind === "number") {
-    return {
-      ...continuous,
-      ...(few && { ticks: positions }),
-      tickFormatter: (x: number) => (isLabelField(field) ? String(x) : formatTick(x)),
-    };
+    const round = scaleFor([...domain], width / 80).ticks.filter((x) => x >= domain[0] && x <= domain[1]);
+    // A whole number of four digits is most often a year.
+    const tickFormatter = (x: number) =>
+      Number.isInteger(x) && Math.abs(x) < 10_000 ? String(x) : formatTick(x);
+    return { type: "number", domain, ticks: few ? positions : round, tickFormatter } as const;
   }
   const labels = new Map(points.map((point) => [point.x, truncate(label(point), 16)]));
-  return { type: "category", tickFormatter: (x: number) => labels.get(x) ?? "" } as const;
+  return {
+    type: "category",
+    ticks: spaced(positions, width),
+    tickFormatter: (x: number) => labels.get(x) ?? "",
+  } as const;
 }
 
 function Trend({ filled, props }: { filled: boolean; props: CartesianProps }) {
@@ -87,7 +91,7 @@ function Trend({ filled, props }: { filled: boolean; props: CartesianProps }) {
             <CartesianGrid vertical={false} />
             <XAxis
               {...bareAxis}
-              {...positionAxis(plot, props.xField)}
+              {...positionAxis(plot, width)}
               dataKey="x"
               interval="equidistantPreserveStart"
               minTickGap={18}

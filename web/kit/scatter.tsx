@@ -4,6 +4,7 @@ import { AxisTitle, bareAxis, type CartesianProps, margin, valueAxis } from "./a
 import { calendarTicks, parseDate, tickFormat } from "./dates";
 import { type Format, formatValue, humanize, missing, type Row, toNumber } from "./format";
 import { Legend, Measured, Panel, Tip } from "./panel";
+import { spaced } from "./scale";
 import { colorAt, measuresOf } from "./series";
 
 export interface ScatterProps extends CartesianProps {
@@ -21,7 +22,7 @@ interface Dot {
 }
 
 /** Each dot is an element, and more than this would make the page slow. */
-const maxDots = 1000;
+const maxDots = 750;
 const maxGroups = 10;
 
 /** An even sample that keeps the extremes, so that the axes still span the data. */
@@ -67,9 +68,9 @@ function scatter(props: ScatterProps) {
   };
 }
 
-function timeAxis(times: number[]) {
+function timeAxis(times: number[], width: number) {
   const domain = [Math.min(...times), Math.max(...times)] as const;
-  const ticks = calendarTicks(...domain);
+  const ticks = spaced(calendarTicks(...domain), width / 2);
   return {
     ...bareAxis,
     type: "number",
@@ -99,7 +100,7 @@ export function ScatterChart(props: ScatterProps) {
         {(width) => (
           <Chart width={width} height={props.height ?? 300} margin={{ ...margin, right: 20 }}>
             <CartesianGrid />
-            <XAxis {...(isTime ? timeAxis(xs) : valueAxis(xHow, xs, width / 90))} dataKey="x" />
+            <XAxis {...(isTime ? timeAxis(xs, width) : valueAxis(xHow, xs, width / 90))} dataKey="x" />
             <YAxis {...valueAxis(props, ys)} dataKey="y" width="auto" />
             <ZAxis
               {...(sizeField && { dataKey: "size" })}

@@ -118,8 +118,8 @@ export function buildPlot(props: SeriesProps): Plot {
       const label = !seriesField ? own : measures.length > 1 ? `${group}: ${own}` : group;
       return { label, color: (!seriesField && measure.color) || colorAt(index, props) };
     });
-  const points = [...cells.values()].map(({ raw, tallies }, x) => ({
-    x,
+  const points = [...cells.values()].map(({ raw, tallies }) => ({
+    x: Number.NaN,
     raw,
     values: series.map((_, slot) => tallies[slot]?.result(how) ?? null),
   }));
@@ -131,29 +131,23 @@ export function buildPlot(props: SeriesProps): Plot {
 /** Dates and numbers go in their own order; anything else keeps the order of the rows. */
 function placeOnAxis(points: Point[], notes: string[]): Pick<Plot, "kind" | "points" | "label"> {
   const known = points.filter(({ raw }) => raw !== null);
-  const times: number[] = [];
-  const isTime = known.every(
-    ({ raw }) => times.push(parseDate(raw)?.time ?? NaN) && !Number.isNaN(times.at(-1)),
-  );
-  const isNumber = known.every(({ raw }) => typeof raw === "number");
-  if (known.length === 0 || !(isTime || isNumber)) {
+  const isNumber = typeof known[0]?.raw === "number";
+  const ordered = known.every((point) => {
+    point.x = (isNumber ? toNumber(point.raw) : parseDate(point.raw)?.time) ?? Number.NaN;
+    return !Number.isNaN(point.x);
+  });
+  if (known.length === 0 || !ordered) {
+    for (const [index, point] of points.entries()) point.x = index;
     return { kind: "category", points, label: ({ raw }) => String(raw ?? missing) };
   }
   if (known.length < points.length) notes.push("Rows with no position on the axis are left out");
-  const placed = known.map(({ raw, values }, index) => ({
-    x: (isTime ? times[index] : raw) as number,
-    raw,
-    values,
-  }));
-  placed.sort((a, b) => a.x - b.x);
-  if (!isTime)
-    return {
-      kind: "number",
-      points: placed,
-      label: ({ x }) => (Number.isInteger(x) ? String(x) : formatValue(x)),
-    };
-  const precision = precisionOf(times);
-  return { kind: "time", points: placed, label: ({ x }) => formatDate(x, precision) };
+  known.sort((a, b) => a.x - b.x);
+  if (isNumber) {
+    const label = ({ x }: Point) => (Number.isInteger(x) ? String(x) : formatValue(x));
+    return { kind: "number", points: known, label };
+  }
+  const precision = precisionOf(known.map(({ x }) => x));
+  return { kind: "time", points: known, label: ({ x }) => formatDate(x, precision) };
 }
 
 export function total({ values }: Point): number {

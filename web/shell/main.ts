@@ -70,9 +70,8 @@ window.addEventListener("keydown", (event) => {
   event.preventDefault();
   tellFrame({ type: "print" });
 });
-// From the browser's menu, the frame gets no time to lay out again, so it is scaled as it is.
 window.addEventListener("beforeprint", () =>
-  document.body.style.setProperty("--screen-width", String(frame.offsetWidth)),
+  document.body.style.setProperty("--screen-width", `${frame.offsetWidth}px`),
 );
 
 frame.title = document.title;
