@@ -38,6 +38,8 @@ def test_refusals_name_their_cause(box):
         box.run("1", variables={"x": object()})
     with pytest.raises(ValueError, match="http://"):
         glovebox.Client("localhost:9385")
+    with pytest.raises(ValueError, match="line break"):
+        glovebox.Client(tenant="a\r\nHost: b")
 
 
 def test_a_server_that_is_down():
@@ -96,11 +98,10 @@ def test_output_arrives_while_the_code_runs(box):
 def test_connections_are_reused_and_replaced(box):
     box.run("1")
     [connection] = box._transport._idle
-    first = connection.sock
     box.run("1", on_stdout=print)
-    assert connection.sock is first
-    first.shutdown(socket.SHUT_WR)  # the server answers by closing its side
-    first.recv(1, socket.MSG_PEEK)
+    assert box._transport._idle == [connection]
+    connection.socket.shutdown(socket.SHUT_WR)  # the server answers by closing its side
+    connection.socket.recv(1, socket.MSG_PEEK)
     assert box.run("2").result == 2
 
 

@@ -105,7 +105,7 @@ class Client:
         source = Path(path)
         with source.open("rb") as file:
             return _frames.import_file(
-                self._transport, file, None, {"name": source.name, **options}
+                self._transport, file, {"name": source.name, **options}
             )
 
     def dataframe(self, frame_id: str) -> pd.DataFrame:

@@ -63,7 +63,7 @@ class Asset:
         if self._content is not None:
             return self._content
         with self._transport.signed(self.url) as (transport, path):
-            return transport.fetch("GET", path)
+            return transport.fetch(path)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Stream the content to a file."""

@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias
 from urllib.parse import urlencode
 
 from ._errors import GloveboxError
-from ._transport import Body, Transport, segment
+from ._http import Body
+from ._transport import Transport, segment
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -72,12 +73,12 @@ class Frame:
         """Fetch the frame as an Arrow table."""
         from . import _arrow
 
-        return _arrow.decode(self._transport.fetch("GET", _path(self.id, "arrow")))
+        return _arrow.decode(self._transport.fetch(_path(self.id, "arrow")))
 
     def records(self) -> list[dict[str, Any]]:
         """Fetch the frame as a list of rows. This needs neither pandas nor pyarrow."""
         rows: list[dict[str, Any]] = json.loads(
-            self._transport.fetch("GET", _path(self.id, "json"))
+            self._transport.fetch(_path(self.id, "json"))
         )
         return rows
 
@@ -112,7 +113,7 @@ def fetch_dataframe(transport: Transport, frame_id: str) -> pd.DataFrame:
     """Fetch a frame as a DataFrame."""
     from . import _arrow
 
-    return _arrow.to_pandas(_arrow.decode(transport.fetch("GET", _path(frame_id, "arrow"))))
+    return _arrow.to_pandas(_arrow.decode(transport.fetch(_path(frame_id, "arrow"))))
 
 
 def delete_frame(transport: Transport, frame_id: str) -> None:
@@ -121,7 +122,7 @@ def delete_frame(transport: Transport, frame_id: str) -> None:
 
 
 def import_file(
-    transport: Transport, body: Body, length: int | None, options: Mapping[str, object]
+    transport: Transport, body: Body, options: Mapping[str, object]
 ) -> list[Frame]:
     """Upload a file, and pass on the server's warnings about it."""
     query = {
@@ -129,7 +130,7 @@ def import_file(
         for name, value in options.items()
         if value is not None
     }
-    reply = transport.upload("POST", f"/v1/frames?{urlencode(query)}", body, length)
+    reply = transport.upload("POST", f"/v1/frames?{urlencode(query)}", body)
     for warning in reply["warnings"]:
         warnings.warn(warning, FileWarning, stacklevel=3)
     return [parse_frame(frame, transport) for frame in reply["frames"]]
@@ -139,10 +140,8 @@ def upload_table(transport: Transport, table: Table, name: str, description: str
     """Store a table as a frame."""
     from . import _arrow
 
-    pieces = _arrow.encode(table)
-    length = sum(piece.nbytes for piece in pieces)
     options = {"name": f"{name}.arrow", "description": description}
-    return import_file(transport, pieces, length, options)[0]
+    return import_file(transport, _arrow.encode(table), options)[0]
 
 
 class Uploads:

@@ -50,7 +50,7 @@ class Session:
 
     def read_file(self, name: str) -> bytes:
         """Return a file from the work directory."""
-        return self._transport.fetch("GET", self._file(name))
+        return self._transport.fetch(self._file(name))
 
     def save_file(self, name: str, path: str | PathLike[str]) -> None:
         """Stream a file from the work directory to a local path."""

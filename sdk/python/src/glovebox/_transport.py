@@ -1,26 +1,21 @@
-"""HTTP over kept-alive connections."""
+"""Requests over kept-alive connections."""
 
 from __future__ import annotations
 
 import json
-import selectors
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
-from http.client import HTTPConnection, HTTPException, HTTPResponse, HTTPSConnection
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import IO, Any, TypeAlias
+from typing import Any
 from urllib.parse import quote, urlsplit
 
 from . import _json
 from ._errors import APIError, TransportError
+from ._http import Body, Connection
 
-Body: TypeAlias = "bytes | IO[bytes] | Iterable[memoryview] | None"
-
-_BLOCK = 1 << 20
-_JSON = {"Content-Type": "application/json"}
-_EVENTS = {**_JSON, "Accept": "text/event-stream"}
-# Unlike epoll, these need no descriptor of their own.
-_Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)
+_JSON = "Content-Type: application/json\r\n"
+_EVENTS = _JSON + "Accept: text/event-stream\r\n"
+_BYTES = "Content-Type: application/octet-stream\r\n"
 
 
 def segment(text: str) -> str:
@@ -32,15 +27,16 @@ class Transport:
     """A pool of connections to one server. Threads can share it."""
 
     def __init__(self, url: str, headers: Mapping[str, str], timeout: float | None) -> None:
-        parts = urlsplit(url)
-        if parts.scheme not in ("http", "https") or not parts.netloc:
+        self._url = urlsplit(url)
+        if self._url.scheme not in ("http", "https") or not self._url.hostname:
             raise ValueError(f"the server's URL must look like http://host:port, not {url!r}")
-        self._connect = HTTPSConnection if parts.scheme == "https" else HTTPConnection
-        self._host = parts.netloc
-        self._prefix = parts.path.rstrip("/")
-        self._headers = headers
+        for name, value in headers.items():
+            if not value.isprintable():
+                raise ValueError(f"the value for {name} holds a control character, such as a line break")
+        self._prefix = self._url.path.rstrip("/")
+        self._headers = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
         self._timeout = timeout
-        self._idle: list[HTTPConnection] = []
+        self._idle: list[Connection] = []
 
     def close(self) -> None:
         """Close the idle connections."""
@@ -50,35 +46,43 @@ class Transport:
 
     def call(self, method: str, path: str, fields: Mapping[str, object] | None = None) -> Any:
         """Send fields as JSON, and decode the reply if there is one."""
-        body = None if fields is None else _json.encode(fields)
-        return json.loads(self.fetch(method, path, body, _JSON) or "null")
+        body = b"" if fields is None else _json.encode(fields)
+        return json.loads(b"".join(self._exchange(method, path, _JSON, body)) or "null")
 
-    def upload(self, method: str, path: str, body: Body, length: int | None = None) -> Any:
-        """Send raw bytes, and decode the reply if there is one."""
-        headers = {"Content-Type": "application/octet-stream"}
-        if length is not None:
-            headers["Content-Length"] = str(length)
-        return json.loads(self.fetch(method, path, body, headers) or "null")
+    def upload(self, method: str, path: str, body: Body) -> Any:
+        """Send raw bytes, and decode the reply."""
+        return json.loads(b"".join(self._exchange(method, path, _BYTES, body)))
 
-    def fetch(
-        self, method: str, path: str, body: Body = None, headers: Mapping[str, str] | None = None
-    ) -> bytes:
-        """Return the whole reply."""
-        with self._exchange(method, path, body, headers or {}) as reply, self._on_the_wire():
-            return reply.read()
+    def fetch(self, path: str) -> bytes:
+        """Return the raw bytes at path."""
+        return b"".join(self._exchange("GET", path, "", b""))
 
     def save(self, path: str, target: Path) -> None:
         """Stream a reply of any size to a file, which is replaced only once it is whole."""
         partial = target.with_name(target.name + ".partial")
         try:
-            with self._exchange("GET", path, None, {}) as reply, partial.open("wb") as file:
-                while block := self._read(reply.read):
-                    file.write(block)
-                if reply.length:
-                    raise TransportError(f"the reply from {self._host} was cut short")
+            with partial.open("wb") as file:
+                file.writelines(self._exchange("GET", path, "", b""))
             partial.replace(target)
         finally:
             partial.unlink(missing_ok=True)
+
+    def stream(
+        self, path: str, fields: Mapping[str, object], last: str, handle: Callable[[str, Any], None]
+    ) -> Any:
+        """Pass each server-sent event to handle, and return the data of the one called last."""
+        result = None
+        with closing(self._exchange("POST", path, _EVENTS, _json.encode(fields))) as blocks:
+            for name, data in _events(blocks):
+                if name == "error":
+                    raise APIError(data)
+                if name == last:
+                    result = data
+                else:
+                    handle(name, data)
+        if result is None:
+            raise TransportError(f"the events from {self._url.hostname} ended before the result")
+        return result
 
     @contextmanager
     def signed(self, url: str) -> Iterator[tuple[Transport, str]]:
@@ -87,86 +91,51 @@ class Transport:
         with closing(Transport(f"{parts.scheme}://{parts.netloc}", {}, self._timeout)) as other:
             yield other, f"{parts.path}?{parts.query}"
 
-    def stream(
-        self, path: str, fields: Mapping[str, object], last: str, handle: Callable[[str, Any], None]
-    ) -> Any:
-        """Pass each server-sent event to handle, and return the data of the one called last."""
-        with self._exchange("POST", path, _json.encode(fields), _EVENTS) as reply:
-            for name, data in self._events(reply):
-                if name == "error":
-                    raise APIError(data)
-                if name == last:
-                    self._read(reply.read)
-                    return data
-                handle(name, data)
-        raise TransportError(f"the events from {self._host} ended before the result")
-
-    def _events(self, reply: HTTPResponse) -> Iterator[tuple[str, Any]]:
-        name, data = "", bytearray()
-        while line := self._read(reply.readline):
-            if line.startswith(b"event:"):
-                name = line[6:].strip().decode()
-            elif line.startswith(b"data:"):
-                data += line[5:]
-            elif data and not line.strip():
-                yield name, json.loads(data)
-                name, data = "", bytearray()
-            elif data and not line.startswith(b":"):
-                data += line  # the rest of a line longer than a block
-
-    def _read(self, read: Callable[[int], bytes]) -> bytes:
-        with self._on_the_wire():
-            return read(_BLOCK)
-
-    @contextmanager
-    def _exchange(
-        self, method: str, path: str, body: Body, headers: Mapping[str, str]
-    ) -> Iterator[HTTPResponse]:
+    def _exchange(self, method: str, path: str, headers: str, body: Body) -> Generator[bytes, None, None]:
+        """Yield the reply's body. Only a connection that was read to the end is used again."""
         connection = self._take()
         try:
-            with self._on_the_wire():
-                # A server that refuses an upload answers without reading the rest.
-                with suppress(BrokenPipeError, ConnectionResetError):
-                    connection.request(
-                        method, self._prefix + path, body, {**self._headers, **headers}
-                    )
-                reply = connection.getresponse()
-                if reply.status >= 300:
-                    raise _refusal(reply)
-            yield reply
+            connection.request(method, self._prefix + path, self._headers + headers, body)
+            if connection.status >= 300:
+                raise _refusal(connection)
+            yield from connection.blocks()
         except BaseException:
-            # This also stops the code on the server, as after a KeyboardInterrupt.
             connection.close()
             raise
         self._idle.append(connection)
 
-    @contextmanager
-    def _on_the_wire(self) -> Iterator[None]:
-        try:
-            yield
-        except (OSError, HTTPException) as error:
-            raise TransportError(f"no answer from Glovebox at {self._host}: {error}") from error
-
-    def _take(self) -> HTTPConnection:
-        try:
-            connection = self._idle.pop()
-        except IndexError:
-            return self._connect(self._host, timeout=self._timeout, blocksize=_BLOCK)
-        # Sending again after a failure could run code twice, so look first: an idle
-        # socket is readable only if the server has closed it.
-        if connection.sock is not None:
-            with _Selector() as selector:
-                selector.register(connection.sock, selectors.EVENT_READ)
-                if selector.select(0):
-                    connection.close()
-        return connection
+    def _take(self) -> Connection:
+        # Sending again after a failure could run code twice, so look before sending.
+        while True:
+            try:
+                connection = self._idle.pop()
+            except IndexError:
+                return Connection(self._url, self._timeout)
+            if connection.is_reusable():
+                return connection
+            connection.close()
 
 
-def _refusal(reply: HTTPResponse) -> APIError:
-    text = reply.read().decode(errors="replace")
+def _events(blocks: Iterable[bytes]) -> Iterator[tuple[str, Any]]:
+    """Read events as Glovebox writes them: a line for the name, and one line of JSON."""
+    name, line = "", bytearray()
+    for block in blocks:
+        *ends, rest = block.split(b"\n")
+        for end in ends:
+            line += end
+            if line.startswith(b"event:"):
+                name = line[6:].strip().decode()
+            elif line.startswith(b"data:"):
+                yield name, json.loads(line[5:])
+            line.clear()
+        line += rest
+
+
+def _refusal(reply: Connection) -> APIError:
+    text = b"".join(reply.blocks()).decode(errors="replace")
     try:
         problem = dict(json.loads(text))
     except (ValueError, TypeError):  # a proxy answered, not Glovebox
-        problem = {"detail": text.strip()[:200] or reply.reason}
-    wait = reply.getheader("Retry-After", "")
+        problem = {"detail": text.strip()[:200]}
+    wait = reply.headers.get(b"retry-after", b"")
     return APIError({**problem, "status": reply.status}, float(wait) if wait.isdigit() else None)
