@@ -24,7 +24,7 @@ _MISSING = frozenset(
     ("", "-", "--", "—", ".", "..", "?", "na", "n/a", "n.a.", "<na>", "nan", "-nan", "nat")
 ) | {"null", "(null)", "none", "nil", "\\n"}
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|NV|[A-Z]{3,8}(/0)?[!?]|###+)")
-_LONGEST_TYPED = 80
+LONGEST_TYPED = 80
 
 _LOOKALIKES = {
     **{chr(0xFF10 + digit): str(digit) for digit in range(10)},
@@ -116,7 +116,7 @@ def _short_traits(shape: str) -> tuple[str, ...]:
 
 def traits(shape: str) -> tuple[str, ...]:
     """Return what a cell or its shape is: missing, boolean, number, date or text, then details."""
-    return _short_traits(shape) if len(shape) <= _LONGEST_TYPED else ("text",)
+    return _short_traits(shape) if len(shape) <= LONGEST_TYPED else ("text",)
 
 
 def kind(cell: str) -> str:

@@ -77,7 +77,7 @@ class Typist:
         kind = max(KINDS, key=count.__getitem__)
         if count["code"] and (count["point fraction"] or count["comma fraction"]) and kind == "number":
             raise _MisfitError(f"most of it is amounts, but {first['code']} looks like a code.")
-        if not present or kind == "text" or count["code"] or count["overflow"]:
+        if not present or kind == "text" or count["code"]:
             return None
         if count[kind] < present:
             odd = min(first[other] for other in KINDS if other != kind and count[other])
@@ -99,6 +99,8 @@ class Typist:
         if len(units) > 1:
             raise _MisfitError(f"it mixes units or currencies: {units[0]} and {units[1]}.")
         mark = self._decimal_mark(profile)
+        if count["overflow"] and not count[f"{mark} fraction"]:
+            raise _MisfitError(f"{first['overflow']} doesn't fit in 64 bits.")
         if count["unit %"]:
             self._warn(f"has percentages, such as {units[0]}, read as fractions: 5% is 0.05.")
         if profile.is_named_date and _SERIAL_DATE.fullmatch(first["number"].text.removeprefix(NATIVE)):

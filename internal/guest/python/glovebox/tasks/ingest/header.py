@@ -81,6 +81,10 @@ def _warn_of_preamble(grid: "_Grid", top: int, warnings: Warnings) -> None:
         )
 
 
+def _untagged(cell: str) -> str:
+    return cell.removeprefix(NATIVE) or cell
+
+
 class _Grid:
     """The sample, and which of its columns hold numbers, dates or booleans."""
 
@@ -88,7 +92,7 @@ class _Grid:
         self.lengths = [len(row) for row in sample]
         width = max(self.lengths)
         self.rows = [
-            [cells.tidy_one(cell).removeprefix(NATIVE) for cell in row] + [""] * (width - len(row))
+            [_untagged(cells.tidy_one(cell)) for cell in row] + [""] * (width - len(row))
             for row in sample
         ]
         self.filled = [{c for c, cell in enumerate(row) if cell} for row in self.rows]

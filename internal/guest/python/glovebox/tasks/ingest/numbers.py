@@ -19,6 +19,7 @@ _NUMBER = re.compile(
     re.ASCII,
 )
 _SIGNS = ("|", "-|", "+|", "|-", "(|)")  # the bar stands for the digits
+_NATIVE = re.compile(rf"{NATIVE}-?\d+(\.\d+)?(e[-+]\d+)?")
 _INFINITY = re.compile(r"[-+]?inf(inity)?", re.IGNORECASE)
 _WITH_UNIT = re.compile(r"-?\d[\d.,]*( ?(k?g|[ckm]?m|m?l|lbs?|°[CF]|[kKM])| [^\W\d]{1,5})")
 
@@ -35,6 +36,8 @@ def traits(shape: str) -> tuple[str, ...]:
     """Describe something like a number. If it is one, the first trait is "number"."""
     if _INFINITY.fullmatch(shape.removeprefix(NATIVE)):
         return ("number", "point", "comma", "point fraction", "comma fraction")
+    if shape.startswith(NATIVE) and not _NATIVE.fullmatch(shape):
+        return ()
     match = _NUMBER.fullmatch(shape.removeprefix(NATIVE))
     if not match:
         return ("text", "unit") if _WITH_UNIT.fullmatch(shape) else ()
@@ -48,7 +51,7 @@ def traits(shape: str) -> tuple[str, ...]:
         return ("text", "code")
 
     found = ["number", *(f"unit {unit}" for unit in units)]
-    if digits.isdigit() and len(digits) == _INT64_DIGITS:
+    if sum(map(str.isdigit, digits)) >= _INT64_DIGITS:
         found.append("huge")
     if len(digits) == len("YYYYMMDD") and digits.isdigit():
         found.append("eight digits")

@@ -68,7 +68,7 @@ class Profile:
         if "eight digits" in masks and self.is_named_date:
             masks["compact date"] = dates.read(pc.utf8_ltrim(folded, NATIVE), dayfirst=False).valid
         if "huge" in masks:
-            masks["overflow"] = _overflows(folded, masks["huge"])
+            masks["overflow"] = masks["huge"] & _overflows(folded)
         for trait, mask in masks.items():
             if mask.any():
                 self.count[trait] += int(mask.sum())
@@ -99,7 +99,7 @@ class Profile:
         }
 
 
-def _overflows(values: pa.Array, huge: Mask) -> Mask:
-    """Report which of the integers that have 19 digits don't fit in 64 bits."""
-    digits = pc.replace_substring_regex(values.fill_null(""), r"\D", "")
-    return huge & mask_of(pc.greater(digits, str(2**63 - 1)))
+def _overflows(values: pa.Array) -> Mask:
+    """Report which values have digits that don't fit in 64 bits, if taken as one integer."""
+    digits = pc.ascii_lpad(pc.replace_substring_regex(values, r"\D", ""), cells.LONGEST_TYPED, "0")
+    return mask_of(pc.greater(digits, str(2**63 - 1).zfill(cells.LONGEST_TYPED)))

@@ -16,7 +16,7 @@ _SAMPLE_ROWS = 300
 
 def detect(text: str, warnings: Warnings) -> str:
     """Return the separator of a file that begins with text, or nothing if it has one column."""
-    if declared := re.match(r'"?sep=(.)"?\s', text):
+    if declared := re.match(r'"?sep=([^"\r\n])"?\s', text):
         return declared[1]
     best = max(_USUAL, key=lambda separator: _agreeing_rows(text, separator))
     if _agreeing_rows(text, best):

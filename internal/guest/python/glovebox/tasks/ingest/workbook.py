@@ -2,6 +2,8 @@
 
 import datetime as dt
 import itertools
+import zipfile
+import zlib
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -32,7 +34,7 @@ def read(path: Path, options: Options, warnings: Warnings) -> Iterator[Sheet]:
                 yield sheet
     except calamine.PasswordError:
         raise Refusal("the workbook has a password: save a copy without one") from None
-    except calamine.CalamineError as error:
+    except (calamine.CalamineError, zipfile.BadZipFile, zlib.error) as error:
         raise Refusal(
             f"it is damaged, or not a workbook ({error}); if it is an archive, unpack it first"
         ) from None
