@@ -12,7 +12,9 @@ import (
 	"glovebox/internal/report"
 )
 
-type questionRequest struct {
+// QuestionRequest is what both agents are asked. Types that others embed are
+// exported, or the OpenAPI document would leave out their fields.
+type QuestionRequest struct {
 	Question    string          `json:"question"`
 	Datasource  string          `json:"datasource,omitempty"`
 	Frames      json.RawMessage `json:"frames,omitempty" doc:"Stored frames: an object of short names to ids, or a list of ids."`
@@ -25,12 +27,12 @@ type questionRequest struct {
 }
 
 type generateRequest struct {
-	questionRequest
-	appearance
+	QuestionRequest
+	Appearance
 }
 
 type generateReply struct {
-	reportReply
+	ReportReply
 	agent.Work
 }
 
@@ -42,7 +44,7 @@ func (a *API) agentRoutes() []httpkit.Route {
 		}},
 		{Pattern: "POST /v1/analyses", Handle: a.analyze, Session: httpkit.SessionInBody, Doc: httpkit.Doc{
 			ID: "analyze", Summary: "Have a model answer a question in Markdown, with its evidence",
-			Request: questionRequest{}, Response: agent.Analysis{}, Streams: true,
+			Request: QuestionRequest{}, Response: agent.Analysis{}, Streams: true,
 		}},
 	}
 }
@@ -52,18 +54,18 @@ func (a *API) generateReport(w http.ResponseWriter, r *http.Request) error {
 	if err := httpkit.ReadJSON(r, &request); err != nil {
 		return err
 	}
-	return a.answer(w, r, request.questionRequest, "report", http.StatusCreated, func(q agent.Question) (any, error) {
+	return a.answer(w, r, request.QuestionRequest, "report", http.StatusCreated, func(q agent.Question) (any, error) {
 		made, work, err := a.Agent.Report(r.Context(), q, request.spec())
 		if diagnostics, ok := errors.AsType[report.Diagnostics](err); ok {
 			return nil, httpkit.WithMember(err, "diagnostics", diagnostics)
 		}
 		made.Compiled = ""
-		return generateReply{reportReply{made, report.Notice}, work}, err
+		return generateReply{ReportReply{made, report.Notice}, work}, err
 	})
 }
 
 func (a *API) analyze(w http.ResponseWriter, r *http.Request) error {
-	var request questionRequest
+	var request QuestionRequest
 	if err := httpkit.ReadJSON(r, &request); err != nil {
 		return err
 	}
@@ -73,7 +75,7 @@ func (a *API) analyze(w http.ResponseWriter, r *http.Request) error {
 }
 
 // answer sends what ask returns: with status, or as the event that ends a stream of steps.
-func (a *API) answer(w http.ResponseWriter, r *http.Request, request questionRequest, event string, status int, ask func(agent.Question) (any, error)) error {
+func (a *API) answer(w http.ResponseWriter, r *http.Request, request QuestionRequest, event string, status int, ask func(agent.Question) (any, error)) error {
 	q, err := a.question(r, request)
 	if err != nil {
 		return err
@@ -91,7 +93,7 @@ func (a *API) answer(w http.ResponseWriter, r *http.Request, request questionReq
 	return httpkit.WriteJSON(w, status, reply)
 }
 
-func (a *API) question(r *http.Request, request questionRequest) (q agent.Question, err error) {
+func (a *API) question(r *http.Request, request QuestionRequest) (q agent.Question, err error) {
 	q = agent.Question{
 		Text: request.Question, Preference: prose(request.Preference), UserProfile: prose(request.UserProfile),
 		Conversation: agent.Conversation{History: request.History, SessionID: request.SessionID},

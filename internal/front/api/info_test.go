@@ -46,6 +46,11 @@ func TestOpenAPIDescribesEveryRoute(t *testing.T) {
 	if request := schemas["RunRequest"]; strings.Join(request.Required, " ") != "code" || request.Properties["language"] == nil {
 		t.Errorf("a run's request is %+v", request)
 	}
+	for schema, embedded := range map[string]string{"ReportRequest": "theme", "GenerateRequest": "question", "GenerateReply": "url"} {
+		if schemas[schema].Properties[embedded] == nil {
+			t.Errorf("%s lacks %s", schema, embedded)
+		}
+	}
 	// A generated client must accept the null that every successful run has here.
 	if schemas["Execution"].Properties["error"]["anyOf"] == nil {
 		t.Errorf("an Execution's error is %v", schemas["Execution"].Properties["error"])

@@ -9,26 +9,27 @@ import (
 	"glovebox/internal/store"
 )
 
-// appearance is how a report looks, whoever writes its code.
-type appearance struct {
+// Appearance is how a report looks, whoever writes its code.
+type Appearance struct {
 	Title      string `json:"title,omitempty" doc:"The default is the report's first heading."`
 	Theme      string `json:"theme,omitempty" enum:"auto,light,dark"`
 	Locale     string `json:"locale,omitempty" doc:"For numbers and dates, such as de-DE. The default is the reader's own."`
 	Provenance *bool  `json:"provenance,omitempty" doc:"If false, the file doesn't say where its frames came from."`
 }
 
-func (a appearance) spec() report.Spec {
+func (a Appearance) spec() report.Spec {
 	return report.Spec{Title: a.Title, Theme: a.Theme, Locale: a.Locale, HideProvenance: a.Provenance != nil && !*a.Provenance}
 }
 
 type reportRequest struct {
-	appearance
+	Appearance
 
 	Code   string            `json:"code" doc:"JSX or TSX: bare, in a Markdown fence or between <code> tags."`
 	Frames map[string]string `json:"frames,omitempty" doc:"Ids, by the names that load_dataframe is given. Any other name is taken for an id."`
 }
 
-type reportReply struct {
+// ReportReply is a report as it is handed out.
+type ReportReply struct {
 	store.Report
 
 	Notice string `json:"notice" doc:"Says that the file holds its frames whole."`
@@ -44,7 +45,7 @@ func (a *API) reportRoutes() []httpkit.Route {
 			Pattern: "POST /v1/reports", Handle: a.createReport,
 			Doc: httpkit.Doc{
 				ID: "createReport", Summary: "Verify and package a report; a 422 has diagnostics",
-				Request: reportRequest{}, Response: reportReply{}, Status: http.StatusCreated,
+				Request: reportRequest{}, Response: ReportReply{}, Status: http.StatusCreated,
 			},
 		},
 		{
@@ -53,7 +54,7 @@ func (a *API) reportRoutes() []httpkit.Route {
 		},
 		{
 			Pattern: "GET /v1/reports/{id}", Handle: a.getReport,
-			Doc: httpkit.Doc{ID: "getReport", Summary: "Describe a report, with its code and a newly signed URL", Response: reportReply{}},
+			Doc: httpkit.Doc{ID: "getReport", Summary: "Describe a report, with its code and a newly signed URL", Response: ReportReply{}},
 		},
 		{
 			Pattern: "DELETE /v1/reports/{id}", Handle: a.deleteReport,
@@ -77,7 +78,7 @@ func (a *API) createReport(w http.ResponseWriter, r *http.Request) error {
 	}
 	made.Source, made.Compiled = "", ""
 	w.Header().Set("Location", "/v1/reports/"+made.ID)
-	return httpkit.WriteJSON(w, http.StatusCreated, reportReply{made, report.Notice})
+	return httpkit.WriteJSON(w, http.StatusCreated, ReportReply{made, report.Notice})
 }
 
 func (a *API) listReports(w http.ResponseWriter, r *http.Request) error {
@@ -93,7 +94,7 @@ func (a *API) getReport(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return httpkit.WriteJSON(w, http.StatusOK, reportReply{found, report.Notice})
+	return httpkit.WriteJSON(w, http.StatusOK, ReportReply{found, report.Notice})
 }
 
 func (a *API) deleteReport(w http.ResponseWriter, r *http.Request) error {
