@@ -132,6 +132,7 @@ func TestChart(t *testing.T) {
 
 	t.Run("missing values are named", func(t *testing.T) {
 		wantText(t, fmt.Sprint(k.install(t, "bad", with()...)), "set s3.bucket")
+		wantText(t, fmt.Sprint(k.install(t, "bad", with("s3.bucket=charts")...)), "set s3.endpoint")
 		wantText(t, fmt.Sprint(k.install(t, "bad", "replicas=1", required[0])), "set secret")
 		wantText(t, fmt.Sprint(k.install(t, "bad", "replicas=1", required[1])), "set image.repository")
 	})
@@ -147,7 +148,10 @@ func checkVariables(t *testing.T, pod []byte) {
 		}
 	}
 	check(t, json.Unmarshal(pod, &parsed))
-	variables := map[string]string{"GLOVEBOX_API_KEY": rand.Text(), "GLOVEBOX_CLUSTER_SECRET": rand.Text()}
+	variables := map[string]string{}
+	for _, secret := range []string{"GLOVEBOX_API_KEY", "GLOVEBOX_CLUSTER_SECRET", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"} {
+		variables[secret] = rand.Text()
+	}
 	for _, variable := range parsed.Spec.Containers[0].Env {
 		variables[variable.Name] = variable.Value
 	}

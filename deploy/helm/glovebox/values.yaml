@@ -18,7 +18,7 @@ env: [] # more variables, as in a container
 s3:
   bucket: ""
   endpoint: "" # default: AWS
-  region: ""
+  region: "" # required for AWS
   prefix: ""
 volume:
   size: 10Gi

@@ -3,6 +3,9 @@
 {{- if and (not .Values.s3.bucket) (or .Values.autoscaling.enabled (gt (int .Values.replicas) 1)) }}
 {{- fail "replicas share their data through a bucket: set s3.bucket, or replicas=1 with no autoscaling" }}
 {{- end }}
+{{- if and .Values.s3.bucket (not (or .Values.s3.endpoint .Values.s3.region)) }}
+{{- fail "set s3.endpoint or, for AWS, s3.region" }}
+{{- end }}
 apiVersion: apps/v1
 kind: StatefulSet
 metadata:
