@@ -28,7 +28,9 @@ const SCHEDULER = /^node:.*(?:_hooks|task_queues|timers)$/;
 
 /** The function on top runs on a little. If it is Node's scheduler, it may push a context that is then never popped. */
 function canUnwindFrom(frames: NodeJS.CallSite[]): boolean {
-  const files = frames.map((frame) => frame.getFileName() ?? "node:native");
+  // Announcing a new promise pushes nothing, and may be the only place where a loop of awaits can be caught.
+  const announcing = frames.findLastIndex((frame) => frame.getFunctionName()?.startsWith("promiseInitHook"));
+  const files = frames.slice(announcing + 1).map((frame) => frame.getFileName() ?? "node:native");
   const nearest = files.find((file) => !file.startsWith("node:") || SCHEDULER.test(file));
   return nearest !== undefined && !SCHEDULER.test(nearest);
 }
