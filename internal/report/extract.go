@@ -10,6 +10,8 @@ const (
 	openTag  = "<code>"
 	closeTag = "</code>"
 	loadCall = "load_dataframe"
+	// maxElements bounds the work, as each element may take a scan of the whole text.
+	maxElements = 200
 )
 
 var (
@@ -47,7 +49,8 @@ func preamble(text string) string {
 func untagged(text string) string {
 	prose := len(preamble(text))
 	var blocks []string
-	for at := 0; ; {
+	at := 0
+	for range maxElements {
 		start := strings.Index(text[at:], openTag)
 		if start < 0 {
 			break
@@ -73,6 +76,12 @@ func beginsBlock(text string, start int) bool {
 
 // closingTag returns where the element whose content begins at start ends. An answer that was cut short has no end tag.
 func closingTag(text string, start int) int {
+	// Tags on lines of their own pair up, whatever a string between them holds.
+	if strings.HasPrefix(text[start:], "\n") {
+		if block, _, found := strings.Cut(text[start:], "\n"+closeTag); found && !strings.Contains(block, "\n"+openTag) {
+			return start + len(block)
+		}
+	}
 	depth, last := 1, len(text)
 	for at := start; at < len(text); at++ {
 		switch rest := text[at:]; {

@@ -20,6 +20,7 @@ var extractions = []struct{ name, answer, want string }{
 	{"tags on one line", "Here: <code>const R = () => <p/>;</code>", "const R = () => <p/>;"},
 	{"tags around tags", "<code>\n" + withMarkup + "\n</code>", withMarkup},
 	{"tags in the prose too", "I sum <code>sales</code>:\n<code>" + plainReport + "</code>\nSee <code>load_dataframe</code>.", plainReport},
+	{"tags around a stray end tag", "<code>\n" + plainReport + " // </code>\n</code>", plainReport + " // </code>"},
 	{"tags that were cut short", "<code>\n" + plainReport, plainReport},
 	{"tags after a query", "```js\nconst a = 1\n```\n<code>\n" + plainReport + "\n</code>", plainReport},
 	{"a fence", "Sure!\n```jsx\n" + plainReport + "\n```\nEnjoy.", plainReport},
