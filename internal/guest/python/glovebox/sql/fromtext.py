@@ -65,7 +65,8 @@ def _duration(text: str) -> timedelta:
 
 def _each(parse: Callable[[str], object], target: pa.DataType) -> Conversion:
     return lambda texts: pa.chunked_array(
-        [[None if text is None else parse(text) for text in chunk.to_pylist()] for chunk in texts.chunks], target
+        [[None if text is None else parse(text) for text in chunk.to_pylist()] for chunk in texts.chunks],
+        target,
     )
 
 

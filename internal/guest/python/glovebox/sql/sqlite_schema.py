@@ -19,9 +19,11 @@ _KINDS = {
 # A virtual table, such as a full-text index, keeps its data in tables with its name as their prefix.
 _TABLES = r"""
     SELECT name, type = 'view' OR EXISTS (
-        SELECT 1 FROM sqlite_master v WHERE v.type = 'table' AND v.rootpage = 0 AND instr(t.name || '_', v.name || '_') = 1
+        SELECT 1 FROM sqlite_master v
+        WHERE v.type = 'table' AND v.rootpage = 0 AND instr(t.name || '_', v.name || '_') = 1
     )
-    FROM sqlite_master t WHERE type IN ('table', 'view') AND name NOT LIKE 'sqlite\_%' ESCAPE '\' ORDER BY name
+    FROM sqlite_master t
+    WHERE type IN ('table', 'view') AND name NOT LIKE 'sqlite\_%' ESCAPE '\' ORDER BY name
 """
 _COLUMNS = "SELECT name, upper(type), pk FROM pragma_table_xinfo(?) WHERE hidden <> 1"
 # A foreign key may leave out the column, and need not spell names as they were declared.

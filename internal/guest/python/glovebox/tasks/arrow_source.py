@@ -19,7 +19,9 @@ def run(params: dict[str, Any], task: Task) -> object:
         if params["action"] == "sample":
             size = params["size"]
             return [
-                samples.summarise(select(i, selection, samples.limited(selection["sql"], size)).fetchall(), size)
+                samples.summarise(
+                    select(i, selection, samples.limited(selection["sql"], size)).fetchall(), size
+                )
                 for i, selection in enumerate(params["selections"])
             ]
         batches = select(0, params["selection"], params["selection"]["sql"]).to_arrow_reader(duck.BATCH_ROWS)

@@ -74,10 +74,18 @@ def _add_tables(database: duckdb.DuckDBPyConnection, params: dict[str, Any], tas
     tables = params["tables"]
     catalog, schemas = "memory", {table["schema"].lower() for table in tables}
     # So that shop.Customer works, unless that would be ambiguous or is one of DuckDB's own names.
-    if params["database"] and params["database"].lower() not in {*schemas, "main", "memory", "system", "temp"}:
+    if params["database"] and params["database"].lower() not in {
+        *schemas,
+        "main",
+        "memory",
+        "system",
+        "temp",
+    }:
         catalog = duck.quote(params["database"])
         database.execute(f"ATTACH ':memory:' AS {catalog}")
-    for schema, members in itertools.groupby(tables, lambda table: f"{catalog}.{duck.quote(table['schema'])}"):
+    for schema, members in itertools.groupby(
+        tables, lambda table: f"{catalog}.{duck.quote(table['schema'])}"
+    ):
         database.execute(f"CREATE SCHEMA IF NOT EXISTS {schema}; USE {schema}")
         for table in members:
             if "input" in table:
@@ -85,12 +93,16 @@ def _add_tables(database: duckdb.DuckDBPyConnection, params: dict[str, Any], tas
             else:
                 _add_outline(database, table)
     path = ["main", *(table["schema"] for table in sorted(tables, key=lambda table: table["qualified"]))]
-    database.execute("SET search_path = ?", [",".join(f"{catalog}.{duck.quote(s)}" for s in dict.fromkeys(path))])
+    database.execute(
+        "SET search_path = ?", [",".join(f"{catalog}.{duck.quote(s)}" for s in dict.fromkeys(path))]
+    )
 
 
 def _add_outline(database: duckdb.DuckDBPyConnection, table: dict[str, Any]) -> None:
     """Add a table that can be listed but not read. An empty one would give false totals."""
-    columns = (f"NULL::{_SQL_TYPES.get(f['kind'], 'VARCHAR')} AS {duck.quote(f['name'])}" for f in table["fields"])
+    columns = (
+        f"NULL::{_SQL_TYPES.get(f['kind'], 'VARCHAR')} AS {duck.quote(f['name'])}" for f in table["fields"]
+    )
     failure = table["failure"].replace("'", "''")
     database.execute(
         f"CREATE VIEW {duck.quote(table['name'])} AS SELECT {', '.join(columns)} WHERE error('{failure}')"

@@ -48,7 +48,9 @@ def _sample(database: sqlite3.Connection, params: dict[str, Any]) -> list[sample
     for selection in params["selections"]:
         try:
             sql = samples.limited(selection["sql"], params["size"])
-            found.append(samples.summarise(database.execute(sql, selection["arguments"]).fetchall(), params["size"]))
+            found.append(
+                samples.summarise(database.execute(sql, selection["arguments"]).fetchall(), params["size"])
+            )
         except sqlite3.OperationalError:  # a slow view costs its samples, not the search
             found.append({"rows": None, "values": []})
     return found

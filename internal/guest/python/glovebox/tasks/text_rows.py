@@ -18,12 +18,19 @@ def run(params: dict[str, Any], task: Task) -> object:
         texts = csv.read_csv(
             task.input("rows"),
             csv.ReadOptions(
-                column_names=schema.names, use_threads=False, block_size=max(4 << 20, 2 * params["longest_row"])
+                column_names=schema.names,
+                use_threads=False,
+                block_size=max(4 << 20, 2 * params["longest_row"]),
             ),
             csv.ParseOptions(newlines_in_values=True),
             csv.ConvertOptions(
-                column_types=schema, null_values=["N"], strings_can_be_null=True, quoted_strings_can_be_null=False
+                column_types=schema,
+                null_values=["N"],
+                strings_can_be_null=True,
+                quoted_strings_can_be_null=False,
             ),
         )
-    columns = [fromtext.convert(column, field["kind"]) for column, field in zip(texts.columns, fields, strict=True)]
+    columns = [
+        fromtext.convert(column, field["kind"]) for column, field in zip(texts.columns, fields, strict=True)
+    ]
     return output.write(pa.table(columns, [field["name"] for field in fields]), task)
