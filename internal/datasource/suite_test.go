@@ -23,7 +23,7 @@ func TestQueryMakesAFrameThatRemembersItsSQL(t *testing.T) {
 		if got := columnTypes(r); got != "string date string integer" {
 			t.Errorf("types are %s", got)
 		}
-		wantRefusal(t, v, "SELECT nmae FROM customer", fault.Invalid, "nmae")
+		wantRefusal(t, v, "SELECT nickname FROM customer", fault.Invalid, "nickname")
 	})
 }
 

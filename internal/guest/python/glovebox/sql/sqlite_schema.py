@@ -45,7 +45,7 @@ def list_tables(database: sqlite3.Connection) -> list[dict[str, Any]]:
             if derived:
                 continue
             raise
-        listed = [_column(*column, targets) for column in columns]
+        listed = [_column(column, declared, key, targets) for column, declared, key in columns]
         tables.append({"name": name, "derived": bool(derived), "columns": listed})
     return tables
 

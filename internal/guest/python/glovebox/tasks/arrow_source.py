@@ -24,7 +24,9 @@ def run(params: dict[str, Any], task: Task) -> object:
                 )
                 for i, selection in enumerate(params["selections"])
             ]
-        batches = select(0, params["selection"], params["selection"]["sql"]).to_arrow_reader(duck.BATCH_ROWS)
+        batches: Any = select(0, params["selection"], params["selection"]["sql"]).to_arrow_reader(
+            duck.BATCH_ROWS
+        )
         return output.write(output.collect(batches.schema, batches, params), task)
     except output.LimitError as error:
         return error.outcome()
