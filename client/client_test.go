@@ -36,13 +36,13 @@ func readAll(content io.ReadCloser, err error) string {
 	return string(must(io.ReadAll(content)))
 }
 
-func wantProblem(t *testing.T, err error, status int, text string) *client.Problem {
+func wantProblem(t *testing.T, err error, status int, text string) client.Problem {
 	t.Helper()
 	problem, ok := errors.AsType[*client.Problem](err)
 	if !ok || problem.Status != status || !strings.Contains(problem.Error(), text) {
 		t.Fatalf("got %v, want %d with %q", err, status, text)
 	}
-	return problem
+	return *problem
 }
 
 func TestRunDecodesExactResults(t *testing.T) {

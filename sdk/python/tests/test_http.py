@@ -48,7 +48,10 @@ def test_half_a_reply_is_an_error(reply):
 
 
 def test_a_stream_must_end_with_its_result():
-    with answering(OK + b"\r\n:\n\n") as session, pytest.raises(glovebox.TransportError, match="before the result"):
+    with (
+        answering(OK + b"\r\n:\n\n") as session,
+        pytest.raises(glovebox.TransportError, match="before the result"),
+    ):
         session.run("1", on_stdout=print)
 
 

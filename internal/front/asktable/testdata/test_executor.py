@@ -166,7 +166,9 @@ def test_only_listed_packages_can_be_imported():
     executor = Executor("numpy")
     for name in ("os", "subprocess", "socket", "requests", "pandas"):
         assert "numpy" in executor.execute(f"import {name}").error
-    allowed = "import datetime, numpy\nprint(datetime.datetime.strptime('2024', '%Y').year, numpy.ones(2).mean())"
+    allowed = (
+        "import datetime, numpy\nprint(datetime.datetime.strptime('2024', '%Y').year, numpy.ones(2).mean())"
+    )
     assert executor.execute(allowed).stdout == "2024 1.0\n"
     assert Executor("os").execute("import os").error is None
 

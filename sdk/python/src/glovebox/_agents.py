@@ -96,9 +96,7 @@ class Analysis(_Answer):
     code: list[Snippet]
 
 
-def generate_report(
-    transport: Transport, question: str, options: ReportQuestionOptions
-) -> GeneratedReport:
+def generate_report(transport: Transport, question: str, options: ReportQuestionOptions) -> GeneratedReport:
     """Ask the report agent."""
     data = _ask(transport, "/v1/reports/generate", "report", question, options)
     return GeneratedReport(*_parse_work(data, transport), parse_report(data, transport))
@@ -117,9 +115,7 @@ def analyze(transport: Transport, question: str, options: QuestionOptions) -> An
     )
 
 
-def _ask(
-    transport: Transport, path: str, last: str, question: str, options: QuestionOptions
-) -> Any:
+def _ask(transport: Transport, path: str, last: str, question: str, options: QuestionOptions) -> Any:
     fields: dict[str, Any] = {"question": question, **options}
     on_step = fields.pop("on_step", None)
     earlier = fields.pop("after", None) or Conversation()
@@ -150,14 +146,10 @@ def _parse_step(data: Mapping[str, Any], transport: Transport) -> Step:
     )
 
 
-def _parse_work(
-    data: Mapping[str, Any], transport: Transport
-) -> tuple[list[Step], ModelUsage, Conversation]:
+def _parse_work(data: Mapping[str, Any], transport: Transport) -> tuple[list[Step], ModelUsage, Conversation]:
     usage, follow_up = data["usage"], data["follow_up"]
     return (
         [_parse_step(step, transport) for step in data["steps"]],
-        ModelUsage(
-            usage["model_calls"], usage["input_tokens"], usage["output_tokens"], usage["wall_ms"]
-        ),
+        ModelUsage(usage["model_calls"], usage["input_tokens"], usage["output_tokens"], usage["wall_ms"]),
         Conversation(follow_up["history"], follow_up["frames"], follow_up.get("session_id")),
     )

@@ -75,9 +75,7 @@ class Client:
         finally:
             uploads.discard()
 
-    def session(
-        self, *, idle_timeout: float | None = None, **options: Unpack[SandboxOptions]
-    ) -> Session:
+    def session(self, *, idle_timeout: float | None = None, **options: Unpack[SandboxOptions]) -> Session:
         """Start a session. Use it in a `with` block, or it lives until its idle timeout."""
         fields = {**options, "idle_timeout_ms": milliseconds(idle_timeout)}
         return self.attach(self._transport.call("POST", "/v1/sessions", fields)["id"])
@@ -95,18 +93,14 @@ class Client:
         """Store a DataFrame or an Arrow table until it is deleted."""
         return _frames.upload_table(self._transport, table, name, description)
 
-    def upload_file(
-        self, path: str | os.PathLike[str], **options: Unpack[FileOptions]
-    ) -> list[Frame]:
+    def upload_file(self, path: str | os.PathLike[str], **options: Unpack[FileOptions]) -> list[Frame]:
         """Store a CSV, Excel, JSON, Parquet or Arrow file, as a frame for each sheet.
 
         Whatever may have been misread is reported as a FileWarning.
         """
         source = Path(path)
         with source.open("rb") as file:
-            return _frames.import_file(
-                self._transport, file, {"name": source.name, **options}
-            )
+            return _frames.import_file(self._transport, file, {"name": source.name, **options})
 
     def dataframe(self, frame_id: str) -> pd.DataFrame:
         """Fetch a frame by its id."""
@@ -134,9 +128,7 @@ class Client:
         reply = self._transport.call("POST", f"/v1/datasources/{segment(datasource)}/query", fields)
         return parse_frame(reply, self._transport)
 
-    def create_report(
-        self, code: str, *, frames: Frames | None = None, **look: Unpack[Appearance]
-    ) -> Report:
+    def create_report(self, code: str, *, frames: Frames | None = None, **look: Unpack[Appearance]) -> Report:
         """Verify a React component and store the report. See `APIError.diagnostics`."""
         with Uploads(self._transport).kept_on_success(frames) as ids:
             fields = {"code": code, "frames": ids, **look}
@@ -153,9 +145,7 @@ class Client:
         listed = self._transport.call("GET", "/v1/reports")["reports"]
         return [parse_report(report, self._transport) for report in listed]
 
-    def generate_report(
-        self, question: str, **options: Unpack[ReportQuestionOptions]
-    ) -> GeneratedReport:
+    def generate_report(self, question: str, **options: Unpack[ReportQuestionOptions]) -> GeneratedReport:
         """Have the server's model answer with a verified report."""
         return _agents.generate_report(self._transport, question, options)
 

@@ -147,9 +147,7 @@ def _input_file(name: str, content: bytes | str) -> dict[str, str]:
     return {"name": name, "content_b64": base64.b64encode(raw).decode()}
 
 
-def run(
-    transport: Transport, path: str, code: str, options: CellOptions, uploads: Uploads
-) -> Execution:
+def run(transport: Transport, path: str, code: str, options: CellOptions, uploads: Uploads) -> Execution:
     """Run code. Options that the client doesn't know go to the server, which names them."""
     fields: dict[str, Any] = {"code": code, **options}
     callbacks = {name: fields.pop(f"on_{name}", None) for name in ("stdout", "stderr", "image")}

@@ -77,9 +77,7 @@ class Frame:
 
     def records(self) -> list[dict[str, Any]]:
         """Fetch the frame as a list of rows. This needs neither pandas nor pyarrow."""
-        rows: list[dict[str, Any]] = json.loads(
-            self._transport.fetch(_path(self.id, "json"))
-        )
+        rows: list[dict[str, Any]] = json.loads(self._transport.fetch(_path(self.id, "json")))
         return rows
 
     def save(self, path: str | PathLike[str], format: Format = "csv") -> None:
@@ -121,9 +119,7 @@ def delete_frame(transport: Transport, frame_id: str) -> None:
     transport.call("DELETE", f"/v1/frames/{segment(frame_id)}")
 
 
-def import_file(
-    transport: Transport, body: Body, options: Mapping[str, object]
-) -> list[Frame]:
+def import_file(transport: Transport, body: Body, options: Mapping[str, object]) -> list[Frame]:
     """Upload a file, and pass on the server's warnings about it."""
     query = {
         name: str(value).lower() if isinstance(value, bool) else value

@@ -26,12 +26,16 @@ class Connection:
         self._host = url.netloc.rpartition("@")[2]
         secure = url.scheme == "https"
         try:
-            self.socket = socket.create_connection((url.hostname, url.port or (443 if secure else 80)), timeout)
+            self.socket = socket.create_connection(
+                (url.hostname, url.port or (443 if secure else 80)), timeout
+            )
             self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             if secure:
                 import ssl  # slow to import
 
-                self.socket = ssl.create_default_context().wrap_socket(self.socket, server_hostname=url.hostname)
+                self.socket = ssl.create_default_context().wrap_socket(
+                    self.socket, server_hostname=url.hostname
+                )
         except OSError as error:
             raise self._lost(error) from error
         self._reader = self.socket.makefile("rb")

@@ -45,6 +45,4 @@ class Report:
 def parse_report(data: Mapping[str, Any], transport: Transport) -> Report:
     """Build a Report from the server's JSON."""
     frames = [parse_frame(frame, transport) for frame in data["frames"]]
-    return Report(
-        data["id"], data.get("title", ""), data["url"], frames, data.get("source"), transport
-    )
+    return Report(data["id"], data.get("title", ""), data["url"], frames, data.get("source"), transport)
