@@ -63,7 +63,7 @@ func TestDecision(t *testing.T) {
 
 func TestNoNameOpensAnInternalAddress(t *testing.T) {
 	p := policy{{name: "*"}, {name: "example.com"}}
-	for _, address := range strings.Fields(`0.0.0.0 0.1.2.3 127.0.0.1 127.9.9.9 10.0.0.1 172.16.0.1 192.168.1.1
+	for address := range strings.FieldsSeq(`0.0.0.0 0.1.2.3 127.0.0.1 127.9.9.9 10.0.0.1 172.16.0.1 192.168.1.1
 		169.254.169.254 100.100.100.200 168.63.129.16 192.0.0.192 198.18.0.1 224.0.0.1 240.0.0.1 255.255.255.255
 		:: ::1 fe80::1 fe80::1%eth0 fec0::1 fd00:ec2::254 ff02::1 ::ffff:127.0.0.1 ::127.0.0.1
 		64:ff9b::a00:1 64:ff9b:1::1 2002:7f00:1:: 2001::1`) {
