@@ -116,7 +116,13 @@ func TestContainer(t *testing.T) {
 		wantText(t, post("/v1/run", object{"code": "import pandas as pd\npd.Series([40, 2]).plot.bar(title='销售')\n42"}), `"result":42`, `"stderr":""`, "image/png")
 		wantText(t, post("/v1/run", object{"language": "typescript", "code": "const n: number = require('lodash').sum([40, 2]); n"}), `"result":42`)
 		wantText(t, post("/v1/run", object{"language": "pyodide", "code": "import sys; sys.platform"}), `"result":"emscripten"`)
-		wantText(t, post("/v1/reports", object{"code": "export default function Report() { return <h1>Sales</h1> }"}), "HTTP 201")
+		var upload struct{ Frames []struct{ ID string } }
+		reply := curl("--oauth2-bearer", testKey, "--header", "Content-Type: text/csv", "--data-binary", "total\n42\n", "localhost:9385/v1/frames?name=sales.csv")
+		if err := json.NewDecoder(strings.NewReader(reply)).Decode(&upload); err != nil || len(upload.Frames) != 1 {
+			t.Fatalf("the upload gave %s", reply)
+		}
+		report := fmt.Sprintf("export default function Report() { return <h1>{load_dataframe(%q)[0].total}</h1> }", upload.Frames[0].ID)
+		wantText(t, post("/v1/reports", object{"code": report}), "HTTP 201")
 		wantText(t, curl("--oauth2-bearer", testKey, "localhost:9385/v1/info"), `"seccomp":true`, `"limits":"fallback"`)
 	})
 
