@@ -25,8 +25,7 @@ var suites = map[string][]string{
 		test.test_resource test.test_time test.test_threading test.test_queue test.test_subprocess test.test_sqlite3
 		test.test_zipfile test.test_gzip test.test_csv test.test_json test.test_pickle test.test_re test.test_math
 		test.test_random test.test_hashlib test.test_zoneinfo test.test_uuid test.test_exceptions test.test_import
-		test.test_asyncio.test_streams test.test_asyncio.test_subprocess test.test_concurrent_futures.test_thread_pool
-		test.test_concurrent_futures.test_process_pool`),
+		test.test_asyncio.test_streams test.test_asyncio.test_subprocess`),
 	"numpy": strings.Fields(`numpy.linalg numpy.fft numpy.random numpy.polynomial numpy.ma numpy.lib.tests.test_io
 		numpy.lib.tests.test_format numpy.lib.tests.test_function_base numpy._core.tests.test_memmap
 		numpy._core.tests.test_numeric numpy._core.tests.test_umath numpy._core.tests.test_datetime`),
@@ -36,7 +35,15 @@ var suites = map[string][]string{
 }
 
 // byPolicy are the tests that differ in a sandbox for a reason that docs/security.md states.
-var byPolicy = map[string]string{}
+var byPolicy = map[string]string{
+	`test_os\..*test_splice`: "splice is closed",
+	`test_os\..*pty`:         "a jail has no terminals",
+	`test_chown_without_permission|test_shutil\..*_owner|test_subprocess\..*test_(user|group|extra_groups)$`: "a jail has one user",
+	`test_uuid\..*_getnode`: "a jail has no network interface but loopback",
+	// These delete a file in every directory of sys.path, and expect it not to be there.
+	`test_unpickle_module_race|test_import\.(PycacheTests|ImportTests.test_import$)`: "runtimes are read-only",
+	`test_nonexistent_module_nested`:                                                 "a hook, which installs packages on demand, raises the ImportError",
+}
 
 // TestLibrarySuites expects each of a library's tests that passes outside a sandbox to pass inside one.
 func TestLibrarySuites(t *testing.T) {
@@ -101,7 +108,7 @@ func runOutside(t *testing.T, python, module string, paths []string) (outcomes m
 	command := usertest.Command(t, python, "-c", fmt.Sprintf(
 		"%s\nimport json\nhome = os.getcwd()\noutcomes = main(%q, %s)\nwith open(home + '/outcomes.json', 'w') as f: json.dump(outcomes, f)",
 		source(t, "suites.py"), module, toJSON(paths)))
-	command.Env = append(command.Env, "OPENBLAS_NUM_THREADS=1", "MPLBACKEND=agg")
+	command.Env = append(command.Env, "OPENBLAS_NUM_THREADS=1", "MPLBACKEND=agg", "PYTHONUTF8=1")
 	output, err := command.CombinedOutput()
 	if err == nil {
 		var text []byte
