@@ -20,8 +20,9 @@ from glovebox.tasks.ingest.table import Table
 
 # The content decides the format, as names are often wrong: many an .xls is a text file.
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_UNREADABLE = {
-    (b"\x1f\x8b", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"7z\xbc\xaf", b"Rar!\x1a"): "compressed: unpack it first",
+_ARCHIVES = (b"\x1f\x8b", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"7z\xbc\xaf", b"Rar!\x1a")
+_UNREADABLE: dict[tuple[bytes, ...], str] = {
+    _ARCHIVES: "compressed: unpack it first",
     (b"SQLite format 3",): "a SQLite database: add it as a datasource",
     (b"%PDF-",): "a PDF, which has no table that can be read: export the data as CSV or Excel",
     (b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a"): "a picture, not a table",
@@ -51,7 +52,9 @@ def run(params: dict[str, Any], task: Task) -> object:
     return {"tables": tables, "warnings": warnings.texts()}
 
 
-def _tables(path: Path, name: str, options: Options, warnings: Warnings) -> Iterator[tuple[str, columnar.Batches]]:
+def _tables(
+    path: Path, name: str, options: Options, warnings: Warnings
+) -> Iterator[tuple[str, columnar.Batches]]:
     with path.open("rb") as file:
         magic = file.read(16)
     for magics, what in _UNREADABLE.items():

@@ -48,7 +48,7 @@ _PATTERNS = tuple(
         rf"{_WEEKDAY}{_DAY}(?:[-/ ]| de )?{_NAME}(?:[-/ ]|, | de )?{_YEAR}",
         rf"{_WEEKDAY}{_NAME}[-/ ]{_DAY}(?:[-/ ]|, ?){_YEAR}",
         rf"(?P<year>\d{{4}})[-/ ]{_NAME}[-/ ]{_DAY}",
-        r"(?P<year>[12]\d{3})(?P<month>\d\d)(?P<day>\d\d)",  # a number, unless its column's name says otherwise
+        r"(?P<year>[12]\d{3})(?P<month>\d\d)(?P<day>\d\d)",  # only in a column named like a date
     )
 )
 _FEWEST_DIGITS = 3

@@ -77,9 +77,7 @@ class _Reader:
                 yield line
 
         while True:
-            parser = csv.reader(
-                lines(), delimiter=self._separator, skipinitialspace=True, strict=True
-            )
+            parser = csv.reader(lines(), delimiter=self._separator, skipinitialspace=True, strict=True)
             try:
                 for row in parser:
                     self._number += 1
@@ -130,15 +128,11 @@ class _Reader:
         try:
             table = pyarrow.csv.read_csv(
                 pa.py_buffer(data),
-                pyarrow.csv.ReadOptions(
-                    column_names=names, use_threads=False, block_size=len(data) + 1
-                ),
+                pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
                 pyarrow.csv.ParseOptions(
                     delimiter=self._separator, newlines_in_values=True, ignore_empty_lines=False
                 ),
-                pyarrow.csv.ConvertOptions(
-                    column_types=dict.fromkeys(names, pa.string()), check_utf8=False
-                ),
+                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
             )
         except pa.ArrowInvalid:  # a row of another width
             return None

@@ -46,8 +46,7 @@ def _named(name: str) -> str:
         io.TextIOWrapper(io.BytesIO(), name)  # also refuses codecs that are not for text
     except (LookupError, ValueError):
         raise Refusal(
-            f"unknown encoding {quote(name)}: use one such as utf-8, utf-16, windows-1252, gbk "
-            "or shift-jis"
+            f"unknown encoding {quote(name)}: use one such as utf-8, utf-16, windows-1252, gbk or shift-jis"
         ) from None
     codec = codecs.lookup(name).name
     return _SUPERSETS.get(codec, codec)
@@ -89,9 +88,7 @@ def _guess(path: Path, bad_line: int, warnings: Warnings) -> str:
             break
     sample = list(words)[:_SAMPLE_WORDS]
     if 2 * sum("\ufffd" not in word.decode(errors="replace") for word in sample) > len(sample):
-        raise Refusal(
-            f"most of it is UTF-8, but line {bad_line} is not: save the file in one encoding"
-        )
+        raise Refusal(f"most of it is UTF-8, but line {bad_line} is not: save the file in one encoding")
     for codec in _candidates(b" ".join(sample)):
         if _first_bad_line(path, codec) is None:
             name = legacy.name(codec)

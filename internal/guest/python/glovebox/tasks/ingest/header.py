@@ -37,9 +37,7 @@ def sample_size(options: Options) -> int:
     return _SAMPLE_ROWS + (options.header_row or 0)
 
 
-def find(
-    sample: Sequence[Row], merges: Sequence[Merge], options: Options, warnings: Warnings
-) -> Header:
+def find(sample: Sequence[Row], merges: Sequence[Merge], options: Options, warnings: Warnings) -> Header:
     """Return the header of a grid that has something in its sample."""
     grid = _Grid(sample, merges)
     if options.header_row == 0:
@@ -92,8 +90,7 @@ class _Grid:
         self.lengths = [len(row) for row in sample]
         width = max(self.lengths)
         self.rows = [
-            [_untagged(cells.tidy_one(cell)) for cell in row] + [""] * (width - len(row))
-            for row in sample
+            [_untagged(cells.tidy_one(cell)) for cell in row] + [""] * (width - len(row)) for row in sample
         ]
         self.filled = [{c for c, cell in enumerate(row) if cell} for row in self.rows]
         self.merges = [merge for merge in merges if merge[0][0] < len(sample)]
@@ -189,7 +186,9 @@ class _Grid:
         """Report whether row i gives the units of the columns."""
         if not self.is_data(i + 1) or self.filled[i].isdisjoint(self.typed):
             return False
-        return all(re.fullmatch(_UNIT if c in self.typed else _NO_UNIT, self.rows[i][c]) for c in self.filled[i])
+        return all(
+            re.fullmatch(_UNIT if c in self.typed else _NO_UNIT, self.rows[i][c]) for c in self.filled[i]
+        )
 
     def header_rows(self, row: int) -> tuple[int, int]:
         """Return the first and last row of the header that row is part of."""

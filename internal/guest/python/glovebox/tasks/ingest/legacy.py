@@ -50,7 +50,8 @@ def _latin(before: str, run: str, after: str) -> float:
             if not character.isalpha() or character == "ƒ":
                 return 0
         elif character not in _JOINING and (
-            (_is_letter(left) and character not in _CLOSING) or (_is_letter(right) and character not in _OPENING)
+            (_is_letter(left) and character not in _CLOSING)
+            or (_is_letter(right) and character not in _OPENING)
         ):
             return 0.3
     letters = sum(map(_is_letter, run))

@@ -17,7 +17,10 @@ KINDS = ("number", "date", "boolean", "text")
 
 _PLAINLY_TEXT = 1000  # values, beyond which a column of mostly text needs no closer look
 _MAX_LABELS = 200
-_DATE_NAME = re.compile(r"(?i:(^|[\W_])(date|datum|fecha|timestamp|at)$|^(day|when|created|updated)$|^date[\W_](?!key|id))|[a-z]Date$|日期|日付")
+_DATE_NAME = re.compile(
+    r"(?i:(^|[\W_])(date|datum|fecha|timestamp|at)$|^(day|when|created|updated)$"
+    r"|^date[\W_](?!key|id))|[a-z]Date$|日期|日付"
+)
 
 
 @dataclass(frozen=True, order=True)
