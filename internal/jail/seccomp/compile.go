@@ -20,6 +20,8 @@ var (
 	allow  = bpf.RetConstant{Val: unix.SECCOMP_RET_ALLOW}
 	refuse = bpf.RetConstant{Val: unix.SECCOMP_RET_ERRNO | uint32(unix.EPERM)}
 	absent = bpf.RetConstant{Val: unix.SECCOMP_RET_ERRNO | uint32(unix.ENOSYS)}
+	// ignore reports success, and does nothing.
+	ignore = bpf.RetConstant{Val: unix.SECCOMP_RET_ERRNO}
 )
 
 // firstRecent is where refusals turn from EPERM to ENOSYS, the one error on which
@@ -30,14 +32,24 @@ const firstRecent = unix.SYS_CLONE3
 // A rule is the code that decides one system call.
 type rule []bpf.Instruction
 
-// A condition tests the low 32 bits of an argument, which is all that the kernel
-// reads of those that the policy names.
-type condition struct{ arg, mask, value uint32 }
+// A condition tests half of an argument. The low half is all that the kernel
+// reads of the numbers that the policy names.
+type condition struct {
+	arg, mask, value uint32
+	high             bool
+}
 
 // A match holds if all of its conditions do.
 type match []condition
 
-func equal(arg, value uint32) condition { return condition{arg, math.MaxUint32, value} }
+func equal(arg, value uint32) condition {
+	return condition{arg: arg, mask: math.MaxUint32, value: value}
+}
+
+// withNull adds to a match that an argument is the null pointer.
+func (m match) withNull(arg uint32) match {
+	return slices.Concat(m, match{equal(arg, 0), {arg: arg, mask: math.MaxUint32, high: true}})
+}
 
 func always() rule { return rule{allow} }
 
@@ -55,7 +67,11 @@ func unless(c condition) rule { return append(match{c}.then(refuse), allow) }
 func (m match) then(verdict bpf.Instruction) rule {
 	code := rule{verdict}
 	for _, c := range slices.Backward(m) {
-		test := rule{bpf.LoadAbsolute{Off: argsOffset + 8*c.arg, Size: 4}}
+		offset := argsOffset + 8*c.arg
+		if c.high {
+			offset += 4
+		}
+		test := rule{bpf.LoadAbsolute{Off: offset, Size: 4}}
 		if c.mask != math.MaxUint32 {
 			test = append(test, bpf.ALUOpConstant{Op: bpf.ALUOpAnd, Val: c.mask})
 		}

@@ -2,7 +2,11 @@
 // compiles them to a filter.
 package seccomp
 
-import "golang.org/x/sys/unix"
+import (
+	"slices"
+
+	"golang.org/x/sys/unix"
+)
 
 // Policy selects a filter.
 type Policy struct {
@@ -57,8 +61,7 @@ var everyday = []uintptr{
 	unix.SYS_SETSID, unix.SYS_GETUID, unix.SYS_GETEUID, unix.SYS_GETGID, unix.SYS_GETEGID, unix.SYS_GETRESUID,
 	unix.SYS_GETRESGID, unix.SYS_GETGROUPS, unix.SYS_SETUID, unix.SYS_SETGID, unix.SYS_SETREUID,
 	unix.SYS_SETREGID, unix.SYS_SETRESUID, unix.SYS_SETRESGID, unix.SYS_CAPGET, unix.SYS_GETRLIMIT,
-	unix.SYS_SETRLIMIT, unix.SYS_PRLIMIT64, unix.SYS_GETRUSAGE, unix.SYS_UNAME, unix.SYS_SYSINFO,
-	unix.SYS_GETRANDOM,
+	unix.SYS_GETRUSAGE, unix.SYS_UNAME, unix.SYS_SYSINFO, unix.SYS_GETRANDOM,
 
 	// Signals and time.
 	unix.SYS_RT_SIGACTION, unix.SYS_RT_SIGPROCMASK, unix.SYS_RT_SIGRETURN, unix.SYS_RT_SIGPENDING,
@@ -72,7 +75,6 @@ var everyday = []uintptr{
 	// Sockets that the guest already has: its channel, and the pairs that event loops wake themselves with.
 	unix.SYS_SENDTO, unix.SYS_RECVFROM, unix.SYS_SENDMSG, unix.SYS_RECVMSG, unix.SYS_SENDMMSG,
 	unix.SYS_RECVMMSG, unix.SYS_SHUTDOWN, unix.SYS_GETSOCKNAME, unix.SYS_GETPEERNAME, unix.SYS_GETSOCKOPT,
-	unix.SYS_SETSOCKOPT,
 }
 
 const (
@@ -86,10 +88,17 @@ const (
 // rules returns what is open. All else is refused with an errno, never a kill,
 // so that libraries which probe for a feature carry on without it.
 func (p Policy) rules() map[uintptr]rule {
+	linger := match{equal(1, unix.SOL_SOCKET), equal(2, unix.SO_LINGER)}
+	core := match{equal(1, unix.RLIMIT_CORE)}
 	rules := map[uintptr]rule{
 		// A lease on a runtime's file would stall every other sandbox that opens it.
 		unix.SYS_FCNTL:      unless(equal(1, unix.F_SETLEASE)),
 		unix.SYS_SOCKETPAIR: when(match{equal(0, unix.AF_UNIX)}),
+		// A lingering socket, sent down the channel, would stall the server's thread that drops it.
+		unix.SYS_SETSOCKOPT: append(linger.then(ignore), allow),
+		// Programs lower this limit to have no core dumps, but at zero the host's handler would get them.
+		unix.SYS_SETRLIMIT: append(match{equal(0, unix.RLIMIT_CORE)}.then(ignore), allow),
+		unix.SYS_PRLIMIT64: slices.Concat(core.withNull(2).then(allow), core.withNull(3).then(ignore), core.then(refuse), always()),
 	}
 	open := func(calls ...uintptr) {
 		for _, call := range calls {
