@@ -67,10 +67,8 @@ func (h *Host) StartTemplate(ctx context.Context, recipe Recipe) (*Template, err
 		control.Close()
 		return nil, err
 	}
-	t := &Template{
-		host: h, warden: warden, control: newClient(control, "template"), process: pidfd{made[0]},
-		exec: recipe.Exec, plans: map[confinement]string{},
-	}
+	t := &Template{host: h, warden: warden, process: pidfd{made[0]}, exec: recipe.Exec, plans: map[confinement]string{}}
+	t.control = newClient(control, "template", func() { t.process.signal(unix.SIGKILL) })
 	if err := t.awaitReady(ctx); err != nil {
 		t.kill()
 		if words := <-complaints; words != "" {

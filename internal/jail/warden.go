@@ -71,7 +71,8 @@ func startWarden(cgroups []string) (*warden, error) {
 		}
 		return nil, &StepError{stepStartWarden, err}
 	}
-	return &warden{newClient(ours, "warden"), process, guest}, nil
+	kill := func() { _ = process.Process.Kill() } // it may have ended already
+	return &warden{newClient(ours, "warden", kill), process, guest}, nil
 }
 
 func (w *warden) ask(o order, want int, files ...*os.File) ([]*os.File, error) {

@@ -15,6 +15,8 @@ const (
 	watchInterval = 20 * time.Millisecond
 	// quietInterval is for a jail that has used no CPU time for a second.
 	quietInterval = 200 * time.Millisecond
+	// restingInterval is for one that is also stopped, which a timer of its own can undo.
+	restingInterval = 3 * time.Second
 	// cpuBurst is how far ahead of its quota a jail may get before it is stopped.
 	cpuBurst = 100 * time.Millisecond
 	// stackAllowance is the address space that a thread takes and hardly uses.
@@ -73,7 +75,7 @@ func (w *watchdog) Rest() error {
 	defer w.mu.Unlock()
 	w.resting = true
 	w.setStopped(true)
-	// Processes can continue each other, so look again until they have stayed still.
+	// Processes can continue each other, so look closely until they have stayed still.
 	w.watch()
 	return nil
 }
@@ -129,6 +131,8 @@ func (w *watchdog) check() {
 		w.timer.Reset(watchInterval)
 	case !w.resting:
 		w.timer.Reset(quietInterval)
+	default:
+		w.timer.Reset(restingInterval)
 	}
 }
 

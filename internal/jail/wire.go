@@ -134,16 +134,21 @@ type answer struct {
 // client is the server's end of a wire.
 type client struct {
 	*wire
-	peer string
-	gone chan struct{} // closed when the peer is
+	peer     string
+	kill     func()
+	patience time.Duration // for an answer
+	gone     chan struct{} // closed when the peer is
 
 	mu      sync.Mutex
 	lastID  int64
 	waiting map[int64]chan answer
 }
 
-func newClient(conn *net.UnixConn, peer string) *client {
-	c := &client{wire: newWire(conn), peer: peer, gone: make(chan struct{}), waiting: map[int64]chan answer{}}
+func newClient(conn *net.UnixConn, peer string, kill func()) *client {
+	c := &client{
+		wire: newWire(conn), peer: peer, kill: kill, patience: time.Minute,
+		gone: make(chan struct{}), waiting: map[int64]chan answer{},
+	}
 	go c.dispatch()
 	return c
 }
@@ -193,8 +198,12 @@ func (c *client) call(request any, answers <-chan answer, want int, files ...*os
 	if err := c.send(request, files...); err != nil {
 		return nil, fmt.Errorf("the %s %w: %w", c.peer, ErrGone, err)
 	}
-	// A peer that is stopped or stuck would otherwise hang every caller.
-	stuck := time.AfterFunc(time.Minute, func() { c.conn.Close() })
+	// A peer that is stopped or stuck would otherwise hang every caller. It is killed
+	// first: a warden that saw the socket close would remove the server's cgroups.
+	stuck := time.AfterFunc(c.patience, func() {
+		c.kill()
+		c.conn.Close()
+	})
 	defer stuck.Stop()
 	select {
 	case reply := <-answers:
