@@ -72,7 +72,7 @@ func (w *workspace) putFile(ctx context.Context, name string, content io.Reader)
 		_ = disk.Grant(-source.granted) // refused only if the code has filled the room meanwhile
 		return 0, explainFile(name, err)
 	}
-	const page = 4096
+	page := int64(os.Getpagesize())
 	size := (info.Size + page - 1) &^ (page - 1)
 	w.mu.Lock()
 	defer w.mu.Unlock()

@@ -31,6 +31,7 @@ type job struct {
 	stdout, stderr *capture
 	imageBytes     int64
 	frame          incomingFrame
+	complaint      sync.Once // a guest can repeat a call that fails, and would flood the log
 }
 
 // execute runs r. If started is not nil, it is given the means to interrupt.
@@ -142,7 +143,7 @@ func (j *job) explain(err error) string {
 	case j.supervisor.ctx.Err() != nil:
 		return "the run is being stopped"
 	case fault.KindOf(err) == fault.Internal:
-		j.engine.log.Error("a sandbox's call failed", "error", err)
+		j.complaint.Do(func() { j.engine.log.Error("a sandbox's call failed", "error", err) })
 		return "the server failed to do that; its log has the cause"
 	}
 	return err.Error()

@@ -83,12 +83,17 @@ func (e *Engine) CreateSession(ctx context.Context, c store.Caller, o SessionOpt
 	if err == nil {
 		_, err = w.open(ctx, kindFor(o.Language, "", true, o.Policy == Strict))
 	}
+	if err == nil {
+		// Its cost is known only now, and a whole burst may have been reserved meanwhile.
+		if err = e.sessions.grow(s, w.box.jail.Memory()); err != nil {
+			w.close()
+		}
+	}
 	if err != nil {
 		e.sessions.remove(s)
 		return nil, err
 	}
 	s.life, s.end = context.WithCancelCause(context.Background())
-	s.measure()
 	s.mu.Lock()
 	s.lastUsed = time.Now()
 	s.expiry, s.rest = time.AfterFunc(o.IdleTimeout, s.expire), time.AfterFunc(restAfter, s.putToRest)
@@ -196,7 +201,7 @@ func (s *Session) PutFile(ctx context.Context, name string, content io.Reader) (
 		return 0, err
 	}
 	defer done()
-	size, err := s.workspace.putFile(ctx, name, content)
+	size, err := s.workspace.putFile(ctx, name, chargedReader{content, s})
 	return size, cmp.Or(context.Cause(s.life), err)
 }
 

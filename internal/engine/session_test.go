@@ -138,6 +138,34 @@ func TestSessionsAreAdmittedAndExpire(t *testing.T) {
 	wantFault(t, err, fault.NotFound, "expired")
 }
 
+func TestBurstsAndUploadsStayWithinSessionMemory(t *testing.T) {
+	const budget = 24 << 20
+	rig := enginetest.New(t, func(o *engine.Options) { o.Limits.SessionMemoryMB = budget >> 20 })
+	s := rig.Session(t, engine.Sandbox{})
+	large := strings.Repeat("x", budget)
+	_, err := s.Run(t.Context(), engine.Request{Code: "1", Files: []engine.InputFile{{Name: "large", Content: []byte(large)}}})
+	wantFault(t, err, fault.Busy, "the limit for all is 24 MiB")
+	_, err = s.PutFile(t.Context(), "large", strings.NewReader(large))
+	wantFault(t, err, fault.Busy, "the limit for all is 24 MiB")
+	s.Close()
+
+	// Node's sandboxes share no memory, so each costs many times what is reserved for it.
+	const burst = 8
+	var creating sync.WaitGroup
+	for range burst {
+		creating.Go(func() {
+			options := engine.SessionOptions{Sandbox: engine.Sandbox{Language: engine.Node}}
+			if _, err := rig.Engine.CreateSession(t.Context(), enginetest.Caller, options); err != nil && fault.KindOf(err) != fault.Busy {
+				t.Error(err)
+			}
+		})
+	}
+	creating.Wait()
+	if stats := rig.Engine.Stats(); stats.Sessions == burst {
+		t.Errorf("all were admitted, and use %d MiB", stats.SessionMemoryBytes>>20)
+	}
+}
+
 func TestUnusedFramesGoWithTheirSession(t *testing.T) {
 	rig := enginetest.Shared(t)
 	s := rig.Session(t, engine.Sandbox{})

@@ -36,6 +36,11 @@ func (s *Session) Run(ctx context.Context, r Request) (*Execution, error) {
 	if err := cmp.Or(context.Cause(s.life), w.receive(ctx, &r)); err != nil {
 		return nil, err
 	}
+	for _, file := range r.Files {
+		if err := e.sessions.grow(s, int64(len(file.Content))); err != nil {
+			return nil, err
+		}
+	}
 	if err := e.admission.enter(ctx, w.owner); err != nil {
 		return nil, err
 	}
@@ -122,6 +127,10 @@ func (w *workspace) bury() {
 // revive gives a session a new interpreter: in its own jail, or else in a new one.
 func (w *workspace) revive(ctx context.Context) error {
 	if w.respawn(ctx) != nil {
+		// A caller that has gone is no reason to give up the jail.
+		if err := context.Cause(ctx); err != nil {
+			return err
+		}
 		if err := w.relocate(ctx); err != nil {
 			return err
 		}
@@ -158,10 +167,11 @@ func (w *workspace) relocate(ctx context.Context) error {
 		return err
 	}
 	defer w.engine.discard(old)
-	room := old.jail.Disk.Size()
+	room, lost := old.jail.Disk.Size(), 0
 	for _, info := range old.jail.Disk.Files() {
 		file, err := old.jail.Disk.Open(info.Name)
 		if err != nil {
+			lost++
 			continue
 		}
 		if info.Size <= room {
@@ -170,8 +180,11 @@ func (w *workspace) relocate(ctx context.Context) error {
 		}
 		file.Close()
 		if err != nil {
-			w.engine.log.Warn("a restarted session lost a file")
+			lost++
 		}
+	}
+	if lost > 0 {
+		w.engine.log.Warn("a restarted session lost files", "count", lost)
 	}
 	return nil
 }

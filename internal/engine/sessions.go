@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -24,6 +25,8 @@ type sessionTable struct {
 
 // sessionOverhead stands for a jail's kernel objects, which no cgroup of its own counts.
 const sessionOverhead = 1 << 20
+
+const advice = "delete a session, or wait for an idle one to expire"
 
 func newSessionTable(limits Limits, hostMemory int64) *sessionTable {
 	return &sessionTable{
@@ -48,7 +51,6 @@ func (t *sessionTable) all() []*Session {
 func (t *sessionTable) reserve(s *Session) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	const advice = "delete a session, or wait for an idle one to expire"
 	o := s.workspace.owner
 	switch {
 	case t.count.tenants[o] >= t.limits.TenantSessions:
@@ -58,12 +60,45 @@ func (t *sessionTable) reserve(s *Session) error {
 	case t.count.total >= t.limits.Sessions:
 		return fault.Busy.Errorf("the server has its limit of %d sessions: %s", t.limits.Sessions, advice)
 	case t.memory+sessionOverhead > t.budget:
-		return fault.Busy.Errorf("sessions are using %d MiB of memory, and the limit for all is %d MiB: %s", t.memory>>20, t.budget>>20, advice)
+		return t.full()
 	}
 	t.count.add(o, 1)
 	s.charged = sessionOverhead
 	t.memory += s.charged
 	return nil
+}
+
+func (t *sessionTable) full() error {
+	return fault.Busy.Errorf("sessions are using %d MiB of memory, and the limit for all is %d MiB: %s", t.memory>>20, t.budget>>20, advice)
+}
+
+// grow charges s for more memory, if there is room. Its next measure corrects the figure.
+func (t *sessionTable) grow(s *Session, bytes int64) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if bytes == 0 || s.charged == 0 {
+		return nil
+	}
+	if t.memory+bytes > t.budget {
+		return t.full()
+	}
+	t.memory += bytes
+	s.charged += bytes
+	return nil
+}
+
+// chargedReader charges a session for an upload as it arrives, since its disk is memory.
+type chargedReader struct {
+	source  io.Reader
+	session *Session
+}
+
+func (c chargedReader) Read(p []byte) (int, error) {
+	n, err := c.source.Read(p)
+	if full := c.session.engine.sessions.grow(c.session, int64(n)); full != nil {
+		return 0, full
+	}
+	return n, err
 }
 
 func (t *sessionTable) publish(s *Session) {

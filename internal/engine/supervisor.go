@@ -24,6 +24,8 @@ const (
 	sessionGrace = 2 * time.Second
 	// Memory is checked, and a request to stop repeated, at this interval.
 	checkInterval = 250 * time.Millisecond
+	// maxOffClock bounds the time that one job isn't charged for, as its threads run on meanwhile.
+	maxOffClock = 5 * time.Minute
 )
 
 // supervisor ends a guest's job from outside, whatever the guest or the caller
@@ -37,6 +39,7 @@ type supervisor struct {
 	oomKills int64
 	clock    *time.Timer
 	deadline time.Time
+	excused  time.Duration // spent off the clock
 	finished chan struct{}
 	gone     chan struct{}
 	killed   bool
@@ -60,12 +63,14 @@ func (s *supervisor) watch(process *jail.Guest, grace time.Duration) {
 	var patience <-chan time.Time
 	var asked time.Time
 	demoted := false
+	defer func() {
+		if demoted { // a session's jail outlives its guest
+			_ = s.box.jail.SetPriority(jail.Foreground) // priorities are only a courtesy
+		}
+	}()
 	for stopping := s.ctx.Done(); ; {
 		select {
 		case <-s.finished:
-			if demoted {
-				_ = s.box.jail.SetPriority(jail.Foreground) // priorities are only a courtesy
-			}
 			return
 		case <-process.Ended():
 			// Its children may hold the channel open. What it had sent can still be read.
@@ -106,14 +111,12 @@ func (s *supervisor) outOfMemory() bool { return s.box.jail.OOMKills() > s.oomKi
 
 // offClock does work that is not the guest's fault without counting its time.
 func (s *supervisor) offClock(work func()) {
-	if !s.clock.Stop() {
-		work()
-		return
-	}
-	left := time.Until(s.deadline)
+	allowance, began := maxOffClock-s.excused, time.Now()
+	s.clock.Reset(time.Until(s.deadline.Add(allowance)))
 	work()
-	s.deadline = time.Now().Add(left)
-	s.clock.Reset(left)
+	took := min(time.Since(began), allowance)
+	s.excused, s.deadline = s.excused+took, s.deadline.Add(took)
+	s.clock.Reset(time.Until(s.deadline))
 }
 
 // finish ends the supervision, and returns why the job was stopped, if it was.
