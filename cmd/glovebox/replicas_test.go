@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"net"
@@ -54,24 +55,24 @@ func startFleet(t *testing.T) *fleet {
 	f := &fleet{variables: map[string][]string{}, replicas: map[string]*process{}}
 	file := filepath.Join(t.TempDir(), "glovebox.toml")
 	settings := fmt.Sprintf("pool_size = 1\n[shutdown]\nsessions = '10m'\n[storage.s3]\nendpoint = %q\nbucket = %q\n[cluster.peers]\n", bucket.Options.Endpoint, bucket.Options.Bucket)
-	var upstreams string
+	var peers, upstreams strings.Builder
 	for i, name := range []string{"a", "b", "c"} {
 		public, peer := freeAddress(t, 10+i), freeAddress(t, 20+i)
-		settings += fmt.Sprintf("%s = 'http://%s'\n", name, peer)
-		upstreams += "server " + public + " max_fails=0;\n"
+		fmt.Fprintf(&peers, "%s = 'http://%s'\n", name, peer)
+		fmt.Fprintf(&upstreams, "server %s max_fails=0;\n", public)
 		f.variables[name] = []string{
 			"GLOVEBOX_CONFIG=" + file, "GLOVEBOX_LISTEN=" + public, "GLOVEBOX_API_KEY=" + fleetKey,
 			"GLOVEBOX_CLUSTER_REPLICA=" + name, "GLOVEBOX_CLUSTER_LISTEN=" + peer, "GLOVEBOX_CLUSTER_SECRET=a secret of this test",
 			"AWS_ACCESS_KEY_ID=" + bucket.Options.AccessKey, "AWS_SECRET_ACCESS_KEY=" + bucket.Options.SecretKey,
 		}
 	}
-	if err := os.WriteFile(file, []byte(settings), 0o600); err != nil {
+	if err := os.WriteFile(file, []byte(settings+peers.String()), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	for name := range f.variables {
 		f.start(t, name)
 	}
-	f.Client = servertest.Client{URL: startNginx(t, upstreams)}.As(fleetKey, "")
+	f.Client = servertest.Client{URL: startNginx(t, upstreams.String())}.As(fleetKey, "")
 	return f
 }
 
@@ -92,13 +93,13 @@ func startNginx(t *testing.T, upstreams string) (url string) {
 		t.Fatal(err)
 	}
 	dir, address := t.TempDir(), freeAddress(t, 1)
-	settings := "daemon off; master_process off; pid nginx.pid; events {}\nhttp { access_log off;\n"
+	settings := bytes.NewBufferString("daemon off; master_process off; pid nginx.pid; events {}\nhttp { access_log off;\n")
 	for _, kind := range []string{"client_body", "proxy", "fastcgi", "uwsgi", "scgi"} {
-		settings += kind + "_temp_path " + dir + ";\n"
+		fmt.Fprintf(settings, "%s_temp_path %s;\n", kind, dir)
 	}
 	location := regexp.MustCompile("(?s)```nginx\n(.*?)```").FindSubmatch(manual)[1]
-	settings += fmt.Sprintf("upstream glovebox { %s }\nserver { listen %s;\n%s}}\n", upstreams, address, location)
-	if err := os.WriteFile(filepath.Join(dir, "nginx.conf"), []byte(settings), 0o600); err != nil {
+	fmt.Fprintf(settings, "upstream glovebox { %s }\nserver { listen %s;\n%s}}\n", upstreams, address, location)
+	if err := os.WriteFile(filepath.Join(dir, "nginx.conf"), settings.Bytes(), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	var log strings.Builder

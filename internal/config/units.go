@@ -16,15 +16,15 @@ type Duration struct{ time.Duration }
 
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (d *Duration) UnmarshalText(text []byte) error {
-	spelling, scale := strings.ToLower(strings.TrimSpace(string(text))), time.Duration(1)
+	spelling, scale := strings.ToLower(strings.TrimSpace(string(text))), int64(1)
 	if days, ok := strings.CutSuffix(spelling, "d"); ok && !strings.ContainsAny(days, "hms") {
 		spelling, scale = days+"h", 24
 	}
 	value, err := time.ParseDuration(spelling)
-	if err != nil || value < 0 || value > math.MaxInt64/scale {
+	if err != nil || value < 0 || int64(value) > math.MaxInt64/scale {
 		return fmt.Errorf(`%q is not a duration, such as "30s", "1m30s" or "7d"`, text)
 	}
-	d.Duration = value * scale
+	d.Duration = value * time.Duration(scale)
 	return nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"io"
+	"maps"
 	"net/http"
 	"strings"
 	"testing"
@@ -24,9 +25,7 @@ type Client struct {
 // With returns a client that also sends a header. "Host" works too.
 func (c Client) With(name, value string) Client {
 	header := http.Header{}
-	for existing, values := range c.Header {
-		header[existing] = values
-	}
+	maps.Copy(header, c.Header)
 	header.Set(name, value)
 	return Client{URL: c.URL, Header: header}
 }
@@ -77,9 +76,7 @@ func (c Client) Open(tb testing.TB, method, path string, body any) *http.Respons
 	if body != nil {
 		request.Header.Set("Content-Type", "application/json")
 	}
-	for name, values := range c.Header {
-		request.Header[name] = values
-	}
+	maps.Copy(request.Header, c.Header)
 	if host := c.Header.Get("Host"); host != "" {
 		request.Host = host
 	}

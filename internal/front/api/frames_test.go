@@ -43,7 +43,7 @@ func TestBadFrameRequests(t *testing.T) {
 	s := servertest.Shared(t)
 	s.Post(t, "/v1/frames", "a\n1").Want(t, http.StatusUnprocessableEntity, "name is required")
 	s.Post(t, "/v1/frames?name=a.csv&header_row=top", "a\n1").Want(t, http.StatusUnprocessableEntity, "header_row")
-	s.Post(t, "/v1/frames?name=a.csv&seperator=x", "a\n1").Want(t, http.StatusUnprocessableEntity, "seperator")
+	s.Post(t, "/v1/frames?name=a.csv&delimiter=x", "a\n1").Want(t, http.StatusUnprocessableEntity, "delimiter")
 	s.Post(t, "/v1/frames?name=a.csv&separator=;", "a\n1").Want(t, http.StatusCreated)
 	s.Post(t, "/v1/frames?name=a.parquet", "PAR1 and no more").Want(t, http.StatusUnprocessableEntity)
 	s.With("Content-Type", "multipart/form-data; boundary=x").Post(t, "/v1/frames?name=a.csv", "--x").Want(t, http.StatusUnsupportedMediaType, "--data-binary")
