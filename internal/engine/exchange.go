@@ -18,18 +18,23 @@ type ending struct {
 	failure error          // what a message's handler returned, or a violation of the protocol
 	// survived says that the interpreter can take another job.
 	survived bool
+	// unread says that the guest ended before it had read the whole job.
+	unread bool
 }
 
 // exchange sends a job and hands the guest's messages to handle, until the job
 // is done or the guest is dead.
 func (b *sandbox) exchange(s *supervisor, send func() error, handle func(*guest.Message) error) (end ending) {
 	err := send()
-	for err == nil && end.done == nil && end.failure == nil {
+	end.unread = err != nil
+	for first := true; err == nil && end.done == nil && end.failure == nil; first = false {
 		var message *guest.Message
 		switch message, err = b.conn.Receive(); {
 		case errors.Is(err, guest.ErrProtocol):
 			end.failure = err
 		case err != nil:
+			// A socket is reset if it closes with data in it, which at first can only be the job.
+			end.unread = first && errors.Is(err, unix.ECONNRESET)
 		case message.Type != guest.Done:
 			end.failure = handle(message)
 		case len(message.Body) > 0 && !json.Valid(message.Body):

@@ -57,11 +57,7 @@ func (w *workspace) execute(ctx context.Context, r *Request, started func(interr
 		started(func() { j.supervisor.stop(errInterrupted) })
 	}
 
-	var unsent error
-	end := box.exchange(j.supervisor, func() error {
-		unsent = box.conn.Run(j.guestJob())
-		return unsent
-	}, j.handle)
+	end := box.exchange(j.supervisor, func() error { return box.conn.Run(j.guestJob()) }, j.handle)
 
 	wall := time.Since(began)
 	j.listen(nil, nil)
@@ -76,7 +72,7 @@ func (w *workspace) execute(ctx context.Context, r *Request, started func(interr
 		return nil, errClosed
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
-	case unsent != nil && end.stopped == nil:
+	case end.unread && end.stopped == nil:
 		return nil, errStillborn
 	case end.failure != nil && !errors.Is(end.failure, guest.ErrProtocol):
 		return nil, end.failure

@@ -166,6 +166,20 @@ func TestBurstsAndUploadsStayWithinSessionMemory(t *testing.T) {
 	}
 }
 
+func TestCallThatADyingInterpreterNeverReadIsRunAgain(t *testing.T) {
+	s := enginetest.Shared(t).Session(t, engine.Sandbox{})
+	// It answers for itself, and dies once the next call is in its socket.
+	cell(t, s, `
+import os, select, struct
+done = b'{"type": "done"}'
+os.write(3, struct.pack("<II", len(done), 0) + done)
+select.select([3], [], [])
+os.kill(os.getpid(), 9)`)
+	if x := cell(t, s, "6 * 7"); string(x.Result) != "42" || !*x.Restarted {
+		t.Errorf("status %s with the result %s, and restarted is %t", x.Status, x.Result, *x.Restarted)
+	}
+}
+
 func TestUnusedFramesGoWithTheirSession(t *testing.T) {
 	rig := enginetest.Shared(t)
 	s := rig.Session(t, engine.Sandbox{})
