@@ -71,14 +71,24 @@ func pathIn(controller, membership string) (string, bool) {
 	return "", false
 }
 
-// MemoryLimit returns the limit of the cgroup that the process started in, or zero if it has none.
+// MemoryLimit returns the limit that binds the cgroup that the process started in, or zero if none does.
 func MemoryLimit() int64 {
 	home, err := startedIn()
 	if err != nil {
 		return 0
 	}
 	if home.unified {
-		return number(home.memory+"/memory.max", "")
+		return tightestLimit(home.memory)
 	}
 	return number(home.memory+"/memory.stat", "hierarchical_memory_limit")
+}
+
+// tightestLimit looks at a v2 cgroup and its ancestors, as a service's limit may be on its slice.
+func tightestLimit(dir string) (tightest int64) {
+	for ; dir != "/"; dir = filepath.Dir(dir) {
+		if limit := number(dir+"/memory.max", ""); limit > 0 && (tightest == 0 || limit < tightest) {
+			tightest = limit
+		}
+	}
+	return tightest
 }

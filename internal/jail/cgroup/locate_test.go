@@ -1,6 +1,9 @@
 package cgroup
 
-import "testing"
+import (
+	"os"
+	"testing"
+)
 
 func TestLocate(t *testing.T) {
 	const v2Mount = "30 24 0:26 / /sys/fs/cgroup rw,nosuid shared:4 - cgroup2 cgroup2 rw,nsdelegate\n"
@@ -26,5 +29,21 @@ func TestLocate(t *testing.T) {
 		if got != c.want || (err != nil) != (c.want == directories{}) {
 			t.Errorf("%s: got %+v, %v; want %+v", name, got, err, c.want)
 		}
+	}
+}
+
+func TestAnAncestorsLimitBinds(t *testing.T) {
+	dir := t.TempDir()
+	for _, limit := range []string{"3000", "1000", "2000", "max"} {
+		dir += "/child"
+		if err := os.Mkdir(dir, 0o755); err != nil {
+			t.Fatal(err)
+		}
+		if err := os.WriteFile(dir+"/memory.max", []byte(limit+"\n"), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if got := tightestLimit(dir); got != 1000 {
+		t.Errorf("the limit is %d", got)
 	}
 }
