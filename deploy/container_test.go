@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -87,6 +88,16 @@ func (i image) runc(t *testing.T, s service) (runc, runArguments []string) {
 func (i image) serve(t *testing.T, s service) (curl func(args ...string) string) {
 	runc, arguments := i.runc(t, s)
 	start(t, slices.Concat(runc, arguments)...)
+	// A container that is killed may outlast runc's attempts to remove its cgroups.
+	t.Cleanup(func() {
+		_, _ = try(slices.Concat(runc, []string{"kill", "test", "TERM"})...) // it may have failed to start
+		eventually(t, func() error {
+			if left := run(t, slices.Concat(runc, []string{"list", "--quiet"})...); left != "" {
+				return errors.New("the container did not stop")
+			}
+			return nil
+		})
+	})
 	inside := slices.Concat(runc, []string{"exec", "test"})
 	eventually(t, func() error {
 		_, err := try(slices.Concat(inside, s.Healthcheck.Test[1:])...)
