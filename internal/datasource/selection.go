@@ -93,7 +93,7 @@ func (d dialect) condition(f filter, arguments []any, earlier int) string {
 		}
 		marks[i] = strings.Replace(right, "_", mark, 1)
 	}
-	text := strings.Replace(left, "_", column, 1) + " " + f.op + " (" + strings.Join(marks, ", ") + ")"
+	text := strings.ReplaceAll(left, "_", column) + " " + f.op + " (" + strings.Join(marks, ", ") + ")"
 	if f.takesPattern() {
 		text += d.likeEscape
 	}

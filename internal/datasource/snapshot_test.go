@@ -144,6 +144,23 @@ sys.stdin.read()`, path)
 	}
 }
 
+func TestSQLiteValueOfTheWrongTypeMeetsNoRule(t *testing.T) {
+	t.Parallel()
+	path := newSQLite(t, `CREATE TABLE notes (name TEXT, level INTEGER, loose, secret BOOLEAN);
+		INSERT INTO notes VALUES ('low', 1, '1', 0), ('high', 5, '5', 1), ('blank', '', '', 'TRUE'), ('odd', 'n/a', 'n/a', 'yes')`)
+	roles := map[string]Role{}
+	for name, rule := range map[string]RowRule{
+		"level": {Op: ">=", Value: 3}, "loose": {Op: ">", Value: 3}, "secret": {Op: "!=", Value: true},
+	} {
+		rule.Column = "shop.notes." + name
+		roles[name] = Role{Allow: []string{"shop.notes.name"}, Rows: []RowRule{rule}}
+	}
+	s := serve(t, Source{URL: "sqlite:" + path}, roles)
+	for role, want := range map[string]string{"level": "high", "loose": "high", "secret": "low"} {
+		wantRows(t, open(t, s, role, nil), nil, "SELECT name FROM notes", want)
+	}
+}
+
 func TestFileThatIsNotSQLite(t *testing.T) {
 	t.Parallel()
 	s := serve(t, Source{URL: "sqlite:testdata/shop.sql"}, repRole())

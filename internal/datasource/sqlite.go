@@ -33,17 +33,25 @@ func (*sqlite) dialect() dialect {
 
 // sqliteOperands compares by meaning where SQLite would compare by how a value happens to be stored.
 func sqliteOperands(f filter, arguments []any) (left, right string) {
+	// To SQLite, text such as '' or 'n/a' is greater than every number. As NULL, it meets no rule.
+	const number = "CASE WHEN _ = CAST(_ AS NUMERIC) THEN CAST(_ AS NUMERIC) END"
 	switch f.column.holds {
 	case kindDate, kindDatetime:
 		return "julianday(_)", "julianday(_)"
+	case kindBoolean:
+		return "CASE lower(_) WHEN 'true' THEN 1 WHEN 'false' THEN 0 WHEN '0' THEN 0 WHEN '1' THEN 1 END", "_"
+	case kindInteger, kindFloat, kindDecimal:
+		if f.op != "=" && f.op != "IN" { // these are right as they are, and can use an index
+			return number, "_"
+		}
 	case kindAny:
 		if text, _ := arguments[0].(string); f.orders() && isNumber(text) {
-			return "_", "CAST(_ AS NUMERIC)"
+			return number, "CAST(_ AS NUMERIC)"
 		}
 		return "CAST(_ AS TEXT)", "_"
 	default:
-		return "_", "_"
 	}
+	return "_", "_"
 }
 
 func (s *sqlite) validity() (validity, error) {
