@@ -27,7 +27,7 @@ func ShowTable() Tool {
 			text, err := w.overview(ctx)
 			return Result{Text: text}, err
 		}
-		view, err := w.view(a.Datasource)
+		view, err := w.viewFor(ctx, a.Datasource, a.Table)
 		if err != nil {
 			return Result{}, err
 		}
@@ -35,7 +35,7 @@ func ShowTable() Tool {
 			text, err := listTables(ctx, view)
 			return Result{Text: text}, err
 		}
-		table, err := view.Describe(ctx, w.Frames(), a.Table)
+		table, err := view.Describe(ctx, w.tablesIn(view, a.Table), a.Table)
 		return Result{Text: Trim(table.String(), maxTableBytes)}, err
 	})
 	tool.ReadOnly = true
@@ -49,11 +49,7 @@ func SearchMetadata() Tool {
 		Datasource string `json:"datasource,omitempty" jsonschema:"Only if there are several."`
 	}
 	tool := NewTool("search_metadata", toolPrompt("search_metadata"), func(ctx context.Context, w *Workspace, a arguments) (Result, error) {
-		view, err := w.view(a.Datasource)
-		if err != nil {
-			return Result{}, err
-		}
-		matches, err := view.Search(ctx, w.Frames(), a.Query, maxMatches)
+		matches, err := w.search(ctx, a.Datasource, a.Query)
 		if err != nil {
 			return Result{}, err
 		}

@@ -16,11 +16,11 @@ func ExecuteSQL() Tool {
 		Datasource  string `json:"datasource,omitempty" jsonschema:"Only if there are several."`
 	}
 	return NewTool("execute_sql", toolPrompt("execute_sql"), func(ctx context.Context, w *Workspace, a arguments) (Result, error) {
-		view, err := w.view(a.Datasource)
+		view, err := w.viewFor(ctx, a.Datasource, a.SQL)
 		if err != nil {
 			return Result{}, err
 		}
-		result, err := view.Query(ctx, w.tablesIn(view), a.SQL, a.Description)
+		result, err := view.Query(ctx, w.tablesIn(view, a.SQL), a.SQL, a.Description)
 		if err != nil {
 			return Result{}, err
 		}
@@ -33,17 +33,19 @@ func ExecuteSQL() Tool {
 	})
 }
 
-// tablesIn returns the frames by the names that SQL may use. Models write
-// "from sales" for sales.csv, so where no table could be meant, that works too.
-func (w *Workspace) tablesIn(view *datasource.View) map[string]string {
+// tablesIn returns the frames by the names that text may use. Models write the id
+// that save_dataframe gave them, and "from sales" for sales.csv, so that works
+// too where no table could be meant.
+func (w *Workspace) tablesIn(view *datasource.View, text string) map[string]string {
 	ids := w.Frames()
-	if view.Name() != "" {
-		return ids
-	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, frame := range w.frames {
-		if stem := strings.TrimPrefix(frame.Name, framePrefix); frame.Origin.Kind == "file" && stem != "" && !w.has(stem) {
+		if strings.Contains(text, frame.ID) {
+			ids[frame.ID] = frame.ID
+		}
+		stem := strings.TrimPrefix(frame.Name, framePrefix)
+		if view.Name() == "" && frame.Origin.Kind == "file" && stem != "" && !w.has(stem) {
 			ids[stem] = frame.ID
 		}
 	}

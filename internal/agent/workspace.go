@@ -143,21 +143,3 @@ func (w *Workspace) list() []Frame {
 	defer w.mu.Unlock()
 	return slices.Clone(w.frames)
 }
-
-// view returns the datasource called name. With only one there is nothing to
-// choose, and models fill in optional arguments with guesses.
-func (w *Workspace) view(name string) (*datasource.View, error) {
-	if name == "" || len(w.views) == 1 {
-		return w.views[0], nil
-	}
-	var names []string
-	for _, view := range w.views {
-		if strings.EqualFold(view.Name(), name) {
-			return view, nil
-		}
-		if view.Name() != "" {
-			names = append(names, view.Name())
-		}
-	}
-	return nil, fault.NotFound.Errorf("there is no datasource %.80q; the datasources are %s", name, strings.Join(names, ", "))
-}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"glovebox/internal/fault"
 	"glovebox/internal/store"
@@ -143,6 +144,13 @@ func (v *View) Tables(ctx context.Context, frames Frames) ([]Table, error) {
 		tables = append(tables, f.Table)
 	}
 	return append(tables, catalog...), err
+}
+
+// HasTableIn reports whether text, which is SQL or a name, may refer to one of the datasource's tables.
+func (v *View) HasTableIn(ctx context.Context, text string) (bool, error) {
+	catalog, _, err := v.catalog(ctx)
+	text = strings.ToLower(text)
+	return slices.ContainsFunc(catalog, func(t Table) bool { return mentions(text, t.base) }), err
 }
 
 // Describe returns one table or frame, with samples.

@@ -192,6 +192,23 @@ func TestKeysRolesAndLimits(t *testing.T) {
 	pinned.succeeds(t, "show_table", orderTable, "amount integer (e.g. 10)")
 }
 
+func TestToolsFindATableAmongSeveralDatasources(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	write(t, dir+"/orders.csv", "amount\n10\n")
+	write(t, dir+"/cities.csv", "city,people\nParis,77\n")
+	h := connect(t, servertest.Start(t, `
+		datasources.east.files = ["`+dir+`/orders.csv"]
+		datasources.west.files = ["`+dir+`/orders.csv", "`+dir+`/cities.csv"]`).Client, "")
+	h.succeeds(t, "search_metadata", arguments{"query": "Paris"}, "cities (in the datasource west)")
+	h.succeeds(t, "show_table", arguments{"table": "cities"}, "people integer")
+	h.fails(t, "execute_sql", arguments{"sql": "SELECT * FROM orders"}, "east or west")
+	made := h.succeeds(t, "execute_sql", arguments{"sql": "SELECT people FROM cities"}, "77")
+
+	id := made.StructuredContent.(map[string]any)["frames"].([]any)[0].(map[string]any)["id"].(string)
+	h.succeeds(t, "execute_sql", arguments{"sql": "SELECT people + amount FROM orders, " + id, "datasource": "east"}, "87")
+}
+
 func TestPlainFunctionCalling(t *testing.T) {
 	t.Parallel()
 	s := servertest.Shared(t)
