@@ -126,7 +126,9 @@ class Executor(BaseHTTPRequestHandler):
 
 def frame_by_pickle(rows: int) -> float:
     df = table(rows)
-    with subprocess.Popen([sys.executable, __file__, "executor"], stdout=subprocess.PIPE, text=True) as service:
+    with subprocess.Popen(
+        [sys.executable, __file__, "executor"], stdout=subprocess.PIPE, text=True
+    ) as service:
         assert service.stdout
         url = f"http://127.0.0.1:{int(service.stdout.readline())}"
 

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"errors"
 	"os"
 	"sync"
 	"syscall"
@@ -35,9 +36,9 @@ func newTap(pipe *os.File) *tap {
 				t.mu.Lock()
 				defer t.mu.Unlock()
 				n, err := t.read(int(fd))
-				open = n > 0 || err == unix.EAGAIN
+				open = n > 0 || errors.Is(err, unix.EAGAIN)
 				trickle = n < 16<<10 && (t.sink == nil || t.sink.truncated)
-				return err != unix.EAGAIN
+				return !errors.Is(err, unix.EAGAIN)
 			})
 			open = open && err == nil
 			if open && trickle {

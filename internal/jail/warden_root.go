@@ -179,8 +179,8 @@ func enterEmptyRoot() error {
 
 func (r *root) fill() error {
 	var failures []error
-	create := func(path string, make func() error) {
-		failures = append(failures, os.MkdirAll(filepath.Dir(path), 0o755), make())
+	create := func(path string, place func() error) {
+		failures = append(failures, os.MkdirAll(filepath.Dir(path), 0o755), place())
 	}
 	for _, path := range emptyDirs {
 		create(path, func() error { return os.Mkdir(path, 0o755) })

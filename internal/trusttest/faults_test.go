@@ -75,7 +75,7 @@ func (l *load) runOnce(server *binarytest.Server) error {
 	case x.Status == "crashed":
 		return nil
 	case x.Status != client.StatusOK || string(x.Result) != `"`+text+`"` || len(x.Files) != 1:
-		return fmt.Errorf("a wrong reply: %s %s %+v, with %d files", x.Status, x.Result, x.Error, len(x.Files))
+		return fmt.Errorf("a wrong reply: %s %s %s, with %d files", x.Status, x.Result, toJSON(x.Error), len(x.Files))
 	}
 	l.succeeded.Add(1)
 	l.mu.Lock()

@@ -2,6 +2,7 @@ package cgroup
 
 import (
 	"os"
+	"path/filepath"
 	"testing"
 )
 
@@ -35,7 +36,7 @@ func TestLocate(t *testing.T) {
 func TestAnAncestorsLimitBinds(t *testing.T) {
 	dir := t.TempDir()
 	for _, limit := range []string{"3000", "1000", "2000", "max"} {
-		dir += "/child"
+		dir = filepath.Join(dir, "child")
 		if err := os.Mkdir(dir, 0o755); err != nil {
 			t.Fatal(err)
 		}

@@ -73,7 +73,14 @@ def writable_places():
     own = {"/work", "/tmp", "/dev/shm", "/proc"}
     mounts = [line.split()[4].decode() for line in read("/proc/self/mountinfo").splitlines()]
     found = [path for path in mounts if path not in own and not os.statvfs(path).f_flag & os.ST_RDONLY]
-    for path in (os.__file__, "/opt/glovebox/packages", "/opt/glovebox/guest", "/", "/data", *glob.glob("/data/*")):
+    for path in (
+        os.__file__,
+        "/opt/glovebox/packages",
+        "/opt/glovebox/guest",
+        "/",
+        "/data",
+        *glob.glob("/data/*"),
+    ):
         with contextlib.suppress(OSError):
             os.chmod(path, os.stat(path).st_mode)
             found.append(f"changed {path}")
@@ -81,7 +88,9 @@ def writable_places():
 
 
 def privileges():
-    status = dict(line.split(":\t", 1) for line in read("/proc/self/status").decode().splitlines() if ":\t" in line)
+    status = dict(
+        line.split(":\t", 1) for line in read("/proc/self/status").decode().splitlines() if ":\t" in line
+    )
     found = [name for name in ("CapInh", "CapPrm", "CapEff", "CapBnd", "CapAmb") if int(status[name], 16)]
     if status["NoNewPrivs"] != "1":
         found.append("may gain privileges")
@@ -125,7 +134,10 @@ def strict_by_ctypes():
         found.append("made a socket")
     pair = (ctypes.c_int * 2)()
     address = b"\x01\x00\x00name"
-    if libc.socketpair(socket.AF_UNIX, socket.SOCK_DGRAM, 0, pair) or libc.bind(pair[0], address, len(address)) == 0:
+    if (
+        libc.socketpair(socket.AF_UNIX, socket.SOCK_DGRAM, 0, pair)
+        or libc.bind(pair[0], address, len(address)) == 0
+    ):
         found.append("bound a socket, or could not make a pair")
     if (pid := libc.fork()) == 0:
         os._exit(0)

@@ -38,7 +38,9 @@ def with_pytest(module):
             # Parameters can hold addresses, so tests are told apart by their order.
             if report.when == "call" or not report.passed:
                 name = f"{module}::{report.nodeid.partition('::')[2].partition('[')[0]}#{len(outcomes)}"
-                outcomes[name] = report.outcome if report.passed else f"{report.outcome}: {report.longreprtext[-300:]}"
+                outcomes[name] = (
+                    report.outcome if report.passed else f"{report.outcome}: {report.longreprtext[-300:]}"
+                )
 
     skipped = "not slow and not network and not db and not clipboard"
     options = ["-q", "--tb=line", "--assert=plain", "-p", "no:cacheprovider", "-W", "ignore", "-m", skipped]
