@@ -130,7 +130,7 @@ func (b *bench) jsx() {
 	body := must(json.Marshal(map[string]string{"code": work("report.jsx").Code}))
 	compile := func(url string) trial {
 		return timed(func() {
-			reply := must(b.server.HTTP.Post(url+"/jsx", "application/json", bytes.NewReader(body)))
+			reply := must(b.server.HTTP.Post(url+"/jsx", "application/json", bytes.NewReader(body))) //nolint:bodyclose // must hides the next line from the linter
 			defer reply.Body.Close()
 			if text := must(io.ReadAll(reply.Body)); reply.StatusCode != http.StatusOK || !bytes.Contains(text, []byte("React.createElement")) {
 				check(fmt.Errorf("%s/jsx gave %s", url, text))

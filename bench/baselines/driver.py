@@ -19,7 +19,7 @@ import pandas as pd
 import requests
 from jupyter_client.manager import start_new_kernel
 
-import glovebox
+import glovebox  # type: ignore[import-not-found, unused-ignore]
 
 client: Any = glovebox
 
@@ -66,7 +66,7 @@ def kernel_memory(code: str) -> float:
     group = [Kernel() for _ in range(3)]
     for kernel in group:
         kernel.run(code)
-    table = Path(f"/proc/{group[0].manager.provisioner.pid}/smaps_rollup").read_text()  # type: ignore[union-attr]
+    table = Path(f"/proc/{group[0].manager.provisioner.pid}/smaps_rollup").read_text()
     for kernel in group:
         kernel.close()
     return sum(int(line.split()[1]) << 10 for line in table.splitlines() if line.startswith("Private_"))
