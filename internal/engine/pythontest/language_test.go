@@ -43,8 +43,14 @@ func TestModes(t *testing.T) {
 			code:   "import inspect\nclass A: pass\ndef f(): pass\n[inspect.getsource(A), inspect.getsource(f), open(__file__).readline()]",
 			result: `["class A: pass\n","def f(): pass\n","import inspect\n"]`, files: []string{},
 		},
-		"dify":    {code: "print(os.sep, sys.argv[1:], traceback.__name__)", request: engine.Request{Sandbox: engine.Sandbox{Dialect: "dify"}}, stdout: "/ [] traceback\n"},
-		"ragflow": {code: "open('artifacts/a.csv', 'w').write('x')", request: engine.Request{Sandbox: engine.Sandbox{Dialect: "ragflow"}}, files: []string{"artifacts/a.csv"}},
+		"beside __file__": {
+			code:    "import pathlib\nhere = pathlib.Path(__file__).parent\n(here / 'out.txt').write_text((here / 'in.txt').read_text())",
+			request: engine.Request{Files: []engine.InputFile{{Name: "in.txt", Content: []byte("abc")}}},
+			result:  "3", files: []string{"out.txt"},
+		},
+		"no stray file": {code: "import os\nos.listdir()", result: "[]"},
+		"dify":          {code: "print(os.sep, sys.argv[1:], traceback.__name__)", request: engine.Request{Sandbox: engine.Sandbox{Dialect: "dify"}}, stdout: "/ [] traceback\n"},
+		"ragflow":       {code: "open('artifacts/a.csv', 'w').write('x')", request: engine.Request{Sandbox: engine.Sandbox{Dialect: "ragflow"}}, files: []string{"artifacts/a.csv"}},
 	}.run(t, engine.Sandbox{})
 }
 

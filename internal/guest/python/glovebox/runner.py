@@ -155,6 +155,7 @@ class Runner:
         except BaseException as error:
             self._host.interruptible = False
             failure = failure or error
+        source.remove_file()
         charts.gallery.close(keep_interpreter=bool(session))
         return failure
 

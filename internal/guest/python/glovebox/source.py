@@ -3,12 +3,13 @@
 import _ast
 import linecache
 import os
+from contextlib import suppress
 from types import CodeType, FrameType
 from typing import cast
 
 WORK = "/work"
 MODULE = "user_code"
-FILE = f"/tmp/{MODULE}.py"  # in /work it would be an output
+FILE = f"{WORK}/{MODULE}.py"  # code often reads and writes beside __file__
 RESULT = "__result__"
 
 # Code beyond this size is data, such as a pickle in a string. It isn't worth a second copy.
@@ -17,6 +18,7 @@ _KEPT_COLUMNS = 1000
 
 # The lines of every piece of code that this sandbox has been given, by file name.
 cells: dict[str, list[str]] = {}
+_written_by = 0  # the process that put FILE on disk, if it is there
 
 
 def is_users(frame: FrameType) -> bool:
@@ -34,20 +36,29 @@ def register(text: str, *, session: bool) -> str:
     cells[name] = [line[:columns] + "\n" for line in lines]
     for alias in name, FILE:
         linecache.cache[alias] = (len(text), None, cells[name], alias)
-    if columns is None:
+    # Only code that knows its own name can read or start itself. No other finds a stray file.
+    if columns is None and ("__file__" in text or "argv[0]" in text):
         _write(text)
     return name
 
 
 def _write(text: str) -> None:
+    global _written_by
     try:
-        fd = os.open(FILE, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o644)
-        try:
-            os.write(fd, text.encode())
-        finally:
-            os.close(fd)
+        with open(FILE, "xb") as file:
+            _written_by = os.getpid()
+            file.write(text.encode())
     except OSError:
-        pass  # read-only or full; linecache still serves tracebacks and inspect
+        pass  # read-only, full, or the user's own file; linecache still serves tracebacks and inspect
+
+
+def remove_file() -> None:
+    """Take the code out of the work directory, where it would pass for an output."""
+    global _written_by
+    if _written_by == os.getpid():
+        _written_by = 0
+        with suppress(OSError):
+            os.remove(FILE)
 
 
 def compile_cell(text: str, name: str, *, keep_result: bool) -> CodeType:
