@@ -34,6 +34,7 @@ func TestStrictSaysWhatToDoInstead(t *testing.T) {
 		example{code: "socket.socket(socket.AF_UNIX)", failure: "PermissionError", denied: "network", hint: "strict"},
 		example{code: "['A' in os.environ, 'HOME' in os.environ]", result: "[false,true]"},
 		example{code: "book = io.BytesIO(); pd.DataFrame({'n': [1]}).to_excel(book, index=False); pd.read_excel(book)", result: `[{"n":1}]`},
+		example{code: "book = io.BytesIO(); pd.DataFrame({'n': [2]}).to_excel(book, index=False, engine='openpyxl'); pd.read_excel(book)", result: `[{"n":2}]`},
 		example{code: "print(1, file=open(os.devnull, 'w')); os.makedirs('/tmp', exist_ok=True)"},
 		example{code: "plt.plot([1]); plt.savefig('charts/a.pdf'); plt.savefig('a.png'); plt.close()", images: 1, files: []string{}},
 		example{code: "load_dataframe(save_dataframe(pd.DataFrame({'n': [1]}), 'one'))", result: `[{"n":1}]`},
@@ -65,6 +66,7 @@ func TestAllowedImports(t *testing.T) {
 	inSession(t, engine.Sandbox{AllowedImports: []string{"pandas", "Pillow"}, Dialect: "asktable"},
 		refused("import os"), refused("import math, subprocess"), refused("from os import path"), refused("import numpy"),
 		refused("__import__('socket')"), refused("exec('import os')"), refused("import urllib.request"), refused("import importlib"),
+		refused("__import__('os', globals(), locals(), [])"),
 		example{code: "import pandas as pd, PIL.Image, json, collections.abc, pickle\nfrom urllib import parse"},
 		example{code: "try:\n    import os\nexcept ImportError:\n    print('fell back')", stdout: "fell back\n"},
 		// Each of these imports from C.

@@ -2,8 +2,9 @@
 
 import builtins
 import re
+import sys
 from collections.abc import Iterable, Mapping, Sequence
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any
 
 # The standard library that computes, and doesn't reach processes, the network or the interpreter.
@@ -48,7 +49,7 @@ def restricted_builtins(packages: Sequence[str], given: Iterable[str]) -> dict[s
     ) -> ModuleType:
         # C code imports through the calling frame's builtins too, for unpickling, strptime and
         # ndarray.mean among others. It alone passes an empty list where a statement passes None.
-        from_c = globals is not None and fromlist == []
+        from_c = globals is not None and fromlist == [] and not _spelled_out(name, sys._getframe(1).f_code)
         members_allowed = bool(fromlist) and all(is_allowed(f"{name}.{member}") for member in fromlist or ())
         if not (from_c or level or members_allowed or is_allowed(name)):
             refusal = ImportError(
@@ -61,6 +62,11 @@ def restricted_builtins(packages: Sequence[str], given: Iterable[str]) -> dict[s
         return builtins.__import__(name, globals, locals, fromlist or (), level)
 
     return {**vars(builtins), "__import__": restricted_import}
+
+
+def _spelled_out(name: str, caller: CodeType) -> bool:
+    """Recognise the old idiom __import__("os", globals(), locals(), []), which looks like C's call."""
+    return "__import__" in caller.co_names and name in caller.co_consts
 
 
 def _import_names(packages: Iterable[str]) -> Iterable[str]:

@@ -6,6 +6,7 @@ kernel's, so a library that probes for a cache or for IPv6 carries on as it woul
 """
 
 import errno
+import io
 import os
 import sys
 from collections.abc import Callable
@@ -36,6 +37,7 @@ def enforce() -> None:
     hooks.after_import("tempfile", lambda tempfile: setattr(tempfile, "tempdir", "/tmp"))
     os.environ.setdefault("JOBLIB_MULTIPROCESSING", "0")  # n_jobs=-1 then runs in this process
     hooks.after_import("xlsxwriter.workbook", _build_workbooks_in_memory)
+    hooks.after_import("openpyxl", _build_sheets_in_memory)
     checks = _checks()
 
     def audit(event: str, arguments: tuple[Any, ...]) -> None:
@@ -53,6 +55,21 @@ def _build_workbooks_in_memory(module: Any) -> None:
         create(self, filename, {**(options or {}), "in_memory": True})
 
     module.Workbook.__init__ = init
+
+
+def _build_sheets_in_memory(_openpyxl: Any) -> None:
+    """So would openpyxl, with a file for each sheet that it then copies into the archive."""
+    sheets: Any = sys.modules["openpyxl.worksheet._writer"]
+    sheets.create_temporary_file = io.BytesIO
+    sheets.WorksheetWriter.cleanup = lambda _self: None
+    writer = sys.modules["openpyxl.writer.excel"].ExcelWriter
+    create = writer.__init__
+
+    def init(self: Any, workbook: object, archive: Any) -> None:
+        archive.write = lambda sheet, name: archive.writestr(name, sheet.getvalue())
+        create(self, workbook, archive)
+
+    writer.__init__ = init
 
 
 def _checks() -> dict[str, Check]:
