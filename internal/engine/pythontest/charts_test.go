@@ -54,6 +54,11 @@ func TestOtherLibrariesPictures(t *testing.T) {
 		example{code: "from PIL import Image\nimage = Image.new('CMYK', (4, 4)); image.show(); image", images: 1},
 		example{code: "image.show(); image.putpixel((0, 0), (9, 9, 9, 9)); image.show()", images: 2},
 		example{code: "image.save('a.jpg')"},
+		example{
+			code:   "from PIL import ImageFont\n[ImageFont.truetype(name, 9).getname()[0] for name in ('simhei.ttf', '/fonts/DejaVuSans.ttf')]",
+			result: `["Noto Sans CJK SC","DejaVu Sans"]`,
+		},
+		example{code: "ImageFont.truetype('a.jpg')", failure: "OSError"},
 		example{code: "import seaborn as sns\ngrid = sns.relplot(x=[1, 2], y=[3, 4], height=2); grid.savefig('grid.png'); grid", images: 1},
 		example{code: "import seaborn.objects as so\nso.Plot(x=[1], y=[2]).add(so.Dot())", images: 1},
 		example{

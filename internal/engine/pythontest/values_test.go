@@ -106,3 +106,21 @@ df = pd.DataFrame({"n": [1, 2], "s": ["x", None], "day": pd.date_range("2024-01-
 		example{code: "df.s = df.s.astype(object)\ndf.select_dtypes('number').shape", result: "[2,1]"},
 	)...)
 }
+
+func TestHintsForHabitsFromElsewhere(t *testing.T) {
+	t.Parallel()
+	steps := []example{{code: pyplot + "import locale, socket"}}
+	for code, hint := range map[string]string{
+		"plt.style.use('seaborn-whitegrid')":             "'seaborn-v0_8-whitegrid'",
+		"plt.cm.get_cmap('viridis')":                     "plt.get_cmap",
+		"plt.boxplot([[1]], labels=['a'])":               "tick_labels",
+		"from IPython.display import display":            "needs no import",
+		"locale.setlocale(locale.LC_ALL, 'xx_XX.UTF-8')": "C locale",
+		"open('/mnt/data/a.csv', 'w')":                   "relative path",
+		"df_sales.head()":                                "load_dataframe('df_sales')",
+		"idle = socket.socket(); idle.bind(('127.0.0.1', 0)); socket.create_connection(idle.getsockname())": "GLOVEBOX_ALLOW_HOSTS",
+	} {
+		steps = append(steps, example{code: code, status: engine.StatusError, hint: hint})
+	}
+	inSession(t, engine.Sandbox{}, steps...)
+}

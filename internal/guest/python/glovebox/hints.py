@@ -57,6 +57,19 @@ _ADVICE = {
     r"'numpy' has no attribute 'in1d'": "In NumPy 2, use np.isin.",
     r"`Import ([\w.-]+)` failed|Missing optional dependency '([\w.-]+)'": r"Add `import \1\2` at the top: "
     "a package on the operator's list is installed when your own code imports it.",
+    r"'seaborn(-[a-z-]+)?' is not a valid package style": r"matplotlib now calls it 'seaborn-v0_8\1'.",
+    r"'matplotlib.cm' has no attribute 'get_cmap'|import name 'get_cmap'": "Use plt.get_cmap(name).",
+    r"boxplot\(\) got an unexpected keyword argument 'labels'": "matplotlib now calls it tick_labels.",
+    r"Image export requires the Kaleido": "plotly can't make images here: draw with matplotlib, "
+    "or use fig.write_html().",
+    r"\[Errno 111\] Connection refused": "localhost is the sandbox itself. A port of the host can be reached "
+    "only if the operator lists it in GLOVEBOX_ALLOW_HOSTS.",
+    r"No module named 'IPython'": "display() needs no import here, and plt.show() sends a chart.",
+    r"unsupported locale setting": "Only the C locale is here: format with f'{x:,.2f}' and the like.",
+    r"(?:No such file or|non-existent) directory: '/(?:mnt|content|home)\b": "Files are in the current "
+    "directory, and only those written there come back: use a relative path.",
+    r"NameError: name '(df_\w+)' is not": r"A frame is not a variable until it is loaded. "
+    r"If this is one, write \1 = load_dataframe('\1').",
     r"NameError: name '(?:pd|np|plt|sns)' is not": "Nothing is imported for you: add the import.",
 }
 _LISTED_COLUMNS = 40

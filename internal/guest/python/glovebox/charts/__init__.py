@@ -18,6 +18,7 @@ def install() -> None:
     hooks.after_import("matplotlib.figure", patches.watch_figures)
     hooks.after_import("matplotlib.pyplot", patches.watch_pyplot)
     hooks.after_import("PIL.Image", pictures.watch_pil)
+    hooks.after_import("PIL.ImageFont", fonts.fall_back_in_pil)
     hooks.after_import("plotly.io._renderers", pictures.watch_plotly)
 
 

@@ -5,10 +5,12 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.machinery import PathFinder
 from typing import Any
 
 _CACHE = f"{sys.prefix}/share/matplotlib"  # the font list, built when the runtime is installed
 _FAMILY = "Noto Sans CJK SC"
+_FAMILY_FILE = ("NotoSansCJK-Regular.ttc", 2)
 _FIRST_CJK = 0x1100
 _MATH_LETTERS = range(0x1D400, 0x1D800)
 _SYMBOLS = range(0x1200, 0x2E80)
@@ -80,6 +82,34 @@ def _with_cjk_glyphs(original: Any) -> Any:
         return original(self, fontname, font_class, sym)
 
     return get_glyph
+
+
+def fall_back_in_pil(image_font: Any) -> None:
+    """Give PIL matplotlib's fonts, by their names or in place of one such as arial.ttf."""
+    original = image_font.truetype
+
+    @functools.wraps(original)
+    def truetype(font: Any, size: float = 10, index: int = 0, *args: Any, **options: Any) -> Any:
+        try:
+            return original(font, size, index, *args, **options)
+        except OSError:
+            is_missing = isinstance(font, str | os.PathLike) and not os.path.exists(font)
+            if not (is_missing and (bundled := _bundled_font(os.path.basename(font)))):
+                raise
+            path, face = bundled
+            return original(path, size, face, *args, **options)
+
+    image_font.truetype = truetype
+
+
+def _bundled_font(name: str) -> tuple[str, int] | None:
+    """Return a file and its face, without importing matplotlib, which is slow."""
+    spec = PathFinder.find_spec("matplotlib")
+    if spec and spec.origin:
+        for file, face in (name, 0), _FAMILY_FILE:
+            if os.path.isfile(path := f"{os.path.dirname(spec.origin)}/mpl-data/fonts/ttf/{file}"):
+                return path, face
+    return None
 
 
 @functools.cache
