@@ -61,6 +61,15 @@ var faultyReports = map[string]string{
 
 	"a total that is no number": `export default () =>
 		<p>{load_dataframe("df_abc123").reduce((sum, row) => sum + row.Sales, 0)}</p>; //! field: did you mean "sales"`,
+
+	"a total that would be zero": `import { type LucideProps, LucideIcon } from "lucide-react";
+		export default () => load_dataframe("df_abc123").map((row) => <p key={row.id}>
+			{row.amount ?? row.sales ?? 0}
+			{Number(row.Sales) || 0} //! field: did you mean "sales"
+		</p>);`,
+
+	"a tile that would be a dash": `import { KPI } from "@/components/charts";
+		export default () => <KPI value={load_dataframe("df_abc123").reduce((sum, row) => sum + row.sale, 0)} />; //! field: no column "sale"`,
 }
 
 func TestDiagnostics(t *testing.T) {

@@ -24,7 +24,7 @@ export function missingExports(bindings: Binding[], modules: Modules): Diagnosti
     const exported = Object.keys(modules[module] ?? {});
     const mayBeType =
       !used &&
-      (module === "react" || module === "recharts" || /(Props|Config|Option|Column|Def)s?$/.test(name));
+      (["react", "recharts", "lucide"].includes(module) || /(Props|Config|Option|Column|Def)s?$/.test(name));
     if (name === "*" || mayBeType || exported.includes(name)) return [];
     const suggestion =
       name === "load_dataframe"

@@ -30,7 +30,13 @@ function isRows(data: unknown): data is Row[] {
   return Array.isArray(data) && data.every((row) => typeof row === "object" && row !== null);
 }
 
+function isLost(value: unknown): boolean {
+  return value === undefined || Number.isNaN(value);
+}
+
 export class FieldChecker {
+  /** A tile or a series got no number, and shows a dash or nothing. */
+  lostANumber = false;
   private readonly places = new WeakMap<object, Place>();
   private readonly findings: Findings;
 
@@ -42,11 +48,12 @@ export class FieldChecker {
   check(element: ReactElement): void {
     const kitName = kitNames.get(element.type);
     const rechartsName = rechartsNames.get(element.type);
+    if (element.type === kit.KPI) this.lostANumber ||= isLost((element.props as Props).value);
     if (!kitName && !rechartsName) return;
     const place = this.findings.here();
     this.places.set(element, place);
     if (kitName) this.checkKit(kitName, element.props as Props, place);
-    else if (rechartsName?.endsWith("Chart")) this.checkRecharts(element as ReactElement<Props>);
+    else if (/Chart$|^Treemap$/.test(rechartsName ?? "")) this.checkRecharts(element as ReactElement<Props>);
   }
 
   private exists(field: unknown, rows: Row[], place: Place): field is string {
@@ -117,12 +124,17 @@ export class FieldChecker {
     const parts = [...elementsIn(chart.props.children as ReactNode)] as ReactElement<Props>[];
     const rowsOf = ({ props: { data } }: ReactElement<Props>) => (isRows(data) ? data : undefined);
     const all = [chart, ...parts].flatMap((element) => rowsOf(element) ?? []);
-    for (const part of parts) {
+    for (const part of [chart, ...parts]) {
       const place = this.places.get(part);
       // A label can also name what Recharts computes, such as `percent`.
       if (!place || part.type === recharts.LabelList) continue;
-      for (const field of [part.props.dataKey, part.props.nameKey])
-        this.exists(field, rowsOf(part) ?? all, place);
+      const rows = rowsOf(part) ?? all;
+      // A treemap's values may be on its leaves alone.
+      if (part === chart && rows.some((row) => "children" in row)) continue;
+      for (const field of [part.props.dataKey, part.props.nameKey]) {
+        if (this.exists(field, rows, place))
+          this.lostANumber ||= rows.every((row) => field in row && isLost(row[field]));
+      }
     }
     if (all.length > maxRechartsRows) {
       this.findings.add({

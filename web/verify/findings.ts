@@ -6,6 +6,12 @@ export const filename = "report.js";
 const frame = /report\.js:(\d+):(\d+)/;
 const most = 10;
 
+/** The deepest line and column of the linked program in a stack trace, from 1. */
+export function positionIn(stack: string | undefined): [number, number] | undefined {
+  const [, line, column] = frame.exec(stack ?? "") ?? [];
+  return line ? [Number(line), Number(column)] : undefined;
+}
+
 /** What went wrong while a report ran, each thing once, with its place in the source. */
 export class Findings {
   private readonly found = new Map<string, Diagnostic>();
@@ -17,8 +23,8 @@ export class Findings {
 
   /** The deepest place in the report's own code. */
   placeIn(stack: string | undefined): Place {
-    const [, line, column] = frame.exec(stack ?? "") ?? [];
-    return line ? this.locate(Number(line) - 1, Number(column) - 1) : {};
+    const position = positionIn(stack);
+    return position ? this.locate(position[0] - 1, position[1] - 1) : {};
   }
 
   here(): Place {

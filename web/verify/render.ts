@@ -5,19 +5,19 @@ import { runInThisContext } from "node:vm";
 import { createRoot } from "react-dom/client";
 import * as recharts from "recharts";
 import { createReportElement } from "../frame/elements";
-import { type Columns, frameLoader, toRows } from "../frame/frames";
+import { frameLoader } from "../frame/frames";
 import type { Icon } from "../frame/messages";
-import { type Environment, evaluate, modulesOf } from "../frame/program";
+import { type Environment, evaluate, type Module, modulesOf } from "../frame/program";
 import { Theme } from "../frame/theme";
 import * as kit from "../kit";
-import type { Row } from "../kit/format";
 import { TabsContent } from "../ui";
 import { type Diagnostic, locator } from "./diagnostic";
 import { realSetTimeout } from "./dom";
 import { missingExports, suggestImport } from "./exports";
-import { FieldChecker, noSuchColumn } from "./fields";
+import { FieldChecker } from "./fields";
 import { Findings, filename } from "./findings";
 import type { Binding } from "./imports";
+import { Misreads } from "./misreads";
 
 interface Params {
   program: string;
@@ -31,27 +31,17 @@ interface Params {
 /** Turns of the event loop in which effects, promises and timers may settle. */
 const settlingTurns = 8;
 
-/**
- * Notes where the report reads a column that the frame lacks. That alone is no fault,
- * as in `row.total ?? row.sum`, but it is the likely cause of any that follows.
- */
-function watchedRows(
-  columns: Columns,
-  findings: Findings,
-  misreads: Map<string, Diagnostic | undefined>,
-): Row[] {
-  const names = columns.columns.map(({ name }) => name);
-  const fallback = new Proxy(Object.prototype, {
-    get(target, key, row) {
-      if (typeof key === "string" && !(key in target) && !misreads.has(key)) {
-        const [, , caller] = new Error().stack?.split("\n") ?? [];
-        const place = findings.placeIn(caller);
-        misreads.set(key, place.line ? { ...noSuchColumn(key, names), ...place } : undefined);
-      }
-      return Reflect.get(target, key, row);
+/** The kit's formatters show a dash for NaN, which would hide it from the check of the report's text. */
+function watchedKit(fields: FieldChecker): Module {
+  const { formatCurrency, formatNumber, formatPercent } = kit;
+  const watched = Object.entries({ formatCurrency, formatNumber, formatPercent }).map(([name, format]) => [
+    name,
+    (value: unknown, how: never) => {
+      fields.lostANumber ||= Number.isNaN(value);
+      return format(value, how);
     },
-  });
-  return toRows(columns).map((row) => Object.setPrototypeOf(row, fallback));
+  ]);
+  return { ...kit, ...Object.fromEntries(watched) };
 }
 
 function explain(error: unknown, environment: Environment): Diagnostic {
@@ -71,16 +61,14 @@ export async function run(params: Params): Promise<{ diagnostics: Diagnostic[]; 
   Error.stackTraceLimit = 50;
   const findings = new Findings(locator(params.sourceMap));
   const fields = new FieldChecker(findings);
-  const misreads = new Map<string, Diagnostic | undefined>();
+  const misreads = new Misreads(params.program, findings);
   const paths = new Map(Object.entries(params.frames));
   const environment: Environment = {
-    libraries: { kit, recharts, Theme },
+    libraries: { kit: watchedKit(fields), recharts, Theme },
     icons: params.icons,
     loadFrame: frameLoader((name) => {
       const path = paths.get(name);
-      return path === undefined
-        ? undefined
-        : watchedRows(JSON.parse(readFileSync(path, "utf8")), findings, misreads);
+      return path === undefined ? undefined : misreads.watchedRows(JSON.parse(readFileSync(path, "utf8")));
     }),
     createElement(type, props, ...children) {
       // What is behind a tab has to work too.
@@ -114,9 +102,8 @@ export async function run(params: Params): Promise<{ diagnostics: Diagnostic[]; 
 
   const text = container.textContent ?? "";
   const diagnostics = findings.list();
-  if (diagnostics.length > 0 || /NaN|undefined|Invalid Date/.test(text)) {
-    diagnostics.unshift(...[...misreads.values()].filter((misread) => misread !== undefined));
-  }
+  const wentWrong = diagnostics.length > 0 || fields.lostANumber || /NaN|undefined|Invalid Date/.test(text);
+  diagnostics.unshift(...misreads.list(wentWrong));
   if (diagnostics.length === 0 && text.trim() === "" && !container.firstElementChild) {
     diagnostics.push({
       kind: "render",
