@@ -131,6 +131,7 @@ func seesOnlyWhatARoleMay(t *testing.T, r rig) {
 		r.ask(t, generate, fields{"datasource": "shop", "role": "manager", "variables": fields{"region": 2}, field: value}).
 			Want(t, http.StatusNotFound)
 	}
+	r.ask(t, generate, fields{"frames": report.FollowUp.Frames}).Want(t, http.StatusForbidden, "same role")
 }
 
 func joinsAnUploadToATable(t *testing.T, r rig) {

@@ -72,14 +72,14 @@ func (s Services) NewWorkspace(ctx context.Context, o WorkspaceOptions) (*Worksp
 		if name == "" {
 			return nil, fault.Invalid.Errorf("frames: a name is empty")
 		}
-		frame, err := s.Store.Frame(ctx, w.Caller(), o.Frames[name])
+		frame, err := w.admit(ctx, o.Frames[name])
 		if err != nil {
 			return nil, err
 		}
 		w.frames = append(w.frames, Frame{name, frame})
 	}
 	for _, id := range o.Unnamed {
-		frame, err := s.Store.Frame(ctx, w.Caller(), id)
+		frame, err := w.admit(ctx, id)
 		if err != nil {
 			return nil, err
 		}
@@ -95,6 +95,16 @@ func (s Services) NewWorkspace(ctx context.Context, o WorkspaceOptions) (*Worksp
 		}
 	}
 	return w, nil
+}
+
+// admit is stricter than the store, where a caller with no role reaches all that it
+// owns: a request that left out its role mustn't show a model several roles' data.
+func (w *Workspace) admit(ctx context.Context, id string) (store.Frame, error) {
+	frame, err := w.services.Store.Frame(ctx, w.Caller(), id)
+	if scope := frame.Lineage.Scope; err == nil && scope != "" && scope != w.Caller().Scope {
+		return store.Frame{}, fault.Forbidden.Errorf("the frame %s was made under a role: give the same role and variables", id)
+	}
+	return frame, err
 }
 
 // Caller is whom the workspace works for, under its role.
