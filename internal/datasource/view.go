@@ -159,7 +159,11 @@ func (v *View) Describe(ctx context.Context, frames Frames, name string) (Table,
 	if err != nil {
 		return Table{}, err
 	}
-	if t, ok := findTable(catalog, name); ok {
+	t, ok := findTable(catalog, name)
+	if source, rest, _ := strings.Cut(name, "."); !ok && strings.EqualFold(source, v.Name()) { // as SQL may write it
+		t, ok = findTable(catalog, rest)
+	}
+	if ok {
 		return v.service.described.get(ctx, v.key(t.tableID), valid, func() (Table, error) {
 			sampled, err := v.sample(ctx, []Table{t})
 			if err != nil {

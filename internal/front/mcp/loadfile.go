@@ -11,7 +11,7 @@ import (
 )
 
 type loadArguments struct {
-	Path      string `json:"path,omitempty" jsonschema:"A file to load, or a folder to list. Leave it out to list the allowed folders."`
+	Path      string `json:"path,omitempty" jsonschema:"A file to load, or a folder to list: absolute, or relative to an allowed folder. Leave it out to list the allowed folders."`
 	Sheet     string `json:"sheet,omitempty" jsonschema:"The one sheet of a workbook to load. The default is all."`
 	HeaderRow *int   `json:"header_row,omitempty" jsonschema:"The row with the columns' names, from 1; 0 if there is none."`
 	Encoding  string `json:"encoding,omitempty" jsonschema:"Such as gbk or cp1252."`

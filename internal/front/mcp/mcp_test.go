@@ -201,7 +201,7 @@ func TestToolsFindATableAmongSeveralDatasources(t *testing.T) {
 		datasources.east.files = ["`+dir+`/orders.csv"]
 		datasources.west.files = ["`+dir+`/orders.csv", "`+dir+`/cities.csv"]`).Client, "")
 	h.succeeds(t, "search_metadata", arguments{"query": "Paris"}, "cities (in the datasource west)")
-	h.succeeds(t, "show_table", arguments{"table": "cities"}, "people integer")
+	h.succeeds(t, "show_table", arguments{"table": "west.cities"}, "people integer")
 	h.fails(t, "execute_sql", arguments{"sql": "SELECT * FROM orders"}, "east or west")
 	made := h.succeeds(t, "execute_sql", arguments{"sql": "SELECT people FROM cities"}, "77")
 
