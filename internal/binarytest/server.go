@@ -11,6 +11,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -20,13 +22,17 @@ import (
 
 var buildDir string
 
-// Build returns the path of the binary, built once as it is released.
+// Build returns the path of the binary, built once: as it is released, or with
+// the race detector if the caller has it.
 var Build = sync.OnceValues(func() (path string, err error) {
 	if buildDir, err = os.MkdirTemp("", "glovebox-binary-"); err != nil {
 		return "", err
 	}
 	build := exec.Command("go", "build", "-o", buildDir, "glovebox/cmd/glovebox")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		build.Args, build.Env = slices.Insert(build.Args, 2, "-race"), nil
+	}
 	if output, err := build.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("%w\n%s", err, output)
 	}
@@ -67,7 +73,7 @@ func Start(dataDir string, env ...string) (*Server, error) {
 		command: exec.Command(binary, "serve", "--listen", address), ended: make(chan struct{}),
 	}
 	s.Client = client.New(client.Options{URL: s.URL, HTTPClient: s.HTTP})
-	s.command.Env = append(append(os.Environ(), "GLOVEBOX_DATA_DIR="+dataDir, "GLOVEBOX_API_KEY="), env...)
+	s.command.Env = append(append(os.Environ(), "GLOVEBOX_DATA_DIR="+dataDir, "GLOVEBOX_API_KEY=", "GORACE=atexit_sleep_ms=0"), env...)
 	s.command.Stderr = &s.log
 	if err := s.command.Start(); err != nil {
 		return nil, err

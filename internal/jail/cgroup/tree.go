@@ -167,7 +167,7 @@ func remove(dir string) error {
 		}
 		err = unix.Rmdir(dir)
 	}
-	if err == nil || err == unix.ENOENT {
+	if err == nil || unix.Access(dir, unix.F_OK) == unix.ENOENT {
 		return nil
 	}
 	return &fs.PathError{Op: "remove cgroup", Path: dir, Err: err}
