@@ -26,7 +26,7 @@ client: Any = glovebox
 
 class Kernel:
     def __init__(self) -> None:
-        self.manager, self.client = start_new_kernel()
+        self.manager, self.client = start_new_kernel(stderr=subprocess.DEVNULL)
 
     def run(self, code: str) -> None:
         reply = self.client.execute_interactive(code, output_hook=lambda _: None)

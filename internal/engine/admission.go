@@ -64,6 +64,14 @@ func (a *admission) load() (running, queued int) {
 	return a.running.total, a.queued.total
 }
 
+// rank is 0 for a tenant with one run at most, and 1 for one with several. The
+// second kind waits behind the first for a sandbox, and otherwise keeps its order.
+func (a *admission) rank(o store.Owner) int {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return min(max(a.running.tenants[o]-1, 0), 1)
+}
+
 func (a *admission) hasRoom(o store.Owner) bool {
 	return a.running.total < a.limits.Concurrency &&
 		a.running.keys[o.Key] < a.limits.KeyConcurrency &&

@@ -106,7 +106,7 @@ func (e *Engine) Prepare(ctx context.Context, language Language) error {
 
 func (e *Engine) prepare(ctx context.Context, k kind) error {
 	p := e.pool(k)
-	box, _, err := p.take(ctx)
+	box, _, err := p.take(ctx, 0)
 	if err == nil {
 		p.putBack(box)
 	}

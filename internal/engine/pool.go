@@ -25,12 +25,18 @@ type pool struct {
 
 	mu       sync.Mutex
 	waiting  []*sandbox
-	takers   []chan built
+	takers   []taker
 	building int
 	warming  int
 	target   int
+	used     bool // the first miss says nothing about demand
 	refiller *time.Timer
 	shrinker *time.Timer
+}
+
+type taker struct {
+	rank int
+	next chan built
 }
 
 type built struct {
@@ -80,21 +86,24 @@ func (p *pool) size() int {
 	return len(p.waiting) + p.warming
 }
 
-// take returns a sandbox, and whether it was waiting.
-func (p *pool) take(ctx context.Context) (box *sandbox, hit bool, err error) {
+// take returns a sandbox, and whether it was waiting. If callers have to wait,
+// those of the lowest rank go first.
+func (p *pool) take(ctx context.Context, rank int) (box *sandbox, hit bool, err error) {
 	p.mu.Lock()
 	box = p.pop()
-	if box == nil || !box.warmed {
+	if p.used && (box == nil || !box.warmed) {
 		p.target = min(p.target+1, p.ceiling())
 		p.shrinker.Reset(poolDecay)
 	}
+	p.used = true
 	if box != nil {
 		p.refiller.Reset(refillDelay)
 		p.mu.Unlock()
 		return box, true, nil
 	}
 	next := make(chan built, 1)
-	p.takers = append(p.takers, next)
+	p.takers = append(p.takers, taker{rank, next})
+	slices.SortStableFunc(p.takers, func(a, b taker) int { return a.rank - b.rank })
 	p.build()
 	p.mu.Unlock()
 
@@ -104,7 +113,7 @@ func (p *pool) take(ctx context.Context) (box *sandbox, hit bool, err error) {
 	case <-ctx.Done():
 	}
 	p.mu.Lock()
-	p.takers = slices.DeleteFunc(p.takers, func(taker chan built) bool { return taker == next })
+	p.takers = slices.DeleteFunc(p.takers, func(t taker) bool { return t.next == next })
 	p.mu.Unlock()
 	if len(next) > 0 {
 		if b := <-next; b.err == nil {
@@ -145,7 +154,7 @@ func (p *pool) putBack(box *sandbox) {
 func (p *pool) offer(box *sandbox) {
 	switch {
 	case len(p.takers) > 0:
-		p.takers[0] <- built{box: box}
+		p.takers[0].next <- built{box: box}
 		p.takers = p.takers[1:]
 	case p.engine.life.Err() != nil:
 		p.destroyLater(box)
@@ -195,7 +204,7 @@ func (p *pool) buildOne() {
 
 func (p *pool) fail(err error) {
 	for _, taker := range p.takers {
-		taker <- built{err: err}
+		taker.next <- built{err: err}
 	}
 	p.takers = nil
 }

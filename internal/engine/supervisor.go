@@ -24,6 +24,8 @@ const (
 	sessionGrace = 2 * time.Second
 	// Memory is checked, and a request to stop repeated, at this interval.
 	checkInterval = 250 * time.Millisecond
+	// Most jobs end within watchDelay, and are spared two wake-ups of another thread.
+	watchDelay = 5 * time.Millisecond
 	// maxOffClock bounds the time that one job isn't charged for, as its threads run on meanwhile.
 	maxOffClock = 5 * time.Minute
 )
@@ -40,6 +42,7 @@ type supervisor struct {
 	clock    *time.Timer
 	deadline time.Time
 	excused  time.Duration // spent off the clock
+	starter  *time.Timer
 	finished chan struct{}
 	gone     chan struct{}
 	killed   bool
@@ -52,7 +55,8 @@ func supervise(ctx context.Context, box *sandbox, timeout, grace time.Duration, 
 	}
 	s.ctx, s.stop = context.WithCancelCause(ctx)
 	s.clock = time.AfterFunc(timeout, func() { s.stop(errTimeout) })
-	go s.watch(box.process, grace)
+	process := box.process
+	s.starter = time.AfterFunc(watchDelay, func() { s.watch(process, grace) })
 	return s
 }
 
@@ -123,8 +127,10 @@ func (s *supervisor) offClock(work func()) {
 func (s *supervisor) finish() error {
 	s.clock.Stop()
 	cause := context.Cause(s.ctx)
-	close(s.finished)
-	<-s.gone
+	if !s.starter.Stop() {
+		close(s.finished)
+		<-s.gone
+	}
 	s.stop(nil)
 	if s.outOfMemory() && (cause == nil || errors.Is(cause, errTimeout)) {
 		return errOutOfMemory

@@ -67,7 +67,7 @@ func (e *Engine) runTask(ctx context.Context, t Task, result any) error {
 	if t.Language.runtime() != Python {
 		k = kindFor(t.Language, "", false, false)
 	}
-	box, _, err := e.takeSandbox(ctx, k, t.MemoryMB)
+	box, _, err := e.takeSandbox(ctx, k, t.MemoryMB, 0)
 	if err != nil {
 		return err
 	}

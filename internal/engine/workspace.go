@@ -51,7 +51,7 @@ func (w *workspace) caller() store.Caller {
 
 // open takes a sandbox, and says whether one was waiting.
 func (w *workspace) open(ctx context.Context, k kind) (hit bool, err error) {
-	box, hit, err := w.engine.takeSandbox(ctx, k, w.settings.MemoryMB)
+	box, hit, err := w.engine.takeSandbox(ctx, k, w.settings.MemoryMB, w.engine.admission.rank(w.owner))
 	if err != nil {
 		return false, err
 	}
@@ -62,8 +62,8 @@ func (w *workspace) open(ctx context.Context, k kind) (hit bool, err error) {
 	return hit, nil
 }
 
-func (e *Engine) takeSandbox(ctx context.Context, k kind, memoryMB int) (*sandbox, bool, error) {
-	box, hit, err := e.pool(k).take(ctx)
+func (e *Engine) takeSandbox(ctx context.Context, k kind, memoryMB, rank int) (*sandbox, bool, error) {
+	box, hit, err := e.pool(k).take(ctx, rank)
 	if err != nil {
 		return nil, false, err
 	}

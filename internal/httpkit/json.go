@@ -140,8 +140,13 @@ func writeJSON(w http.ResponseWriter, status int, contentType string, v any) err
 	w.Header().Set("Content-Type", contentType)
 	w.Header().Set("Content-Length", strconv.Itoa(body.Len()))
 	w.WriteHeader(status)
-	_, err := w.Write(body.Bytes())
-	return err
+	if _, err := w.Write(body.Bytes()); err != nil {
+		return err
+	}
+	if status < http.StatusBadRequest {
+		_ = http.NewResponseController(w).Flush() // ahead of the log line; a failure is the client's leaving
+	}
+	return nil
 }
 
 // encode writes one line. It leaves & alone, so that a URL can be copied from a terminal.

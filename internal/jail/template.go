@@ -2,7 +2,6 @@ package jail
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -17,10 +16,12 @@ import (
 
 // Template is a process that forks guests.
 //
-// The fork protocol is JSON packets on descriptor 3. A request is {id} to ask
-// whether the template is ready, or {id, plan} with the descriptors that the fork
-// takes as 1, 2, 3 and up, the fourth being the pidfd of the PID namespace to fork
-// into. The answer is {id} with the fork's pidfd, or {id, step, errno}; once the
+// The fork protocol is JSON packets on descriptor 3. {id} asks whether the template
+// is ready. {learn} teaches it a plan; they are numbered from 1. {id, plan} comes with
+// the descriptors that the fork takes as 1, 2, 3 and up, the fourth being the pidfd
+// of the PID namespace to fork into.
+//
+// The answer is {id} with the fork's pidfd, or {id, step, errno}; once the
 // fork has ended, {id, status} follows. A fork whose plan fails writes {step, errno}
 // to its standard error.
 type Template struct {
@@ -32,14 +33,15 @@ type Template struct {
 	outside outside
 
 	mu      sync.Mutex
-	plans   map[confinement]string
+	plans   map[confinement]int
 	jails   int
 	retired bool
 }
 
 type forkRequest struct {
-	ID   int64  `json:"id"`
-	Plan string `json:"plan,omitempty"` // JSON within JSON, so that a template parses each plan once
+	ID    int64 `json:"id"`
+	Plan  int   `json:"plan,omitempty"`
+	Learn *plan `json:"learn,omitempty"`
 }
 
 // StartTemplate starts a template and waits until it is ready.
@@ -67,7 +69,7 @@ func (h *Host) StartTemplate(ctx context.Context, recipe Recipe) (*Template, err
 		control.Close()
 		return nil, err
 	}
-	t := &Template{host: h, warden: warden, process: pidfd{made[0]}, exec: recipe.Exec, plans: map[confinement]string{}}
+	t := &Template{host: h, warden: warden, process: pidfd{made[0]}, exec: recipe.Exec, plans: map[confinement]int{}}
 	t.control = newClient(control, "template", func() { t.process.signal(unix.SIGKILL) })
 	if err := t.awaitReady(ctx); err != nil {
 		t.kill()
@@ -136,19 +138,22 @@ func (t *Template) kill() {
 	t.control.conn.Close()
 }
 
-func (t *Template) plan(c confinement) (string, error) {
+// plan returns the number by which the template knows a confinement, teaching it first if need be.
+func (t *Template) plan(c confinement) (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if encoded, ok := t.plans[c]; ok {
-		return encoded, nil
+	if number, ok := t.plans[c]; ok {
+		return number, nil
 	}
 	steps, err := c.confine(t.warden.guest, t.exec)
 	if err != nil {
-		return "", &StepError{"plan the confinement", err}
+		return 0, &StepError{"plan the confinement", err}
 	}
-	encoded, err := json.Marshal(steps)
-	t.plans[c] = string(encoded)
-	return t.plans[c], err
+	if err := t.control.send(forkRequest{Learn: steps}); err != nil {
+		return 0, fmt.Errorf("the template %w: %w", ErrGone, err)
+	}
+	t.plans[c] = len(t.plans) + 1
+	return t.plans[c], nil
 }
 
 // Spawn forks a guest into j, which must come from a template with the same
@@ -159,7 +164,7 @@ func (t *Template) Spawn(j *Jail) (_ *Guest, err error) {
 		return nil, &StepError{"open the cgroup", err}
 	}
 	defer closeAll(entrances)
-	steps, err := t.plan(confinement{j.spec.Strict, len(entrances), j.spec.Processes, j.spec.OpenFiles})
+	number, err := t.plan(confinement{j.spec.Strict, len(entrances), j.spec.Processes, j.spec.OpenFiles})
 	if err != nil {
 		return nil, err
 	}
@@ -174,7 +179,7 @@ func (t *Template) Spawn(j *Jail) (_ *Guest, err error) {
 	}()
 
 	id, answers := t.control.expect()
-	made, err := t.control.call(forkRequest{id, steps}, answers, 1, slices.Concat(theirs, []*os.File{j.first.File}, entrances)...)
+	made, err := t.control.call(forkRequest{ID: id, Plan: number}, answers, 1, slices.Concat(theirs, []*os.File{j.first.File}, entrances)...)
 	closeAll(theirs)
 	if err != nil {
 		t.control.forget(id)

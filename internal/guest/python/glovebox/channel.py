@@ -3,6 +3,7 @@
 import _thread
 import json
 import os
+import select
 import struct
 
 from glovebox.host import Body, Header, ServerError
@@ -64,6 +65,10 @@ class Channel:
         if reply.get("error"):
             raise ServerError(reply["error"])
         return reply, body
+
+    def wait(self, seconds: float) -> bool:
+        """Report whether a message begins to arrive within that time."""
+        return bool(self._unread or select.select([FD], [], [], seconds)[0])
 
     def receive(self) -> tuple[Header, bytes]:
         """Wait for a message. EOFError means that the server has hung up."""

@@ -30,8 +30,7 @@ _setns = _libc.setns
 class _Plan:
     """System calls, with their pointers resolved in the template so that a fork touches few pages."""
 
-    def __init__(self, encoded: str) -> None:
-        plan = json.loads(encoded)
+    def __init__(self, plan: dict[str, Any]) -> None:
         self._memory = ctypes.create_string_buffer(binascii.a2b_base64(plan["memory"]))
         base = ctypes.addressof(self._memory)
         for offset in plan["pointers"]:
@@ -59,7 +58,7 @@ def serve() -> None:
     waiting = select.poll()
     waiting.register(control, select.POLLIN)
     waiting.register(child_ended, select.POLLIN)
-    plans: dict[str, _Plan] = {}
+    plans: list[_Plan] = []
     requests: dict[int, int] = {}  # by the fork's pid
 
     while True:
@@ -72,13 +71,15 @@ def serve() -> None:
             if not packet:
                 os._exit(0)
             request = json.loads(packet)
+            if "learn" in request:
+                plans.append(_Plan(request["learn"]))
+                continue
             if "plan" not in request:
                 _answer(control, {"id": request["id"]})
                 continue
-            plan = plans.get(request["plan"]) or plans.setdefault(request["plan"], _Plan(request["plan"]))
             if _fork(control, request["id"], fds, requests) == 0:
                 control.detach()
-                _confine(plan, fds)
+                _confine(plans[request["plan"] - 1], fds)
                 return
             for received in fds:
                 os.close(received)

@@ -11,6 +11,8 @@ _OBJECT_SIZES = range(48, 513, 16)
 _OBJECT_STRETCH = 12_000  # most of one of CPython's pools
 _MOST_PLUGS = 20_000  # of one size
 
+_malloc_trim = getattr(ctypes.CDLL(None), "malloc_trim", None)  # only glibc has it
+
 
 def seal(*, plug_holes: bool) -> None:
     """Call this last before forking."""
@@ -21,6 +23,12 @@ def seal(*, plug_holes: bool) -> None:
             _plug("PyMem_RawMalloc", size, _MALLOC_STRETCH)
         for size in _OBJECT_SIZES:
             _plug("PyObject_Malloc", size, _OBJECT_STRETCH)
+
+
+def trim() -> None:
+    """Give the kernel back the pages that hold only freed memory."""
+    if _malloc_trim:
+        _malloc_trim(0)
 
 
 def _plug(allocator: str, size: int, stretch: int) -> None:

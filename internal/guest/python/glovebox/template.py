@@ -20,9 +20,7 @@ def main() -> None:
 
 
 def _renew_randomness() -> None:
-    """Replace the secrets and seeds that siblings would otherwise share."""
-    if random := sys.modules.get("random"):
-        random.seed()
+    """Replace the secrets and seeds that siblings would otherwise share. `random` does so itself."""
     if numpy_random := sys.modules.get("numpy.random"):
         numpy_random.seed(memoryview(os.urandom(32)).cast("I").tolist())
     if process := sys.modules.get("multiprocessing.process"):

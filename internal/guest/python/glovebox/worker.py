@@ -9,13 +9,14 @@ from collections.abc import Awaitable
 from types import FrameType
 from typing import NoReturn
 
-from glovebox import leftovers, shutdown, streams, warmup
+from glovebox import heap, leftovers, shutdown, streams, warmup
 from glovebox.channel import Channel
 from glovebox.host import Body, Header, ServerError
 from glovebox.runner import Runner
 
 # After an interrupt, for the code's finally blocks and for the figures made so far.
 _CLEAN_UP_SECONDS = 0.6
+_IDLE_SECONDS = 0.1  # less than the server waits before it takes a session's CPU
 
 
 class Worker:
@@ -49,7 +50,10 @@ class Worker:
                 self._channel.send({"type": "ready"})
             else:
                 raise ValueError(f"unknown message {header['type']!r}")
+            session = header.get("session")
             del header, body  # an idle session shouldn't hold its last request
+            if session and not self._channel.wait(_IDLE_SECONDS):
+                heap.trim()
 
     def _run(self, request: Header, body: bytes) -> None:
         self._running, self._spared_until = True, 0.0

@@ -1,7 +1,8 @@
 // Runs the runner's own code paths on samples, so that a job finds them compiled.
+import process from "node:process";
 import { setImmediate } from "node:timers/promises";
 import { keepOutputOnlyIf } from "../host/output";
-import type { Job } from "../host/protocol";
+import { type Job, type RunHeader, readJob } from "../host/protocol";
 import { Program } from "./program";
 import { forgetSources } from "./traceback";
 
@@ -30,24 +31,37 @@ const SAMPLES: Partial<Job>[] = [
   },
 ];
 
+// V8 compiles a function on its first call, and only gathers feedback for it after several.
+const ROUNDS = 6;
+
 export async function warm(withTypeScript: boolean): Promise<void> {
   keepOutputOnlyIf(() => false);
-  for (const sample of SAMPLES) {
-    if (sample.typescript && !withTypeScript) continue;
-    const limits = { result_bytes: Infinity };
-    const job: Job = {
-      type: "run",
-      mode: "cell",
-      code: "",
-      arguments: "",
-      variables: "",
-      code_bytes: 0,
-      limits,
-      ...sample,
-    };
-    await new Program(job, "sample").run();
+  for (let round = 0; round < ROUNDS; round++) {
+    for (const sample of SAMPLES) {
+      if (withTypeScript || !sample.typescript) await rehearse(sample);
+    }
   }
   await setImmediate();
   forgetSources();
   keepOutputOnlyIf(() => true);
+}
+
+async function rehearse({ code = "", arguments: input = "", ...settings }: Partial<Job>): Promise<void> {
+  const header: RunHeader = {
+    type: "run",
+    mode: "cell",
+    code_bytes: code.length,
+    arguments_bytes: input.length,
+    limits: { result_bytes: Infinity },
+    ...settings,
+  };
+  const program = new Program(readJob(header, Buffer.from(code + input)), "sample");
+  const nothing = (): void => {};
+  process.on("exit", nothing);
+  const outcome = await program.run();
+  process.emit("beforeExit", 0);
+  process.listeners("exit");
+  process.off("exit", nothing);
+  program.exited(0, outcome);
+  program.cleanUp();
 }
