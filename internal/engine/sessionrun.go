@@ -51,7 +51,9 @@ func (s *Session) Run(ctx context.Context, r Request) (*Execution, error) {
 	if errors.Is(err, errStillborn) {
 		execution, err = s.execute(ctx, &r)
 	}
-	s.measure()
+	if time.Since(arrived) > watchDelay { // a quicker call has had no time to take much, and putToRest follows
+		s.measure()
+	}
 	if err != nil {
 		return nil, err
 	}

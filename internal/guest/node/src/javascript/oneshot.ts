@@ -5,14 +5,14 @@ import { allowInterrupts } from "../host/interrupts";
 import type { Job, Outcome } from "../host/protocol";
 import { Program } from "./program";
 
-export function runOnce(job: Job): void {
+export function runOnce(job: Job, report: (outcome: Outcome) => never = sendLastDone): void {
   const program = new Program(job, "main");
   let result: Outcome | undefined;
   let isExplicitExit = false;
 
   function conclude(outcome: Outcome): never {
     program.cleanUp();
-    sendLastDone(outcome);
+    return report(outcome);
   }
 
   // Reporting from the first listener skips Node's own teardown, so the code's listeners are called here.

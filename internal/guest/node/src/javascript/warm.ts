@@ -1,8 +1,10 @@
 // Runs the runner's own code paths on samples, so that a job finds them compiled.
 import process from "node:process";
-import { setImmediate } from "node:timers/promises";
+import { setImmediate, setTimeout } from "node:timers/promises";
+import { forbidInterrupts } from "../host/interrupts";
 import { keepOutputOnlyIf } from "../host/output";
 import { type Job, type RunHeader, readJob } from "../host/protocol";
+import { runOnce } from "./oneshot";
 import { Program } from "./program";
 import { forgetSources } from "./traceback";
 
@@ -31,22 +33,21 @@ const SAMPLES: Partial<Job>[] = [
   },
 ];
 
-// V8 compiles a function on its first call, and only gathers feedback for it after several.
-const ROUNDS = 6;
+// For the watcher thread's first messages, which would otherwise be handled during the job.
+const SETTLE_MS = 30;
 
 export async function warm(withTypeScript: boolean): Promise<void> {
   keepOutputOnlyIf(() => false);
-  for (let round = 0; round < ROUNDS; round++) {
-    for (const sample of SAMPLES) {
-      if (withTypeScript || !sample.typescript) await rehearse(sample);
-    }
+  for (const sample of SAMPLES) {
+    if (withTypeScript || !sample.typescript) await new Program(jobFor(sample), "sample").run();
   }
-  await setImmediate();
+  await setTimeout(SETTLE_MS);
+  await rehearseEnding();
   forgetSources();
   keepOutputOnlyIf(() => true);
 }
 
-async function rehearse({ code = "", arguments: input = "", ...settings }: Partial<Job>): Promise<void> {
+function jobFor({ code = "", arguments: input = "", ...settings }: Partial<Job>): Job {
   const header: RunHeader = {
     type: "run",
     mode: "cell",
@@ -55,13 +56,23 @@ async function rehearse({ code = "", arguments: input = "", ...settings }: Parti
     limits: { result_bytes: Infinity },
     ...settings,
   };
-  const program = new Program(readJob(header, Buffer.from(code + input)), "sample");
-  const nothing = (): void => {};
-  process.on("exit", nothing);
-  const outcome = await program.run();
-  process.emit("beforeExit", 0);
-  process.listeners("exit");
-  process.off("exit", nothing);
-  program.exited(0, outcome);
-  program.cleanUp();
+  return readJob(header, Buffer.from(code + input));
+}
+
+/** Takes a one-shot run as far as its report, and undoes what that did to the process. */
+async function rehearseEnding(): Promise<void> {
+  const { exit } = process;
+  const reported = new Error("the rehearsal is over");
+  runOnce(jobFor({ code: "console.log(1.5, [2].length - 1); console.log('text');" }), () => {
+    throw reported;
+  });
+  await setImmediate();
+  try {
+    process.emit("exit", 0);
+  } catch (error) {
+    if (error !== reported) throw error;
+  }
+  process.exit = exit;
+  process.removeAllListeners("uncaughtException");
+  forbidInterrupts();
 }
