@@ -116,7 +116,9 @@ func TestChart(t *testing.T) {
 		// Some rules are applied to a pod and not to its template, and a server
 		// silently drops the fields of a feature that it lacks.
 		var set struct {
-			Spec struct{ Template struct{ Spec json.RawMessage } }
+			Spec struct {
+				Template struct{ Spec json.RawMessage }
+			}
 		}
 		check(t, json.Unmarshal([]byte(k.get(t, "/apis/apps/v1", "statefulsets/glovebox")), &set))
 		pod := must(k.call(http.MethodPost, "/api/v1/namespaces/default/pods?fieldValidation=Strict",

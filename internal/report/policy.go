@@ -31,8 +31,9 @@ func (b *Builder) ServingPolicy() string {
 
 // CheckFrameAncestors checks that each entry is an origin, which may have wildcards, or "*".
 func CheckFrameAncestors(ancestors []string) error {
+	origin := regexp.MustCompile(`^(\*|(https?://)?(\*\.)?[\w.-]+(:(\d+|\*))?)$`)
 	for _, ancestor := range ancestors {
-		if ok, _ := regexp.MatchString(`^(\*|(https?://)?(\*\.)?[\w.-]+(:(\d+|\*))?)$`, ancestor); !ok {
+		if !origin.MatchString(ancestor) {
 			return fault.Invalid.Errorf("the frame ancestor %q is not an origin such as https://app.example.com", ancestor)
 		}
 	}

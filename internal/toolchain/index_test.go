@@ -102,11 +102,12 @@ func wheel(t *testing.T, project, version string, contents files, requires ...st
 		all[info+"METADATA"] += "Requires-Dist: " + requirement + "\n"
 	}
 	maps.Copy(all, contents)
-	record := info + "RECORD,,\n"
+	var record strings.Builder
+	record.WriteString(info + "RECORD,,\n")
 	for name := range all {
-		record += name + ",,\n"
+		record.WriteString(name + ",,\n")
 	}
-	all[info+"RECORD"] = record
+	all[info+"RECORD"] = record.String()
 
 	var buffer bytes.Buffer
 	archive := zip.NewWriter(&buffer)

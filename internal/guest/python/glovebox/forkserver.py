@@ -1,6 +1,6 @@
 """A template's side of the fork protocol, which internal/jail/template.go describes.
 
-What confines a fork is decided in Go and arrives as a plan: a list of system calls. This module only makes them.
+What confines a fork is decided in Go, and arrives as a plan: a list of system calls to make.
 """
 
 import binascii
@@ -35,13 +35,10 @@ class _Plan:
         base = ctypes.addressof(self._memory)
         for offset in plan["pointers"]:
             ctypes.c_uint64.from_buffer(self._memory, offset).value += base
-        self._calls = [
-            (
-                call["step"],
-                (call["number"], *(arg + base * (call["pointers"] >> i & 1) for i, arg in enumerate(call["args"]))),
-            )
-            for call in plan["calls"]
-        ]
+        self._calls: list[tuple[str, tuple[int, ...]]] = []
+        for call in plan["calls"]:
+            args = (arg + base * (call["pointers"] >> i & 1) for i, arg in enumerate(call["args"]))
+            self._calls.append((call["step"], (call["number"], *args)))
 
     def run(self) -> None:
         for step, call in self._calls:
