@@ -14,7 +14,7 @@ test: tools ## every test, in real jails and with the race detector
 test-deploy: ## the release, the image under runc and the chart on an API server (long; takes root)
 	go test -tags deploy -count 1 -timeout 60m -v ./deploy
 
-test-vm: ## containment and limits under cgroup v2, in qemu (long; takes Debian)
+test-vm: ## the limits under cgroup v2, in qemu (long; takes Debian)
 	internal/trusttest/vm/boot
 
 test-layers: ## takes out each layer of isolation in turn, and expects its test to fail (long; takes cgroups)

@@ -77,7 +77,7 @@ func TestAsOrdinaryUser(t *testing.T) {
 		command.SysProcAttr.UseCgroupFD, command.SysProcAttr.CgroupFD = true, int(dir.Fd())
 	}
 	output, err := command.CombinedOutput()
-	if err != nil || !strings.Contains(string(output), "--- PASS: TestGuest") || strings.Contains(string(output), "uid 0,") {
+	if err != nil || !strings.Contains(string(output), "--- PASS: TestLimitsBind") || strings.Contains(string(output), "uid 0,") {
 		t.Fatalf("%v\n%s", err, output)
 	}
 	t.Log(regexp.MustCompile("uid .*").FindString(string(output)))
