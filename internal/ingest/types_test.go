@@ -44,6 +44,7 @@ func TestNumbers(t *testing.T) {
 		"long fraction":    column("0.12345678901234567890123", "float", "0.12345678901234568"),
 		"codes":            stays("120|007|33"),
 		"phones":           stays("+4915112345678|+14155550100"),
+		"like currencies":  stays("CAD123|CAD-124"),
 		"part numbers":     stays("12E3|40E1"),
 		"addresses":        stays("10.0.0.1|1.2.3"),
 		"NA among text":    stays("NA|DE|None"),
@@ -55,10 +56,33 @@ func TestNumbers(t *testing.T) {
 		"ambiguous":        column("1,234|12", "integer", "1234|12", "Set decimal"),
 		"settled":          column("1,234|12", "float", "1.234|12.0").with("decimal=,"),
 		"against option":   stays("1.5|2", "doesn't fit decimal=,").with("decimal=,"),
+		"dashes for zero":  column("$ -|$5|12,- $|-   $", "float", "0.0|5.0|12.0|0.0"),
+		"yen of Shift-JIS": column(`\1,200,000|\300`, "integer", "1200000|300"),
+		"debits":           stays("12.00DR|5.00CR", "have units"),
+		"beyond a float":   column("9007199254740993|1.5", "float", "9007199254740992.0|1.5", "may round"),
+		"one slip":         column(strings.Repeat("1,250|", 101)+"1,5", "float", strings.Repeat("1.25|", 101)+"1.5", `Only a few values show it, such as "1,5"`),
+		"NULL among text":  column(`NULL|Null Island|\N`, "string", "|Null Island|", `"NULL" in row 2, read as missing`),
+		"lists":            {file: "a,b\n2.5,\"1,2\"\n", want: "a:float,b:float\n2.5,1.2\n", warns: warns("If it holds lists")},
 		"plain CSV":        {file: "a,b\nx,1.234\n", want: "a:string,b:float\nx,1.234\n"},
 		"plain dollars":    {file: "a,b\nx,\"$1,200\"\n", want: "a:string,b:integer\nx,1200\n"},
 		"ambiguous euros":  {file: "a,b\nx,1.200 €\n", want: "a:string,b:float\nx,1.2\n", warns: warns("Set decimal")},
 		"ambiguous German": {file: "a;b\nx;1.234\n", want: "a:string,b:integer\nx,1234\n", warns: warns("Set decimal")},
+	})
+}
+
+func TestColumnsNamedLikeCodesKeepTheirSpelling(t *testing.T) {
+	named := func(name, kind, rows string, warnings ...string) fileCase {
+		return fileCase{file: "k," + name + "\n" + rows, want: "k:string," + name + ":" + kind + "\n" + rows, warns: warnings}
+	}
+	runCases(t, map[string]fileCase{
+		"version":          named("version", "string", "a,3.9\nb,3.10\n"),
+		"phone":            named("Phone", "string", "a,612 345 678\n"),
+		"sort code":        named("sort code", "string", "a,20-11-05\n"),
+		"rounded by Excel": named("ean", "string", "a,4.00638E+12\n", "a spreadsheet has rounded"),
+		"plain":            named("orderId", "integer", "a,15\n"),
+		"from pandas":      named("user_id", "float", "a,15.0\nb,\n"),
+		"an amount":        named("sales by zip", "float", "a,1.5\n"),
+		"a word":           named("paid", "float", "a,1.5\n"),
 	})
 }
 
@@ -73,6 +97,12 @@ func TestDates(t *testing.T) {
 		"same both ways": column("01/01/2024", "date", "2024-01-01"),
 		"short years":    column("13/03/24|13/03/99", "date", "2024-03-13|1999-03-13", "two-digit years"),
 		"times":          column("3/13/2024 12:05 AM|3/13/2024 1:05:09 pm|2024-03-04T10:00:00.25", "datetime", "2024-03-13T00:05:00|2024-03-13T13:05:09|2024-03-04T10:00:00.250000"),
+		"databases": column("04-MAR-2024 01.30.00.000000000 PM|Mar  4 2024  1:30PM|Mon Mar  4 13:30:00 2024|4/Mar/2024:13:30:00|2024-03-04 1:30 p.m.",
+			"datetime", strings.Repeat(day+"T13:30:00|", 4)+day+"T13:30:00"),
+		"from browsers": column("2024/03/04 1:30:00 PM GMT+1|Mon Mar 04 2024 13:30:00 GMT+0100 (Central European Standard Time)",
+			"datetime", day+"T13:30:00+01:00|"+day+"T13:30:00+01:00"),
+		"half swapped":   column("2024-03-01|2024-05-01|13/01/2024", "date", "2024-03-01|2024-05-01|2024-01-13", "may have swapped"),
+		"since 1970":     {file: "date,n\n1705276800000,1\n", want: "date:integer,n:integer\n1705276800000,1\n", warns: warns("milliseconds")},
 		"one zone":       column("2024-03-04T00:30:00+05:30", "datetime", "2024-03-04T00:30:00+05:30"),
 		"two zones":      column("2024-03-04T10:00:00Z|2024-03-04 10:00 -0200", "datetime", "2024-03-04T10:00:00+00:00|2024-03-04T12:00:00+00:00"),
 		"some zoned":     stays("2024-03-04T10:00:00Z|2024-03-04 10:00", "has none"),

@@ -23,6 +23,8 @@ _BOOLEANS = frozenset((*TRUE, "false", "falsch", "faux", "falso"))
 _MISSING = frozenset(
     ("", "-", "--", "—", ".", "..", "?", "na", "n/a", "n.a.", "<na>", "nan", "-nan", "nat")
 ) | {"null", "(null)", "none", "nil", "\\n"}
+# These are missing among text too, as only a database writes them.
+DATABASE_NULLS = ("NULL", "\\N")
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|NV|[A-Z]{3,8}(/0)?[!?]|###+)")
 LONGEST_TYPED = 80
 

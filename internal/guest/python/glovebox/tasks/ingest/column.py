@@ -17,9 +17,14 @@ from glovebox.tasks.ingest.options import Options, Warnings, quote
 from glovebox.tasks.ingest.profile import KINDS, Profile
 from glovebox.tasks.ingest.sheet import NATIVE, Sheet
 
-_SERIAL_DATE = re.compile(r"[2-5]\d{4}(\.\d+)?")
+_COUNTED_DATES = {
+    r"[2-5]\d{4}([.,]\d+)?": "a spreadsheet's serial date, which counts days from 1899-12-30",
+    r"1\d{9}(\.\d+)?": "a time in seconds since 1970",
+    r"1\d{12}": "a time in milliseconds since 1970",
+}
 # In a file with commas between its fields, 1.234 and $1,234 are what they seem.
-_EVIDENT = re.compile(r"-?\d+\.\d+|[-(]?[$£¥] ?-?\d+,\d+\)?")
+_EVIDENT = re.compile(r"-?\d+\.\d+|[-(]?[$£¥\\] ?-?\d+,\d+\)?")
+_STRAY = 100  # a spelling that is this many times rarer than another may be a slip
 _MARKS = {".": "point", ",": "comma"}
 _OTHER = {"point": "comma", "comma": "point", "dayfirst": "monthfirst", "monthfirst": "dayfirst"}
 
@@ -58,10 +63,10 @@ class Typist:
             column = self._typed(profile)
         except _MisfitError as misfit:
             self._warn(f"was kept as text: {misfit}")
-            return _text()
+            return self._text(profile)
         if column is None:
             self._warn_of_near_twins(profile)
-            return _text()
+            return self._text(profile)
         if errors := profile.count["error"]:
             first = profile.first["error"]
             self._warn(f"has spreadsheet errors ({errors}, such as {first}), read as missing.")
@@ -70,8 +75,17 @@ class Typist:
     def _warn(self, text: str) -> None:
         self._warnings.add(f"Column {quote(self._name)} {text}")
 
+    def _text(self, profile: Profile) -> Column:
+        if self._sheet.literal or not profile.count["database null"]:
+            return Column(pa.large_string(), _text)
+        self._warn(f"has a database's {profile.first['database null']}, read as missing.")
+        nulls = pa.array(cells.DATABASE_NULLS)
+        return Column(pa.large_string(), lambda v: _text(pc.if_else(pc.is_in(v, nulls), None, v)))
+
     def _typed(self, profile: Profile) -> Column | None:
         count, first, present = profile.count, profile.first, profile.present()
+        if profile.is_named_code and self._is_code(profile):
+            return None
         if count["unit"] * 2 > present:
             raise _MisfitError(f"its numbers have units, such as {first['unit']}.")
         kind = max(KINDS, key=count.__getitem__)
@@ -91,6 +105,15 @@ class Typist:
             raise _MisfitError(f"its {kind}s are in quotes, such as {first[kind]}.")
         return self._number(profile) if kind == "number" else Column(pa.bool_(), _booleans)
 
+    def _is_code(self, profile: Profile) -> bool:
+        """Report whether a column named like a code needs its spelling: version 3.10 is not 3.1."""
+        if profile.count["shortened"]:
+            self._warn(
+                f"has {profile.first['shortened']}, a long number that a spreadsheet has rounded. "
+                "Its last digits are not in the file: export the column as text."
+            )
+        return bool(profile.count["spelt"] or profile.count["short year"])
+
     def _number(self, profile: Profile) -> Column:
         count, first = profile.count, profile.first
         units = sorted(first[trait] for trait in count if trait.startswith("unit "))
@@ -103,17 +126,19 @@ class Typist:
             raise _MisfitError(f"{first['overflow']} doesn't fit in 64 bits.")
         if count["unit %"]:
             self._warn(f"has percentages, such as {units[0]}, read as fractions: 5% is 0.05.")
-        if profile.is_named_date and _SERIAL_DATE.fullmatch(first["number"].text.removeprefix(NATIVE)):
-            self._warn(
-                f"was read as numbers, but {first['number']} looks like a spreadsheet's serial date, "
-                "which counts days from 1899-12-30."
-            )
+        if count["long"] and count[f"{mark} fraction"]:
+            self._warn(f"was read as floats, which may round the last digits of {first['long']}.")
+        for spelling, meaning in _COUNTED_DATES.items():
+            if profile.is_named_date and re.fullmatch(spelling, first["number"].text.removeprefix(NATIVE)):
+                self._warn(f"was read as numbers, but {first['number']} looks like {meaning}.")
         target = pa.float64() if count[f"{mark} fraction"] else pa.int64()
         return Column(target, lambda values: numbers.parse(values, mark, count.keys()))
 
     def _decimal_mark(self, profile: Profile) -> str:
         chosen = _MARKS.get(self._options.decimal, "")
         if mark := self._settled(profile, "point", chosen, f"decimal={self._options.decimal}"):
+            if not chosen and profile.count[f"only {mark}"]:
+                self._warn_of_weak_proof(profile, mark)
             return mark
         if not profile.count["doubtful"]:
             return "point"
@@ -128,6 +153,21 @@ class Typist:
             'Set decimal to "." or "," to settle it.'
         )
         return mark
+
+    def _warn_of_weak_proof(self, profile: Profile, mark: str) -> None:
+        count, proof = profile.count, profile.first[f"only {mark}"]
+        if mark == "comma" and self._sheet.separator == "," and "point" in self._proven:
+            self._warn(
+                f"was read with a decimal comma, as in {proof}, but other columns have a decimal "
+                'point. If it holds lists, set decimal to "." to keep it as text.'
+            )
+        elif count["doubtful"] > _STRAY * count[f"only {mark}"]:
+            doubtful = profile.first["doubtful"]
+            if mark == "comma" or not _EVIDENT.fullmatch(doubtful.text):
+                self._warn(
+                    f"was read with a decimal {mark}, which decides what {doubtful} means. Only a few "
+                    f'values show it, such as {proof}. Set decimal to "." or "," to settle it.'
+                )
 
     def _settled(self, profile: Profile, one: str, chosen: str, option: str) -> str:
         """Return which of two conventions holds: by option, by this column, or by the others."""
@@ -152,6 +192,12 @@ class Typist:
             self._warn(
                 f"has two-digit years, such as {first['short year']}. "
                 "The last number was read as a year from 1969 to 2068."
+            )
+        unswappable = count["only dayfirst"] or count["only monthfirst"]
+        if unswappable and count["unordered"] > 1 and not (count["swappable"] or count["unordered, late"]):
+            self._warn(
+                f"spells its dates one way up to the 12th, as in {first['unordered']}, and another way "
+                "after it. A spreadsheet may have swapped the day and the month of the former."
             )
         if count["too fine"]:
             self._warn(f"has times such as {first['too fine']}, which were cut to microseconds.")
@@ -193,8 +239,8 @@ def _ready(values: pa.Array, profile: Profile) -> pa.Array:
     return cells.nulled(values) if profile.count["missing"] > profile.count["null"] else values
 
 
-def _text() -> Column:
-    return Column(pa.large_string(), lambda v: pc.utf8_ltrim(v, NATIVE).cast(pa.large_string()))
+def _text(values: pa.Array) -> pa.Array:
+    return pc.utf8_ltrim(values, NATIVE).cast(pa.large_string())
 
 
 def _compact_dates(values: pa.Array) -> pa.Array:

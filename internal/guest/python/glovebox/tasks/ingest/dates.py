@@ -34,19 +34,21 @@ _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|er|\.)?"
 _YEAR = r"(?P<year>\d{4}|\d\d)"
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
 _TIME = (
-    r"(?:(?:t|,? +| at )(?P<hour>\d\d?):(?P<minute>\d\d)"
-    r"(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d{1,9}))?)?"
-    r" ?(?P<half>am|pm)? ?(?P<zone>z|utc|gmt|[-+]\d\d(?::?\d\d)?)?)?"
+    r"(?:(?:t|:|,? +| at )(?P<hour>\d\d?)[:.](?P<minute>\d\d)"
+    r"(?:[:.](?P<second>\d\d)(?:[.,](?P<fraction>\d{1,9}))?)?"
+    r" ?(?:(?P<half>[ap])\.? ?m\.?)? ?"
+    r"(?P<zone>z|utc|gmt|(?:utc|gmt)[-+]\d|(?:utc|gmt)?[-+]\d\d(?::?\d\d)?)?(?: \([a-z ]+ time\))?)?"
 )
 _PATTERNS = tuple(
-    f"^{date}{_TIME}$"
+    f"^{date}$" if _TIME in date else f"^{date}{_TIME}$"
     for date in (
         r"(?P<year>\d{4})[-/.年년] ?(?P<month>\d\d?)[-/.月월] ?(?P<day>\d\d?)[日일.]?",
         r"(?P<former>\d\d?)(?:[-/]|\. ?)(?P<latter>\d\d?)(?:[-/]|\. ?)(?P<year>\d{4})",
         r"(?P<former>\d\d?)/(?P<latter>\d\d?)/(?P<year>\d\d)",
         r"(?P<former>\d\d)[-.](?P<latter>\d\d)[-.](?P<year>\d\d)",  # but 1.2.10 is a version
         rf"{_WEEKDAY}{_DAY}(?:[-/ ]| de )?{_NAME}(?:[-/ ]|, | de )?{_YEAR}",
-        rf"{_WEEKDAY}{_NAME}[-/ ]{_DAY}(?:[-/ ]|, ?){_YEAR}",
+        rf"{_WEEKDAY}{_NAME}(?:[-/]| +){_DAY}(?:[-/ ]|, ?){_YEAR}",
+        rf"{_WEEKDAY}{_NAME} +{_DAY}{_TIME} (?P<year>\d{{4}})",  # as Unix's date prints
         rf"(?P<year>\d{{4}})[-/ ]{_NAME}[-/ ]{_DAY}",
         r"(?P<year>[12]\d{3})(?P<month>\d\d)(?P<day>\d\d)",  # only in a column named like a date
     )
@@ -88,6 +90,12 @@ class Reading:
         """Report which values are more than a day."""
         clock: Mask = self.zoned | (self.local % _DAY_MICROSECONDS != 0)
         return clock
+
+    def days_of_month(self) -> Integers:
+        """Return each value's day, from 1."""
+        days = (self.local // _DAY_MICROSECONDS).astype("datetime64[D]")
+        elapsed: Integers = (days - days.astype("datetime64[M]")).astype(np.int64)
+        return elapsed + 1
 
     def to_arrow(self, target: pa.DataType) -> pa.Array:
         """Return the dates as target, with null for what is not valid."""
@@ -164,7 +172,7 @@ def _assemble(parts: pa.StructArray, *, dayfirst: bool) -> Integers:
 def _clock(text: dict[str, pa.Array]) -> tuple[Mask, Integers]:
     """Return which times of day are possible, and their nanoseconds."""
     hour, minute, second = (_integers(text[field]) for field in ("hour", "minute", "second"))
-    am, pm = (mask_of(pc.equal(text["half"], half)) for half in ("am", "pm"))
+    am, pm = (mask_of(pc.equal(text["half"], half)) for half in "ap")
     valid = (hour < np.where(am, 13, 24)) & (np.maximum(minute, second) // 60 == 0)
     hour = np.where(am | pm, hour % 12 + 12 * pm, hour)
     nanoseconds = _integers(pc.ascii_rpad(text["fraction"], 9, "0"))
@@ -175,7 +183,7 @@ def _offsets(zones: pa.Array) -> Integers:
     encoded = zones.dictionary_encode()
     minutes = []
     for zone in encoded.dictionary.to_pylist():
-        digits = re.sub(r"\D", "", zone).ljust(4, "0")
+        digits = re.sub(r"\D", "", zone).zfill(2).ljust(4, "0")
         minutes.append((int(digits[:2]) * 60 + int(digits[2:])) * (-1 if "-" in zone else 1))
     offsets: Integers = np.array(minutes, np.int64)[encoded.indices.to_numpy()]
     return offsets

@@ -8,9 +8,11 @@ import pyarrow.compute as pc
 
 from glovebox.tasks.ingest.sheet import NATIVE
 
+# The backslash is the yen sign of Shift-JIS.
 CURRENCY = (
-    r"(?:US|CA|AU|NZ|HK|NT|MX|[RCAS])?\$|[€£¥￥₹₩₽₺₪₫₴₦₱฿元円원]|kr\.?|zł|Kč|Ft|Fr\.|Rs\.?|руб\.?"
+    r"(?:US|CA|AU|NZ|HK|NT|MX|[RCAS])?\$|[€£¥￥₹₩₽₺₪₫₴₦₱฿元円원\\]|kr\.?|zł|Kč|Ft|Fr\.|Rs\.?|руб\.?"
     r"|USD|EUR|GBP|JPY|CNY|RMB|CHF|CAD|AUD|NZD|INR|BRL|MXN|SEK|NOK|DKK|PLN|CZK|HKD|SGD|KRW|ZAR"
+    r"|TRY|TL|RUB|UAH|HUF|RON|lei|ILS|AED|SAR|THB|IDR|Rp\.?|MYR|VND|TWD|ARS|CLP|COP|NGN"
 )
 _NUMBER = re.compile(
     rf"(?P<before>[-+( ]*)(?P<prefix>{CURRENCY})?(?P<inner>[-+( ]*)"
@@ -18,10 +20,14 @@ _NUMBER = re.compile(
     rf"(?P<after>[-) ]*)(?P<suffix>{CURRENCY}|%)?(?P<end>[-) ]*)",
     re.ASCII,
 )
+# Excel's accounting format shows zero as "$ -", and a price tag has a dash for no cents: 12,-
+_ZERO_DASH = rf"^(?:({CURRENCY}) *-|- *({CURRENCY}))$"
+_CENTS_DASH = r"(\d[.,])--?( ?[^\d ]*)$"
 _SIGNS = ("|", "-|", "+|", "|-", "(|)")  # the bar stands for the digits
+_SERIAL = re.compile(r"[A-Z]{2,3}-?\d+")  # CAD123 is a drawing, not an amount
 _NATIVE = re.compile(rf"{NATIVE}-?\d+(\.\d+)?(e[-+]\d+)?")
 _INFINITY = re.compile(r"[-+]?inf(inity)?", re.IGNORECASE)
-_WITH_UNIT = re.compile(r"-?\d[\d.,]*( ?(k?g|[ckm]?m|m?l|lbs?|°[CF]|[kKM])| [^\W\d]{1,5})")
+_WITH_UNIT = re.compile(r"-?\d[\d.,]*( ?(k?g|[ckm]?m|m?l|lbs?|°[CF]|[kKM]|[CD][Rr])| [^\W\d]{1,5})")
 
 # The digits, under each decimal mark. The last grouping of the first is India's.
 _READINGS = {
@@ -29,6 +35,7 @@ _READINGS = {
     "comma": re.compile(r"(\d*|[1-9]\d{0,2}([.' ])\d{3}(\2\d{3})*)(,\d+)?"),
 }
 _INT64_DIGITS = 19
+_FLOAT_DIGITS = 15
 _PHONE_DIGITS = 9
 
 
@@ -38,6 +45,8 @@ def traits(shape: str) -> tuple[str, ...]:
         return ("number", "point", "comma", "point fraction", "comma fraction")
     if shape.startswith(NATIVE) and not _NATIVE.fullmatch(shape):
         return ()
+    if "-" in shape and (spelt := _without_dashes(shape)) != shape:
+        return (*plain, "dashed") if (plain := traits(spelt)) else ()
     match = _NUMBER.fullmatch(shape.removeprefix(NATIVE))
     if not match:
         return ("text", "unit") if _WITH_UNIT.fullmatch(shape) else ()
@@ -47,14 +56,10 @@ def traits(shape: str) -> tuple[str, ...]:
     units = [unit for unit in match.group("prefix", "suffix") if unit]
     if signs not in _SIGNS or not marks or len(units) + bool(exponent) > 1:
         return ()
-    if _is_code(digits, exponent, signs):
+    if _is_code(digits, exponent, signs) or _SERIAL.fullmatch(shape):
         return ("text", "code")
 
-    found = ["number", *(f"unit {unit}" for unit in units)]
-    if sum(map(str.isdigit, digits)) >= _INT64_DIGITS:
-        found.append("huge")
-    if len(digits) == len("YYYYMMDD") and digits.isdigit():
-        found.append("eight digits")
+    found = ["number", *(f"unit {unit}" for unit in units), *_size(digits, exponent, marks[0])]
     fractional = bool(exponent) or units == ["%"]
     if shape.startswith(NATIVE):
         fractions = ("point fraction", "comma fraction") if fractional or "." in digits else ()
@@ -62,6 +67,21 @@ def traits(shape: str) -> tuple[str, ...]:
     if not units:
         found.append("bare")
     return (*found, *_spelling(shape, digits, marks, fractional=fractional))
+
+
+def _without_dashes(shape: str) -> str:
+    return re.sub(_CENTS_DASH, r"\g<1>0\2", re.sub(_ZERO_DASH, r"\g<1>0\2", shape))
+
+
+def _size(digits: str, exponent: str, mark: str) -> list[str]:
+    whole = digits.partition("." if mark == "point" else ",")[0]
+    holds = {
+        "huge": sum(map(str.isdigit, digits)) >= _INT64_DIGITS,
+        "long": sum(map(str.isdigit, whole)) > _FLOAT_DIGITS,
+        "eight digits": len(digits) == len("YYYYMMDD") and digits.isdigit(),
+        "shortened": bool(re.fullmatch(r"[eE]\+[1-9]\d", exponent)),
+    }
+    return [trait for trait in holds if holds[trait]]
 
 
 def _spelling(shape: str, digits: str, marks: list[str], *, fractional: bool) -> list[str]:
@@ -95,9 +115,12 @@ def parse(values: pa.Array, mark: str, seen: Collection[str]) -> pa.Array:
     """Convert values that are all numbers under mark, and have only the traits seen."""
     target = pa.float64() if f"{mark} fraction" in seen else pa.int64()
     text = values
+    if "dashed" in seen:
+        for dash in (_ZERO_DASH, _CENTS_DASH):
+            text = pc.replace_substring_regex(text, dash, r"\10\2")
     if "dressed" in seen or mark == "comma":
         units = [trait.removeprefix("unit ") for trait in seen if trait.startswith("unit ")]
-        text = _undress(values, mark, units)
+        text = _undress(text, mark, units)
     if "native" in seen:
         native = pc.starts_with(values, NATIVE)
         text = pc.if_else(native, pc.utf8_ltrim(values, NATIVE), text)

@@ -17,10 +17,23 @@ KINDS = ("number", "date", "boolean", "text")
 
 _PLAINLY_TEXT = 1000  # values, beyond which a column of mostly text needs no closer look
 _MAX_LABELS = 200
+_LAST_MONTH = 12
+# pandas adds ".0" in a column that has gaps, and a spreadsheet may group the thousands.
+_PLAIN_INTEGER = rf"^(?:{NATIVE}.*|-?\d+(?:\.0)?|\d{{1,3}}(?:,\d{{3}})+)$"
 _DATE_NAME = re.compile(
     r"(?i:(^|[\W_])(date|datum|fecha|timestamp|at)$|^(day|when|created|updated)$"
     r"|^date[\W_](?!key|id))|[a-z]Date$|日期|日付"
 )
+_CODE_NAME = re.compile(
+    r"(?i:(?!.*\b(per|by)\b)(.*[\W_])?(id|code|zip|postcode|sku|ean|upc|gtin|isbn|imei|version"
+    r"|(tele)?phone|(phone|account|card|order|part|tracking)[\W_]?(number|no\.?))|section|tel|mobile number)"
+    r"|.*[a-z](Id|ID|Code)"
+)
+
+
+def is_named_code(name: str) -> bool:
+    """Report whether a column's name says that its digits are labels, and not amounts."""
+    return bool(_CODE_NAME.fullmatch(name))
 
 
 @dataclass(frozen=True, order=True)
@@ -39,6 +52,7 @@ class Profile:
 
     def __init__(self, name: str) -> None:
         self.is_named_date = bool(_DATE_NAME.search(name))
+        self.is_named_code = is_named_code(name)
         self.count: Counter[str] = Counter()
         self.first: dict[str, Example] = {}
         self.offsets: set[int] = set()
@@ -55,9 +69,16 @@ class Profile:
             return
         self.is_empty = False
         self._collect_labels(values)
-        if self.count["text"] > max(_PLAINLY_TEXT, self.present() // 2):
-            return
+        masks = {"database null": mask_of(pc.is_in(values, pa.array(cells.DATABASE_NULLS)))}
+        if self.count["text"] <= max(_PLAINLY_TEXT, self.present() // 2):
+            masks |= self._traits(values)
+        for trait, mask in masks.items():
+            if mask.any():
+                self.count[trait] += int(mask.sum())
+                index = int(mask.argmax())
+                self.first.setdefault(trait, Example(int(rows[index]), values[index].as_py() or ""))
 
+    def _traits(self, values: pa.Array) -> dict[str, Mask]:
         folded = cells.fold(values)
         shapes, which = cells.shapes(folded)
         having: defaultdict[str, Mask] = defaultdict(lambda: np.zeros(len(shapes), np.bool_))
@@ -72,11 +93,10 @@ class Profile:
             masks["compact date"] = dates.read(pc.utf8_ltrim(folded, NATIVE), dayfirst=False).valid
         if "huge" in masks:
             masks["overflow"] = masks["huge"] & _overflows(folded)
-        for trait, mask in masks.items():
-            if mask.any():
-                self.count[trait] += int(mask.sum())
-                index = int(mask.argmax())
-                self.first.setdefault(trait, Example(int(rows[index]), values[index].as_py() or ""))
+        if self.is_named_code and masks.keys() & {"dressed", "point fraction", "comma fraction"}:
+            plain = mask_of(pc.match_substring_regex(folded, _PLAIN_INTEGER))
+            masks["spelt"] = masks["number"] & ~plain
+        return masks
 
     def _collect_labels(self, values: pa.Array) -> None:
         if self.labels is not None:
@@ -94,6 +114,8 @@ class Profile:
             "only dayfirst": day.valid & ~month.valid,
             "only monthfirst": month.valid & ~day.valid,
             "swappable": day.valid & month.valid & (day.local != month.local),
+            "unordered": day.valid & ~day.ordered,
+            "unordered, late": day.valid & ~day.ordered & (day.days_of_month() > _LAST_MONTH),
             "clock": day.has_clock(),
             "zoned": day.zoned,
             "unzoned": spelt & ~day.zoned,
