@@ -50,6 +50,21 @@ book(
     ]
 ).save("cells.xlsx")
 
+levels = [[None, 2023], [None, "H1", None, "H2"], ["Region", "in", "out", "in", "out"], ["N", 1, 2, 3, 4]]
+book(levels, "B1:E1", "B2:C2", "D2:E2").save("levels.xlsx")
+
+rows = [["Fee", "Year", "Shop"], [100, 2023, "a"], [None, None, "b"]]
+book(rows, "A2:A3", "B2:B3").save("merged-numbers.xlsx")
+
+book([["Name", None, "City"], ["Al", None, "Rome"]], "A1:B1", "A2:B2").save("across.xlsx")
+book([["Name", None, "City"], ["Al", "Li", "Rome"]], "A1:B1").save("over-text.xlsx")
+
+codes = book([["a", "b", "c"], [1234, 12345678, 7]])
+for cell, mask in zip(codes.active[2], ("00000;@", r"00000\-0000", '"INV-"0000'), strict=True):
+    cell.number_format = mask
+codes.active.row_dimensions[2].hidden = True
+codes.save("codes.xlsx")
+
 several = book(SALES)
 several.active.title = "Q1 (final)"
 several.create_sheet("Empty")

@@ -19,7 +19,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from glovebox.task import Refusal
-from glovebox.tasks.ingest import header, separator
+from glovebox.tasks.ingest import header, separator, totals
 from glovebox.tasks.ingest.cells import tidy_one
 from glovebox.tasks.ingest.options import Options, Warnings, quote
 from glovebox.tasks.ingest.sheet import Batch, Row, Sheet, check_width, in_batches
@@ -28,6 +28,7 @@ _CHUNK = 4 << 20
 _MAX_FIELD = 16 << 20
 _SNIFFED = 256 << 10
 _NO_SEPARATOR = "\x1f"  # for a file of one column
+_SEPARATED = re.compile(r"\S([,;|\t:^~#¦]| {2,})\S")
 
 
 def read(path: Path, codec: str, options: Options, warnings: Warnings) -> Sheet:
@@ -44,12 +45,38 @@ def read(path: Path, codec: str, options: Options, warnings: Warnings) -> Sheet:
         raise Refusal("it has no rows")
     check_width(max(map(len, sample)))
     found = header.find(sample, (), options, warnings)
+    if len(found.names) == 1 and _SEPARATED.search(first := "".join(sample[max(found.skip - 1, 0)])):
+        warnings.add(
+            f"The file was read as one column, {quote(first)}. If it has more, set separator, "
+            "or save it as CSV with no quotes around whole lines."
+        )
 
     def batches() -> Iterator[Batch]:
         with path.open(encoding=codec, newline="") as file:
-            yield from _Reader(file, between, warnings).batches(found.skip, len(found.names))
+            reader = _Reader(file, between, warnings)
+            yield from _watched(reader.batches(found.skip, found.stop, len(found.names)), between, warnings)
 
     return Sheet("", found.names, batches, separator=between or ",")
+
+
+def _watched(batches: Iterator[Batch], between: str, warnings: Warnings) -> Iterator[Batch]:
+    """Warn if two stray quotes have paired up, and made one field of the rows between them."""
+    fewest = 2 if between == "," else 1  # an address has a line break and a comma
+    searching = bool(between)
+    for batch in batches:
+        for values in batch.columns:
+            if searching and b"\n" in (values.buffers()[2] or pa.py_buffer(b"")).to_pybytes():
+                breaks = pc.count_substring(values, "\n").fill_null(0).to_numpy()
+                separators = pc.count_substring(values, between).fill_null(0).to_numpy()
+                whole = (breaks >= fewest) & (separators == breaks * (len(batch.columns) - 1))
+                if whole.any():
+                    searching, index = False, int(whole.argmax())
+                    warnings.add(
+                        f"Row {batch.numbers[index]} has a quoted field that looks like several rows "
+                        f"({quote(values[index].as_py())}). If its quotes are part of the text, rows were "
+                        "lost: save the file with quotes around such values."
+                    )
+        yield batch
 
 
 class _Reader:
@@ -82,7 +109,7 @@ class _Reader:
                 for row in parser:
                     self._number += 1
                     record.clear()
-                    yield row
+                    yield [] if separator.is_rule(row) else row
             except csv.Error:
                 self._number += 1
                 self._waiting.extendleft(reversed(record[1:]))
@@ -106,10 +133,14 @@ class _Reader:
                 )
         return row
 
-    def batches(self, skip: int, width: int) -> Iterator[Batch]:
-        """Yield all that follows the first skip rows."""
+    def batches(self, skip: int, stop: int | None, width: int) -> Iterator[Batch]:
+        """Yield the rows after the first skip, up to stop or the end."""
         rows = self.rows()
         deque(itertools.islice(rows, skip), maxlen=0)
+        if stop is not None:
+            fitted = (self._fit(row, width) for row in itertools.islice(rows, stop - skip))
+            yield from in_batches(skip + 1, fitted, width)
+            return
         while chunk := "".join(self._waiting) + self._file.read(_CHUNK) + self._file.readline():
             self._waiting.clear()
             if (batch := self._parse_regular(chunk, width)) is not None:
@@ -141,12 +172,20 @@ class _Reader:
 
     def _fitted(self, rows: Iterator[Row], width: int) -> Iterator[list[str | None]]:
         """Yield rows of one width until the waiting lines are used up."""
+        set_apart = False
         while self._waiting:
             row = next(rows)
-            if len(row) > width and any(map(str.strip, row[width:])):
-                raise Refusal(
-                    f"row {self._number} has {len(row)} fields, but the header has {width} "
-                    f"({quote(self._separator.join(row))}): put quotes around values that hold "
-                    "the separator, or set separator or header_row"
-                )
-            yield [*row[:width], *[None] * (width - len(row))]
+            if set_apart and row and len(row) != width and totals.begins_note(row[0]):
+                row = [f"{self._separator} ".join(row)]  # prose, which nobody quotes
+            else:
+                set_apart = not any(row) or (set_apart and len(row) == 1)
+            yield self._fit(row, width)
+
+    def _fit(self, row: Row, width: int) -> list[str | None]:
+        if len(row) > width and any(map(str.strip, row[width:])):
+            raise Refusal(
+                f"row {self._number} has {len(row)} fields, but the header has {width} "
+                f"({quote(self._separator.join(row))}): put quotes around values that hold "
+                "the separator, or set separator or header_row"
+            )
+        return [*row[:width], *[None] * (width - len(row))]

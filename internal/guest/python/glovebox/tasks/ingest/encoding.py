@@ -35,7 +35,7 @@ def detect(path: Path, options: Options, warnings: Warnings) -> str:
         if (line := _first_bad_line(path, known)) is not None:
             raise Refusal(f"line {line} is not valid {marked or options.encoding or known}: check encoding")
         return known
-    if sum(byte < ord("\t") for byte in head) * 20 > len(head):
+    if sum(byte < ord("\t") and byte != 1 for byte in head) * 20 > len(head):  # 1 is Hive's separator
         raise Refusal("it is not text, nor Excel, Parquet or Arrow")
     line = _first_bad_line(path, "utf-8")
     return "utf-8" if line is None else _guess(path, line, warnings)

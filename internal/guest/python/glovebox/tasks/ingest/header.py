@@ -7,17 +7,27 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from glovebox.task import Refusal
-from glovebox.tasks.ingest import cells, numbers
+from glovebox.tasks.ingest import cells, numbers, stacked, totals
 from glovebox.tasks.ingest.options import Options, Warnings, quote
 from glovebox.tasks.ingest.sheet import NATIVE, Row
 
 _SAMPLE_ROWS = 200
 _MAX_PREAMBLE = 40
+_FEWEST_ROWS = 3
 _YEAR = re.compile(r"(19|20)\d\d")
 _NO_UNIT = r"[(\[].{1,20}[)\]]|:?-+:?"  # what may stand under a column of text; dashes are Markdown's too
 _UNIT = (
     rf"{_NO_UNIT}|{numbers.CURRENCY}|[%#]|°[CF]?|in \S{{1,8}}"
     r"|(k?g|[ckm]?m|m?l|m?s|h|min|kWh?|k?Pa|hPa|pcs|units?|lbs?)(/\w{1,3})?"
+)
+_VALUES = (
+    r"0\d{2,}",
+    r"-?[\d.,]*\d[.,]\d\d",
+    r"\d+[-/.]\d+[-/.]\d+([ T].*)?",
+    r"[^@ ]+@[^@ ]+",
+    r"https?://\S+",
+    r"[A-Z]{1,5}-?\d{3,}",
+    r"[0-9a-f-]{32,}",
 )
 
 Cell = tuple[int, int]
@@ -30,6 +40,7 @@ class Header:
 
     names: list[str]
     skip: int
+    stop: int | None = None  # how many rows precede a second table
 
 
 def sample_size(options: Options) -> int:
@@ -39,6 +50,12 @@ def sample_size(options: Options) -> int:
 
 def find(sample: Sequence[Row], merges: Sequence[Merge], options: Options, warnings: Warnings) -> Header:
     """Return the header of a grid that has something in its sample."""
+    found = _find(sample, merges, options, warnings)
+    stop = stacked.end_of_first(sample, found.skip, found.names, warnings)
+    return Header(found.names, found.skip, stop)
+
+
+def _find(sample: Sequence[Row], merges: Sequence[Merge], options: Options, warnings: Warnings) -> Header:
     grid = _Grid(sample, merges)
     if options.header_row == 0:
         return Header([""] * max(map(len, sample)), 0)
@@ -50,7 +67,9 @@ def find(sample: Sequence[Row], merges: Sequence[Merge], options: Options, warni
         return Header(grid.names(top, bottom), bottom + 1)
 
     top = grid.first_of_table()
-    if grid.is_data(top):
+    if grid.is_data(top) and grid.names_index(top - 1):
+        top -= 2
+    elif grid.is_data(top) or (not grid.typed and grid.has_value(top)):
         _warn_of_preamble(grid, top, warnings)
         warnings.add(
             f"Row {top + 1} looks like data, so the columns were named column_1, column_2 and so "
@@ -64,6 +83,11 @@ def find(sample: Sequence[Row], merges: Sequence[Merge], options: Options, warni
         warnings.add(
             f"Rows {top + 1} to {bottom + 1} were read as one header, with names such as "
             f"{quote(names[-1])}. Set header_row to use one row."
+        )
+    elif grid.has_value(top) or grid.names_no_numbers(top):
+        warnings.add(
+            f"Row {top + 1} ({grid.show(top)}) was read as the header, but could be data. "
+            "Set header_row to 0 if there is no header."
         )
     if grid.is_units(bottom + 1):
         bottom += 1
@@ -95,6 +119,8 @@ class _Grid:
         self.filled = [{c for c, cell in enumerate(row) if cell} for row in self.rows]
         self.merges = [merge for merge in merges if merge[0][0] < len(sample)]
         self.used = [i for i, filled in enumerate(self.filled) if filled]
+        while len(self.used) > _FEWEST_ROWS and totals.begins_note(self.rows[self.used[-1]][0]):
+            self.used.pop()
 
         # The later rows show what the table is like, unless they are notes below it.
         full = [i for i in self.used if len(self.filled[i]) > 1] or self.used
@@ -157,17 +183,40 @@ class _Grid:
         colons = [cell.endswith((":", "：")) for cell in self.rows[i] if cell]
         return colons[0] and (len(colons) == 1 or not all(colons))
 
-    def _kinds(self, i: int) -> list[tuple[str, str]]:
+    def _kinds(self, i: int, *, codes: bool = True) -> list[tuple[str, str]]:
         """Return the kind that each typed column has in row i, and the kind that it should."""
-        found = [(cells.kind(self.rows[i][c]), usual) for c, usual in self.typed.items()]
-        return [(kind, usual) for kind, usual in found if kind != "missing"]
+        found = [(cells.kind(self.rows[i][c]), self.rows[i][c], usual) for c, usual in self.typed.items()]
+        return [
+            (kind, usual)
+            for kind, cell, usual in found
+            if kind != "missing" and (codes or "code" not in cells.traits(cell))
+        ]
 
     def is_data(self, i: int) -> bool:
         """Report whether row i is like the rows below it."""
         if i >= len(self.rows) or self._is_series(i):
             return False
-        kinds = self._kinds(i)
+        kinds = self._kinds(i, codes=False)  # 007 may stand over 120
         return bool(kinds) and all(kind == usual for kind, usual in kinds)
+
+    def has_value(self, i: int) -> bool:
+        """Report whether a cell of row i is spelt as the values below it are, and as no name is."""
+        return any(
+            len(column) > 1 and all(re.fullmatch(spelling, cell) for cell in column)
+            for column in zip(*self.rows[i : i + 4], strict=True)
+            for spelling in _VALUES
+        )
+
+    def names_no_numbers(self, i: int) -> bool:
+        """Report whether row i is empty over each typed column. The first may be an unnamed index."""
+        return bool(self.typed.keys() - {0}) and self.filled[i].isdisjoint(self.typed)
+
+    def names_index(self, i: int) -> bool:
+        """Report whether row i names the leading columns that those above leave empty, as pandas does."""
+        if not 1 < i < len(self.rows) or not all(self.filled[i - 2 : i + 1]):
+            return False
+        leading = set(range(min(self.filled[i - 1] | self.filled[i - 2])))
+        return self.filled[i] == leading and self._is_labels(i - 1) and self.is_data(i + 1)
 
     def _is_labels(self, i: int) -> bool:
         kinds = self._kinds(i)
@@ -198,6 +247,8 @@ class _Grid:
         bottom = self.extend_by_merges(row)
         while bottom + 1 < len(self.rows) and self._subdivides(top, bottom):
             bottom += 1
+        if self.names_index(bottom + 1):
+            return min(top, bottom - 1), bottom + 1
         return top, bottom
 
     def _groups(self, upper: int, lower: int) -> bool:
@@ -206,7 +257,8 @@ class _Grid:
             if first_row <= upper < last_row and len(self.filled[first_row]) > 1:
                 return True
             spanned = self.filled[lower] & set(range(left, right + 1))
-            is_title = len(self.filled[upper]) == 1 and left <= min(self.filled[lower])
+            margin = min((c for filled in self.filled[lower : lower + 2] for c in filled), default=0)
+            is_title = len(self.filled[upper]) == 1 and left <= margin
             if first_row == last_row == upper and len(spanned) > 1 and not is_title:
                 return True
         # Without merges to go by, the sign is that lower can't name the columns alone.
@@ -226,6 +278,10 @@ class _Grid:
     def extend_by_merges(self, row: int) -> int:
         """Return the last row of a header that has cells merged across or down from row."""
         while row + 1 < len(self.rows) and self.filled[row + 1] and not self.is_data(row + 1):
+            # Among text alone, a row with no gap under a name that stands by itself is data.
+            spanned = {c for (_, left), (_, right) in self.merges for c in range(left, right + 1)}
+            if not self.typed and (self.filled[row] & self.filled[row + 1]) - spanned:
+                break
             if not any(
                 top <= row < bottom
                 or (row == bottom and len(self.filled[row + 1] & set(range(left, right + 1))) > 1)
@@ -237,7 +293,8 @@ class _Grid:
 
     def names(self, top: int, bottom: int) -> list[str]:
         """Join each column's cells in these rows into its name."""
-        levels = [self._spread(i, bottom) for i in range(top, bottom + 1)]
+        finest = bottom - self.names_index(bottom)
+        levels = [self._spread(i, finest) for i in range(top, bottom + 1)]
         width = max(self.lengths[top : bottom + 1])
         return [
             " ".join(" ".join(part for part, _ in itertools.groupby(parts)).split())
@@ -250,7 +307,8 @@ class _Grid:
         for (first_row, left), (last_row, right) in self.merges:
             if first_row <= i <= last_row and left < len(row):
                 for c in range(left, min(right + 1, len(row))):
-                    row[c] = self.rows[first_row][left]
+                    if i < bottom or c == left or any(c in filled for filled in self.filled[i + 1 :]):
+                        row[c] = self.rows[first_row][left]
         if i < bottom and not any(first[0] <= i <= last[0] for first, last in self.merges):
             for c in range(1, len(row)):
                 if not row[c] and self.rows[bottom][c] and self.rows[bottom][c - 1]:

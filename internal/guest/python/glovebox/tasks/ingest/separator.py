@@ -11,14 +11,19 @@ from glovebox.tasks.ingest.options import Warnings
 
 # In a tie the first wins: commas are also found in numbers and prose, and tabs are not.
 _USUAL = "\t;|,"
+_UNUSUAL = "\x01^~¦"  # Hive's, and those chosen because no value has them
 _SAMPLE_ROWS = 300
+_RULE = re.compile(r"-*(\+-{2,})+\+?")
 
 
 def detect(text: str, warnings: Warnings) -> str:
     """Return the separator of a file that begins with text, or nothing if it has one column."""
     if declared := re.match(r'"?sep=([^"\r\n])"?\s', text):
         return declared[1]
-    best = max(_USUAL, key=lambda separator: _agreeing_rows(text, separator))
+    first_line = text.partition("\n")[0]
+    unusual = "" if any(separator in first_line for separator in _USUAL) else _UNUSUAL
+    candidates = _USUAL + "".join(separator for separator in unusual if separator in first_line)
+    best = max(candidates, key=lambda separator: _agreeing_rows(text, separator))
     if _agreeing_rows(text, best):
         return best
     if _is_spaced(_split(text, " ")):
@@ -27,9 +32,15 @@ def detect(text: str, warnings: Warnings) -> str:
     return ""
 
 
+def is_rule(row: list[str]) -> bool:
+    """Report whether row is a line of the grid that psql and mysql draw."""
+    return len(row) == 1 and bool(_RULE.fullmatch(row[0]))
+
+
 def _split(text: str, separator: str) -> list[list[str]]:
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-    return [row for row in itertools.islice(reader, _SAMPLE_ROWS) if any(map(str.strip, row))]
+    rows = itertools.islice(reader, _SAMPLE_ROWS)
+    return [row for row in rows if any(map(str.strip, row)) and not is_rule(row)]
 
 
 def _agreeing_rows(text: str, separator: str) -> int:

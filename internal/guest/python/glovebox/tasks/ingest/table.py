@@ -16,6 +16,7 @@ from glovebox.tasks.ingest.profile import Profile
 from glovebox.tasks.ingest.sheet import Batch, Mask, Row, Sheet, mask_of
 
 _FOOT_ROWS = 12
+_SUMMARY_ROWS = 3
 
 
 class Table:
@@ -33,6 +34,7 @@ class Table:
         self._profile(foot.keep(foot.numbers < foot.numbers[-1]) if len(foot) else foot)
         if len(foot) and not self._ends_with_total(foot):
             self._profile(foot.keep(foot.numbers == foot.numbers[-1]))
+        self._warn_of_summaries(foot)
 
         names = self._names()
         self._columns = self._decide(names, warnings)
@@ -105,13 +107,23 @@ class Table:
             top -= 1
         for i in range(top, len(foot)):
             if totals.is_note(foot.row(i), set_apart=bool(gaps[i])):
-                self._end = int(foot.numbers[i])
+                first = max((j for j in range(top, i + 1) if gaps[j]), default=i)  # a note may have a heading
+                self._end = int(foot.numbers[first])
                 self._warnings.add(
-                    f"{name_rows(self._end, len(foot) - i)} was left out as a note below the "
-                    f"table: {totals.show(foot.row(i))}."
+                    f"{name_rows(self._end, len(foot) - first)} was left out as a note below the "
+                    f"table: {totals.show(foot.row(first))}."
                 )
                 return foot.keep(foot.numbers < self._end)
         return foot
+
+    def _warn_of_summaries(self, foot: Batch) -> None:
+        """Warn of an average or a closing balance at the end, unless such labels are the data."""
+        found = [i for i in range(len(foot)) if totals.is_summary(foot.row(i))]
+        if found and found[0] >= max(2, len(foot) - _SUMMARY_ROWS):
+            self._warnings.add(
+                f"Row {foot.numbers[found[0]]} ({totals.show(foot.row(found[0]))}) looks like a summary "
+                "of the rows above it. It was kept: leave it out of any sum."
+            )
 
     def _ends_with_total(self, foot: Batch) -> bool:
         """Leave out the last row if it is called a total, and the arithmetic agrees."""

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import itertools
+import re
 import zipfile
 import zlib
 from collections import defaultdict
@@ -12,11 +13,13 @@ import python_calamine as calamine
 
 from glovebox.task import Refusal
 from glovebox.tasks.ingest import header, xlsx
-from glovebox.tasks.ingest.cells import tidy_one
+from glovebox.tasks.ingest.cells import kind, tidy_one
 from glovebox.tasks.ingest.options import Options, Warnings, quote
+from glovebox.tasks.ingest.profile import is_named_code
 from glovebox.tasks.ingest.sheet import NATIVE, Batch, Row, Sheet, choose, in_batches
 
 _EXACT_INTEGERS = 2**53
+_COUNTER_NAME = re.compile(r"(?i)year|quarter|month|week|jahr|année|año|n[or]\.?|#|年[份度]?|月份?|序号")
 
 
 def read(path: Path, options: Options, warnings: Warnings) -> Iterator[Sheet]:
@@ -73,6 +76,11 @@ class _Grid:
                 f"Formulas, the first in cell {self._quirks.uncalculated}, were saved without "
                 "their results and read as missing. Open and save the file in a spreadsheet."
             )
+        if self._quirks.hidden_row:
+            warnings.add(
+                f"Rows that are hidden or filtered out, the first being row {self._quirks.hidden_row}, "
+                "were read with the rest."
+            )
         first = next((i for i, row in enumerate(self._rows()) if any(map(tidy_one, row))), None)
         if first is None:
             return None
@@ -80,7 +88,7 @@ class _Grid:
         found = header.find(sample, self._merges, options, warnings)
 
         def batches() -> Iterator[Batch]:
-            return in_batches(found.skip + 1, self._body(found.skip), self._width)
+            return in_batches(found.skip + 1, self._body(found, warnings), self._width)
 
         return Sheet(name, found.names, batches)
 
@@ -93,27 +101,37 @@ class _Grid:
             if errors or padded:
                 for c, cell in enumerate(row):
                     if (r, c) in padded and cell.startswith(NATIVE) and cell[1:].isdigit():
-                        row[c] = cell[1:].zfill(padded[r, c])
+                        row[c] = xlsx.padded(cell[1:], padded[r, c])
                     row[c] = errors.get((r, c), row[c])
             yield row
 
-    def _body(self, skip: int) -> Iterator[Row]:
+    def _body(self, found: header.Header, warnings: Warnings) -> Iterator[Row]:
         """Yield the rows of data. A label merged down several rows belongs to each."""
         starts = defaultdict(list)
         for (top, left), (bottom, _) in self._merges:
-            if skip <= top < bottom and left < self._width:
+            if found.skip <= top < bottom and left < self._width:
                 starts[top].append((left, bottom))
         labels: dict[int, tuple[str, int]] = {}
-        for r, row in itertools.islice(enumerate(self._rows()), skip, None):
+        warned: set[int] = set()
+        for r, row in itertools.islice(enumerate(self._rows()), found.skip, found.stop):
             if any(row):
                 for c, (label, bottom) in labels.items():
                     if r <= bottom:
                         row[c] = label
             for c, bottom in starts.get(r, ()):
-                # An amount is not repeated, or sums would count it twice.
-                if not row[c].startswith(NATIVE) or c == self._left:
+                if _is_label(row[c], found.names[c]):
                     labels[c] = (row[c], bottom)
+                elif c not in warned:
+                    warned.add(c)
+                    warnings.add(
+                        f"Column {quote(found.names[c])} has numbers merged down several rows, first in row "
+                        f"{r + 1}. Each is in its top row only, so that a sum counts it once."
+                    )
             yield row
+
+
+def _is_label(cell: str, column: str) -> bool:
+    return kind(cell) != "number" or is_named_code(column) or bool(_COUNTER_NAME.fullmatch(column))
 
 
 def _text(value: object) -> str:

@@ -14,6 +14,7 @@ from pathlib import Path
 
 _BLOCK = 4 << 20
 _ERROR = re.compile(rb'<c r="([A-Z]+)(\d+)"[^>]* t="e"[^>]*>.*?<v>([^<]*)</v>', re.DOTALL)
+_HIDDEN_ROW = re.compile(rb'<row r="(\d+)"[^>]* hidden="(?:1|true)"[^>]*(?<!/)><c')
 _UNCALCULATED = re.compile(rb"</f>(?:<v ?/>|<v></v>)?</c>")
 
 
@@ -22,7 +23,8 @@ class Quirks:
     """Cells are keyed by row and column, from 0."""
 
     errors: dict[tuple[int, int], str] = field(default_factory=dict)
-    padded: dict[tuple[int, int], int] = field(default_factory=dict)  # to this many digits
+    padded: dict[tuple[int, int], str] = field(default_factory=dict)  # to a mask such as 00000-0000
+    hidden_row: int = 0  # the first, from 1
     uncalculated: str = ""  # the first formula that has no value, such as "D2"
 
 
@@ -35,15 +37,17 @@ def inspect(path: Path, sheet: str) -> Quirks:
         part = _part(archive, sheet)
         if part not in archive.namelist():
             return quirks
-        widths = _padding_styles(archive)
-        padded = re.compile(rb'<c r="([A-Z]+)(\d+)"[^>]* s="(%s)"' % b"|".join(widths))
+        masks = _padding_styles(archive)
+        masked = re.compile(rb'<c r="([A-Z]+)(\d+)"[^>]* s="(%s)"' % b"|".join(masks))
         for xml in _whole_rows(archive, part):
             if b't="e"' in xml:
                 for letters, row, text in _ERROR.findall(xml):
                     quirks.errors[_cell(letters, row)] = text.decode(errors="replace")
-            if widths:
-                for letters, row, style in padded.findall(xml):
-                    quirks.padded[_cell(letters, row)] = widths[style]
+            if masks:
+                for letters, row, style in masked.findall(xml):
+                    quirks.padded[_cell(letters, row)] = masks[style]
+            if not quirks.hidden_row and b" hidden=" in xml and (hidden := _HIDDEN_ROW.search(xml)):
+                quirks.hidden_row = int(hidden[1])
             quirks.uncalculated = quirks.uncalculated or _first_uncalculated(xml)
     return quirks
 
@@ -84,20 +88,36 @@ def _part(archive: zipfile.ZipFile, sheet: str) -> str:
     return ""
 
 
-def _padding_styles(archive: zipfile.ZipFile) -> dict[bytes, int]:
-    """Return the number of digits that each style pads to, for those that do."""
+def _padding_styles(archive: zipfile.ZipFile) -> dict[bytes, str]:
+    """Return the mask of each style that shows a number as a code."""
     styles = _text(archive, "xl/styles.xml")
-    digits = {
-        element.get("numFmtId"): len(element["formatCode"])
+    masks = {
+        element.get("numFmtId"): mask
         for element in _elements(styles, "numFmt")
-        if re.fullmatch("00+", element.get("formatCode", ""))
+        if (mask := _mask(element.get("formatCode", "")))
     }
     cell_styles = _elements(styles.partition("<cellXfs")[2].partition("</cellXfs>")[0], "xf")
     return {
-        b"%d" % index: digits[style.get("numFmtId")]
+        b"%d" % index: masks[style.get("numFmtId")]
         for index, style in enumerate(cell_styles)
-        if style.get("numFmtId") in digits
+        if style.get("numFmtId") in masks
     }
+
+
+def _mask(code: str) -> str:
+    """Return a number format without its escapes, if it is only zeros, dashes and a prefix."""
+    first = code.partition(";")[0]
+    if re.fullmatch(r'("[A-Z]+-?")?0(0|(\\?-|"-")0)+(_.)?', first):
+        return re.sub(r'["\\]|_.', "", first)
+    return ""
+
+
+def padded(digits: str, mask: str) -> str:
+    """Return a whole number as a mask shows it."""
+    places = mask.count("0")
+    digits = digits.zfill(places)
+    extra = len(digits) - places + 1  # the first place takes any digits too many
+    return mask.replace("0", "{}").format(digits[:extra], *digits[extra:])
 
 
 def _whole_rows(archive: zipfile.ZipFile, part: str) -> Iterator[bytes]:
