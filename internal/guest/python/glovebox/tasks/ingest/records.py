@@ -15,6 +15,9 @@ from glovebox.tasks.ingest.sheet import BATCH_CELLS, NATIVE, Batch, Sheet, check
 
 Items = Callable[[], Iterable[Any]]
 
+_WRAPPERS = ("data", "rows", "values", "results", "items", "records")
+_NAME_LISTS = ("columns", "column_names", "headers", "fields", "meta")
+
 
 def read(path: Path, codec: str, options: Options, warnings: Warnings, *, lines: bool) -> Iterator[Sheet]:
     """Yield the file's tables. If its name says JSON Lines, even a lone object is a row."""
@@ -31,6 +34,10 @@ def read(path: Path, codec: str, options: Options, warnings: Warnings, *, lines:
     with path.open(encoding=codec) as file:
         in_array = Stream(file).peek() == "[" and not _is_row_per_line(path, codec)
     first = list(itertools.islice(items(in_array=in_array), 2))
+    if in_array and _is_page(first):
+        warnings.add("The rows were taken from the second element. The first, an object, was left out.")
+        yield _sheet("", lambda: _rows_of_page(items(in_array=True)), options, warnings)
+        return
     if lines or in_array or len(first) > 1 or not isinstance(first[0], dict):
         yield _sheet("", lambda: items(in_array=in_array), options, warnings)
         return
@@ -38,6 +45,16 @@ def read(path: Path, codec: str, options: Options, warnings: Warnings, *, lines:
     for name in [choose(list(tables), options.sheet)] if options.sheet else tables:
         warnings.sheet = name if len(tables) > 1 else ""
         yield _sheet(warnings.sheet, tables[name].__iter__, options, warnings)
+
+
+def _is_page(first: list[Any]) -> bool:
+    """Report whether an array is like [{"page": 1}, [records]]."""
+    return [type(item) for item in first] == [dict, list] and _all(first[1], dict)
+
+
+def _rows_of_page(items: Iterator[object]) -> Iterator[object]:
+    for item in itertools.islice(items, 1, None):
+        yield from item if isinstance(item, list) else [item]
 
 
 def _is_row_per_line(path: Path, codec: str) -> bool:
@@ -49,18 +66,15 @@ def _is_row_per_line(path: Path, codec: str) -> bool:
 
 
 def _all(values: Iterable[object], kind: type) -> bool:
-    values = list(values)
+    values = [value for value in values if value is not None]
     return bool(values) and all(isinstance(value, kind) for value in values)
 
 
 def _unwrap(document: dict[str, Any], warnings: Warnings) -> dict[str, list[Any]]:
     """Return the rows of each table in a file that is one object."""
-    columns, data = document.get("columns"), document.get("data", document.get("rows"))
-    if isinstance(columns, list) and _all(columns, str) and isinstance(data, list) and _all(data, list):
-        return {"data": _indexed([_labelled(columns, row) for row in data], document.get("index"))}
+    if (rows := _split_rows(document)) is not None or (rows := _column_rows(document)) is not None:
+        return {"data": rows}
     values, tables = list(document.values()), dict(_lists_of_rows(document, ""))
-    if _all(values, list) and len(set(map(len, values))) == 1 and len(tables) < len(values):
-        return {"data": [_labelled(list(document), row) for row in zip(*values, strict=True)]}
     if tables:
         if rest := [key for key in document if not any(f"{name}.".startswith(f"{key}.") for name in tables)]:
             warnings.add(
@@ -70,7 +84,44 @@ def _unwrap(document: dict[str, Any], warnings: Warnings) -> dict[str, list[Any]
         return tables
     if _all(values, dict) and all(values):
         return {"data": _from_nested(document, warnings)}
+    if any(document.get(key) == [] for key in _WRAPPERS):
+        raise Refusal("it has no rows")
     return {"data": [document]}
+
+
+def _split_rows(document: dict[str, Any]) -> list[Any] | None:
+    """Return the rows of an object that has the names in one list and arrays of values in another."""
+    columns, data = _first_list(document, _NAME_LISTS), _first_list(document, _WRAPPERS)
+    names = [column.get("name") if isinstance(column, dict) else column for column in columns]
+    if not (names and all(isinstance(name, str | int) for name in names) and _all(data, list) and all(data)):
+        return None
+    return _indexed([_labelled(list(map(str, names)), row) for row in data], document.get("index"))
+
+
+def _first_list(document: dict[str, Any], keys: Iterable[str]) -> list[Any]:
+    return next((document[key] for key in keys if isinstance(document.get(key), list)), [])
+
+
+def _column_rows(document: dict[str, Any]) -> list[Any] | None:
+    """Return the rows of an object that has a list for each column."""
+    values = list(document.values())
+    if not values or not all(isinstance(value, list) and len(value) == len(values[0]) for value in values):
+        return None
+    if all(map(_is_rows, values)):
+        return None
+    return [_labelled(list(document), row) for row in zip(*values, strict=True)]
+
+
+def _is_rows(value: object) -> bool:
+    return isinstance(value, list) and (_all(value, dict) or _all(value, list))
+
+
+def _is_keyed(document: dict[str, Any]) -> bool:
+    """Report whether an object holds like records under dates or ids."""
+    records = list(document.values())
+    if len(records) <= 1 or not all(isinstance(r, dict) and r.keys() == records[0].keys() for r in records):
+        return False
+    return all(any(map(str.isdigit, key)) for key in document)
 
 
 def _labelled(names: list[str], row: Any) -> dict[str, Any]:
@@ -81,10 +132,16 @@ def _labelled(names: list[str], row: Any) -> dict[str, Any]:
 
 def _lists_of_rows(document: dict[str, Any], prefix: str) -> Iterator[tuple[str, list[Any]]]:
     for key, value in document.items():
-        if isinstance(value, list) and (_all(value, dict) or _all(value, list)):
+        if _is_rows(value):
             yield prefix + key, value
-        elif isinstance(value, dict) and not prefix and key != "schema":
-            yield from _lists_of_rows(value, f"{key}.")
+        elif not isinstance(value, dict) or key == "schema":
+            continue
+        elif (rows := _split_rows(value)) or (len(value) > 1 and (rows := _column_rows(value))):
+            yield prefix + key, rows
+        elif _is_keyed(value):
+            yield prefix + key, _indexed(list(value.values()), list(value))
+        else:
+            yield from _lists_of_rows(value, f"{prefix}{key}.")
 
 
 def _from_nested(document: dict[str, dict[str, Any]], warnings: Warnings) -> list[Any]:
@@ -112,17 +169,17 @@ def _sheet(name: str, items: Items, options: Options, warnings: Warnings) -> She
     if not sample:
         raise Refusal("it has no rows")
     names: list[str] = []
-    skip = 0
+    skip, stop = 0, None
     if _all(sample, list) and any(tidy_one(_text(cell) or "") for row in sample for cell in row):
         grid = [[_text(cell) or "" for cell in row] for row in sample]
         found = header.find(grid, (), options, warnings)
-        names, skip = found.names, found.skip
+        names, skip, stop = found.names, found.skip, found.stop
     positions: dict[object, int] = {i: i for i in range(len(names))}
 
     def batches() -> Iterator[Batch]:
         held: list[dict[int, str | None]] = []
         first = skip + 1
-        for item in itertools.islice(items(), skip, None):
+        for item in itertools.islice(items(), skip, stop):
             row = {}
             for key, value in _fields(item):
                 if key not in positions:
