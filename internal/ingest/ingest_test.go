@@ -65,6 +65,14 @@ whole.to_pandas().to_feather("file.arrow")`)
 	}
 }
 
+func TestSparkTimestampsDoNotWrapRound(t *testing.T) {
+	files := made(t, `
+import datetime, pyarrow as pa, pyarrow.parquet as pq
+table = pa.table({"until": [datetime.datetime(9999, 12, 31)]})
+pq.write_table(table, "spark.parquet", use_deprecated_int96_timestamps=True, store_schema=False)`)
+	fileCase{file: files["spark.parquet"], want: "until:datetime\n9999-12-31T00:00:00\n"}.check(t)
+}
+
 func TestRefusalsNameTheCause(t *testing.T) {
 	runCases(t, map[string]fileCase{
 		"empty":          {file: "", refusal: "can't import data.csv: it is empty"},

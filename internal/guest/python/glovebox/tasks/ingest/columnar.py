@@ -55,7 +55,8 @@ def _read_stream(path: Path) -> Batches:
 def _read_parquet(path: Path) -> Batches:
     import pyarrow.parquet as pq
 
-    file = pq.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False)
+    # In nanoseconds, the 9999-12-31 of Spark and Hive would wrap round to 1816.
+    file = pq.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False, coerce_int96_timestamp_unit="us")
     schema, metadata = file.schema_arrow, file.metadata
     size = sum(metadata.row_group(i).total_byte_size for i in range(metadata.num_row_groups))
     rows = max(1, min(_MAX_BATCH_ROWS, _BATCH_BYTES * metadata.num_rows // max(size, 1)))
