@@ -41,7 +41,9 @@ func (g Gate) Handler(doors ...Door) http.Handler {
 		return fault.Invalid.Errorf(`the path %.200q has a part that is empty, "." or ".."`, r.URL.Path)
 	}}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if clean := path.Clean(r.URL.Path); r.URL.Path != clean && r.URL.Path != clean+"/" {
+		// As it was sent, since an escaped part, such as a tenant's name, may hold anything.
+		sent := r.URL.EscapedPath()
+		if clean := path.Clean(sent); sent != clean && sent != clean+"/" {
 			g.serve(w, r, &Door{}, &crooked)
 			return
 		}

@@ -2,9 +2,12 @@ package server_test
 
 import (
 	"net/http"
+	"net/url"
+	"path/filepath"
 	"strings"
 	"testing"
 
+	"glovebox/internal/agent/modeltest"
 	"glovebox/internal/engine"
 	"glovebox/internal/httpkit"
 	"glovebox/internal/servertest"
@@ -40,6 +43,8 @@ func furnish(t *testing.T, s *servertest.Server, tenant string) map[string]strin
 		Want(t, http.StatusOK, `"status":"ok"`).Decode(t, &run)
 	var tool struct{ Workspace string }
 	c.Post(t, "/v1/tools/execute_python", `{"code": "1"}`).Want(t, http.StatusOK).Decode(t, &tool)
+	mcp := c.With("Accept", "application/json, text/event-stream").
+		Post(t, "/mcp", `{"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": {"protocolVersion": "2025-11-25"}}`).Want(t, http.StatusOK)
 	owner := store.Caller{Owner: store.Owner{Key: "one", Tenant: tenant}}
 	report, err := s.Store.PutReport(t.Context(), owner, store.Report{}, strings.NewReader("<p>"))
 	if err != nil {
@@ -48,6 +53,7 @@ func furnish(t *testing.T, s *servertest.Server, tenant string) map[string]strin
 	return map[string]string{
 		"/v1/sessions/": session.ID, "/python/executor/": executor.ID, "/v1/workspaces/": tool.Workspace,
 		"/v1/frames/": run.Frames[0].ID, "/v1/assets/": run.Files[0].ID, "/v1/reports/": report.ID,
+		"/mcp": mcp.Header.Get("Mcp-Session-Id"),
 	}
 }
 
@@ -76,8 +82,47 @@ func walk(t *testing.T, s *servertest.Server, ids map[string]string, visit func(
 	}
 }
 
+// wantNothingOutsideThePath names ids in each body, query and header that takes one.
+func wantNothingOutsideThePath(t *testing.T, stranger servertest.Client, ids map[string]string) {
+	t.Helper()
+	frame := ids["/v1/frames/"]
+	frames := `"frames": {"df": "` + frame + `"}`
+	for _, request := range [][2]string{
+		{"/v1/run", `{"code": "1", ` + frames + `}`},
+		{"/v1/datasources/shop/query", `{"sql": "select * from df", ` + frames + `}`},
+		{"/v1/analyses", `{"question": "Why?", ` + frames + `}`},
+		{"/v1/analyses", `{"question": "Why?", "session_id": "` + ids["/v1/sessions/"] + `"}`},
+		{"/v1/reports/generate", `{"question": "Why?", "frames": ["` + frame + `"]}`},
+		{"/v1/tools/show_table?workspace=" + ids["/v1/workspaces/"], "{}"},
+		{"/v1/tools/show_table?frame=df=" + frame, "{}"},
+		{"/mcp?frame=df=" + frame, "{}"},
+	} {
+		stranger.Post(t, request[0], request[1]).Want(t, http.StatusNotFound)
+	}
+	for _, method := range []string{http.MethodPost, http.MethodGet, http.MethodDelete} {
+		stranger.With("Mcp-Session-Id", ids["/mcp"]).Do(t, method, "/mcp", nil).Want(t, http.StatusNotFound)
+	}
+}
+
+func TestATenantOfAnyNameCanBeRemoved(t *testing.T) {
+	s := servertest.Start(t, "")
+	for _, tenant := range []string{"https://id.example/acme", "a/../b", "50% ?#"} {
+		c := s.As("", tenant)
+		session := c.Post(t, "/v1/sessions", nil).Want(t, http.StatusCreated).Header.Get("Location")
+		c.Do(t, http.MethodPut, session+"/files/"+url.PathEscape("../file"), "x").Want(t, http.StatusUnprocessableEntity)
+		s.Do(t, http.MethodDelete, "/v1/tenants/"+url.PathEscape(tenant), nil).Want(t, http.StatusNoContent)
+		c.Get(t, session).Want(t, http.StatusNotFound)
+	}
+}
+
 func TestNobodyReachesAnothersThings(t *testing.T) {
-	s := servertest.Start(t, twoKeys, "ONE=first", "TWO=second")
+	sales, err := filepath.Abs("../../examples/sales.csv")
+	if err != nil {
+		t.Fatal(err)
+	}
+	model := modeltest.Start()
+	defer model.Close()
+	s := servertest.Start(t, twoKeys+model.Config()+"[datasources.shop]\nfiles = ['"+sales+"']", "ONE=first", "TWO=second")
 	ids := furnish(t, s, "acme")
 	strangers := map[string]servertest.Client{
 		"another tenant": s.As("first", "other"), "no tenant": s.As("first", ""), "another key": s.As("second", "acme"),
@@ -103,8 +148,7 @@ func TestNobodyReachesAnothersThings(t *testing.T) {
 		})
 	})
 	for _, stranger := range strangers {
-		stranger.Post(t, "/v1/run", map[string]any{"code": "1", "frames": map[string]string{"df": ids["/v1/frames/"]}}).Want(t, http.StatusNotFound)
-		stranger.Post(t, "/v1/tools/show_table?workspace="+ids["/v1/workspaces/"], "{}").Want(t, http.StatusNotFound)
+		wantNothingOutsideThePath(t, stranger, ids)
 	}
 	s.As("first", "other").Do(t, http.MethodDelete, "/v1/tenants/acme", nil).Want(t, http.StatusForbidden)
 	s.As("second", "").Do(t, http.MethodDelete, "/v1/tenants/acme", nil).Want(t, http.StatusNoContent)
@@ -115,7 +159,7 @@ func TestNobodyReachesAnothersThings(t *testing.T) {
 			switch c := s.As("first", tenant); prefix {
 			case "/python/executor/":
 				c.Post(t, prefix+id+"/code", `{"code": "1"}`).Want(t, status)
-			case "/v1/workspaces/":
+			case "/v1/workspaces/", "/mcp":
 				c.Post(t, "/v1/tools/show_table?workspace="+id, "{}").Want(t, status)
 			default:
 				c.Get(t, prefix+id).Want(t, status)
