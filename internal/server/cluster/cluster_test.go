@@ -4,9 +4,12 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"net"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"strings"
+	"syscall"
 	"testing"
 
 	"glovebox/internal/httpkit"
@@ -37,6 +40,17 @@ func TestASessionIDChoosesNothingButALabel(t *testing.T) {
 	for _, name := range []string{"", "a.b", "a/b", "a#", "a:1@b", "a b", strings.Repeat("a", 64)} {
 		if got := o.urlOf(name); got != nil {
 			t.Errorf("%q leads to %s", name, got)
+		}
+	}
+}
+
+func TestOnlyAMissingReplicaIsGone(t *testing.T) {
+	for cause, gone := range map[error]bool{
+		syscall.ECONNREFUSED: true, syscall.EHOSTUNREACH: true, os.ErrDeadlineExceeded: true, &net.DNSError{IsNotFound: true}: true,
+		syscall.EMFILE: false, syscall.EADDRNOTAVAIL: false, &net.DNSError{IsTimeout: true}: false, &net.DNSError{IsTemporary: true}: false,
+	} {
+		if unreachable(&net.OpError{Op: "dial", Err: cause}) != gone {
+			t.Errorf("%#v: want gone = %v", cause, gone)
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"slices"
+	"syscall"
 
 	"glovebox/internal/engine"
 	"glovebox/internal/fault"
@@ -75,13 +76,21 @@ func (c *Cluster) forward(w http.ResponseWriter, r *http.Request, home string) e
 	case unreachable(failure):
 		return gone
 	}
-	return httpkit.Refuse(http.StatusBadGateway, "the replica %q, which has this session, failed during the request: %s", home, failure)
+	return httpkit.Refuse(http.StatusBadGateway, "the request to the replica %q, which has this session, failed: %s", home, failure)
 }
 
 var errMistrust = errors.New("it does not trust this one; replicas must have the same cluster secret and the same time")
 
-// unreachable reports whether there was no replica to connect to.
+// unreachable reports whether there was no replica to connect to. A failure of
+// DNS or of this process says nothing of the replica, whose sessions may live on.
 func unreachable(err error) bool {
 	op, ok := errors.AsType[*net.OpError](err)
-	return ok && op.Op == "dial"
+	if !ok || op.Op != "dial" {
+		return false
+	}
+	if lookup, ok := errors.AsType[*net.DNSError](err); ok {
+		return lookup.IsNotFound
+	}
+	return op.Timeout() || errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, syscall.ECONNRESET) ||
+		errors.Is(err, syscall.EHOSTUNREACH) || errors.Is(err, syscall.ENETUNREACH)
 }
