@@ -81,20 +81,32 @@ func TestWrongBucketSettingsFailAtTheStart(t *testing.T) {
 	}
 }
 
-func TestOutageIsNotMistakenForAbsence(t *testing.T) {
+// inFussyBucket opens a store whose server refuses some requests.
+func inFussyBucket(t *testing.T, refuses func(*http.Request) bool) *store.Store {
 	options := bucketOptions()
-	var down atomic.Bool
 	forward := httputil.NewSingleHostReverseProxy(must(url.Parse(options.Endpoint)))
 	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if down.Load() {
+		if refuses(r) {
 			w.WriteHeader(http.StatusNotImplemented) // a failure that the client doesn't wait out
 			return
 		}
 		forward.ServeHTTP(w, r)
 	}))
-	defer proxy.Close()
+	t.Cleanup(proxy.Close)
 	options.Endpoint = proxy.URL
-	s := onDisk(t, t.TempDir())(store.Options{Remote: must(s3.New(options))})
+	return onDisk(t, t.TempDir())(store.Options{Remote: must(s3.New(options))})
+}
+
+func TestAServerWithoutConditionalWritesWillDo(t *testing.T) {
+	s := inFussyBucket(t, func(r *http.Request) bool { return r.Header.Get("If-None-Match") != "" })
+	if got := must(fetch(s, must(putAsset(s, alice, "png")).URL)); got != "png" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestOutageIsNotMistakenForAbsence(t *testing.T) {
+	var down atomic.Bool
+	s := inFussyBucket(t, func(*http.Request) bool { return down.Load() })
 	id := must(putFrame(s, alice, "arrow")).ID
 
 	down.Store(true)

@@ -94,8 +94,11 @@ func (b *Bucket) PutOnce(ctx context.Context, file store.Upload) error {
 	for try := 1; try < maxAttempts && status(err) == http.StatusConflict; try++ {
 		err = b.upload(ctx, file, options)
 	}
-	if status(err) == http.StatusPreconditionFailed {
+	switch status(err) {
+	case http.StatusPreconditionFailed:
 		return nil
+	case http.StatusNotImplemented: // some servers refuse the condition, where others ignore it
+		return b.Put(ctx, file)
 	}
 	return explain(err)
 }
