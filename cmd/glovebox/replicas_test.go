@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -18,6 +17,7 @@ import (
 
 	"glovebox/internal/devtool"
 	"glovebox/internal/engine"
+	"glovebox/internal/manualtest"
 	"glovebox/internal/servertest"
 	"glovebox/internal/store/s3/s3test"
 )
@@ -88,16 +88,12 @@ func (f *fleet) at(name string) servertest.Client { return f.replicas[name].As(f
 // if it could not connect, so a request that a replica drops is a failure.
 func startNginx(t *testing.T, upstreams string) (url string) {
 	t.Helper()
-	manual, err := os.ReadFile("../../docs/operations.md")
-	if err != nil {
-		t.Fatal(err)
-	}
 	dir, address := t.TempDir(), freeAddress(t, 1)
 	settings := bytes.NewBufferString("daemon off; master_process off; pid nginx.pid; events {}\nhttp { access_log off;\n")
 	for _, kind := range []string{"client_body", "proxy", "fastcgi", "uwsgi", "scgi"} {
 		fmt.Fprintf(settings, "%s_temp_path %s;\n", kind, dir)
 	}
-	location := regexp.MustCompile("(?s)```nginx\n(.*?)```").FindSubmatch(manual)[1]
+	location := manualtest.Read(t, "operations").Blocks("nginx")[0]
 	fmt.Fprintf(settings, "upstream glovebox { %s }\nserver { listen %s;\n%s}}\n", upstreams, address, location)
 	if err := os.WriteFile(filepath.Join(dir, "nginx.conf"), settings.Bytes(), 0o600); err != nil {
 		t.Fatal(err)

@@ -2,11 +2,12 @@ package config
 
 import (
 	"fmt"
-	"os"
 	"reflect"
 	"regexp"
 	"strings"
 	"testing"
+
+	"glovebox/internal/manualtest"
 )
 
 // defaults lists every key of a section, with its default as the manual spells it.
@@ -30,19 +31,10 @@ func defaults(section reflect.Value, key string, into map[string]string) {
 	}
 }
 
-func readManual(t *testing.T) string {
-	t.Helper()
-	text, err := os.ReadFile("../../docs/configuration.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	return string(text)
-}
-
 func TestTheManualHasEverySettingAndItsDefault(t *testing.T) {
 	want := map[string]string{}
 	defaults(reflect.ValueOf(*Default()), "", want)
-	for _, row := range regexp.MustCompile("(?m)^\\| `([a-z][\\w.]*)` \\|([^|]*)\\|").FindAllStringSubmatch(readManual(t), -1) {
+	for _, row := range regexp.MustCompile("(?m)^\\| `([a-z][\\w.]*)` \\|([^|]*)\\|").FindAllStringSubmatch(manualtest.Read(t, "configuration").Text, -1) {
 		key, documented := row[1], strings.TrimSpace(row[2])
 		if actual, exists := want[key]; !exists {
 			t.Errorf("the manual has %s, which is no setting or stands twice", key)
@@ -57,7 +49,7 @@ func TestTheManualHasEverySettingAndItsDefault(t *testing.T) {
 }
 
 func TestTheManualHasEveryVariable(t *testing.T) {
-	manual, plain := readManual(t), map[string]bool{}
+	manual, plain := manualtest.Read(t, "configuration").Text, map[string]bool{}
 	for key := range plainSettings(reflect.ValueOf(Default()).Elem(), "") {
 		plain[variableOf(key)] = true
 	}
@@ -76,18 +68,14 @@ func TestTheManualHasEveryVariable(t *testing.T) {
 }
 
 func TestTheManualsExamplesLoad(t *testing.T) {
-	for _, page := range []string{"configuration", "compatibility", "operations", "storage"} {
-		text, err := os.ReadFile("../../docs/" + page + ".md")
-		if err != nil {
-			t.Fatal(err)
-		}
-		examples := regexp.MustCompile("(?s)```toml\n(.*?)```").FindAllSubmatch(text, -1)
-		if len(examples) == 0 {
-			t.Errorf("%s has no example", page)
-		}
-		for _, example := range examples {
-			if _, err := load(string(example[1]), "BACKEND_KEY=secret", "AWS_ACCESS_KEY_ID=id", "AWS_SECRET_ACCESS_KEY=secret"); err != nil {
-				t.Errorf("%s: %v", page, err)
+	variables := []string{
+		"BACKEND_KEY=backend", "ANNA_KEY=anna", "AWS_ACCESS_KEY_ID=id", "AWS_SECRET_ACCESS_KEY=secret",
+		"WAREHOUSE_URL=postgres://reader@localhost/warehouse", "FINANCE_DB_URL=postgres://finance@localhost/warehouse",
+	}
+	for _, page := range manualtest.Pages(t) {
+		for _, example := range page.Blocks("toml") {
+			if _, err := load(example, variables...); err != nil {
+				t.Errorf("%s: %v", page.Name, err)
 			}
 		}
 	}

@@ -6,12 +6,12 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"os"
 	"regexp"
 	"strings"
 	"testing"
 	"time"
 
+	"glovebox/internal/manualtest"
 	"glovebox/internal/servertest"
 )
 
@@ -65,17 +65,14 @@ func TestLogsAndMetrics(t *testing.T) {
 	metrics := c.Get(t, "/metrics").Want(t, http.StatusOK,
 		`glovebox_runs_total{kind="one_shot",language="python",status="error"} 1`,
 		`glovebox_http_requests_total{route="POST /v1/run",status="422"} 1`, "\nglovebox_sessions 1\n")
-	manual, err := os.ReadFile("../../docs/operations.md")
-	if err != nil {
-		t.Fatal(err)
-	}
+	manual := manualtest.Read(t, "operations").Text
 	served := regexp.MustCompile(`# TYPE (glovebox_\w+)`).FindAllStringSubmatch(string(metrics.Body), -1)
 	for _, name := range served {
-		if !strings.Contains(string(manual), "| `"+name[1]+"`") {
+		if !strings.Contains(manual, "| `"+name[1]+"`") {
 			t.Errorf("the manual lacks %s", name[1])
 		}
 	}
-	if documented := strings.Count(string(manual), "| `glovebox_"); documented != len(served) {
+	if documented := strings.Count(manual, "| `glovebox_"); documented != len(served) {
 		t.Errorf("the manual has %d metrics, and the server %d", documented, len(served))
 	}
 }

@@ -1,0 +1,45 @@
+# The client's own tests build its wheel.
+pip() {
+  [[ $2 =~ (.*)\[(.*)\] ]]
+  grep -q "^${BASH_REMATCH[2]} = " "$REPOSITORY/${BASH_REMATCH[1]}/pyproject.toml"
+  export PYTHONPATH=$REPOSITORY/${BASH_REMATCH[1]}/src PYTHONDONTWRITEBYTECODE=1
+}
+example_python() {
+  "$PYTHON" -
+  test -s totals.png
+}
+
+# A module beside a clone. With -race it finds what `make test` has compiled.
+ln -s "$REPOSITORY" glovebox
+mkdir app
+cd app
+cp "$SHOP/sales.csv" .
+go mod init app
+example_go() { printf '{\n%s\n' "$(cat)" >>body; }
+
+finally() {
+  cat >main.go <<END
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"glovebox/client"
+	"glovebox/client/codeexec"
+)
+
+func examples(ctx context.Context, file *os.File) error {
+$(cat body)
+	fmt.Println(total, outputs["tax"], outputs["gross"])
+	return err
+}}}
+
+func main() {
+	file, _ := os.Open("sales.csv")
+	fmt.Println(examples(context.Background(), file))
+}
+END
+  SANDBOX_HOST=$GLOVEBOX_URL go run -race . | has $'adding up\n7 50.0 250.0\n<nil>'
+}
