@@ -11,7 +11,7 @@ dist: ## static binaries, .deb packages and the Python client's wheel, in dist/
 test: tools ## every test, in real jails and with the race detector
 	go test -race -timeout 12m ./...
 
-test-deploy: ## the release, the image under runc and the chart on an API server (long; takes root)
+test-deploy: ## the release, the image under runc, systemd and Docker in qemu, and the chart on an API server (long; takes root)
 	go test -tags deploy -count 1 -timeout 60m -v ./deploy
 
 test-vm: ## the limits under cgroup v2, in qemu (long; takes Debian)

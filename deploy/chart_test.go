@@ -100,6 +100,8 @@ func TestChart(t *testing.T) {
 	required := []string{"image.repository=registry.example/glovebox", "secret=keys"}
 	with := func(values ...string) []string { return slices.Concat(required, values) }
 
+	t.Run("the manual's commands", func(t *testing.T) { tryManualsChart(t, k) })
+
 	t.Run("replicas on a bucket", func(t *testing.T) {
 		values := with("s3.bucket=charts", "s3.endpoint=http://s3.storage:8333", "s3.region=north", "s3.prefix=team", "publicURL=https://sandbox.example")
 		check(t, k.install(t, "glovebox", values...))

@@ -24,6 +24,8 @@ type service struct {
 	Networks    map[string]any
 	CapDrop     []string `json:"cap_drop"`
 	SecurityOpt []string `json:"security_opt"`
+
+	binds map[string]string // the host's folders, by their place in the container
 }
 
 // compose merges files as Compose does, and returns the one service in them.

@@ -3,6 +3,7 @@
 package deploy
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/base64"
 	"encoding/json"
@@ -61,6 +62,14 @@ func (i image) specification(t *testing.T, s service) object {
 	mount := func(kind, at string, options ...string) object {
 		return object{"type": kind, "source": kind, "destination": at, "options": append(options, "nosuid", "noexec")}
 	}
+	mounts := []object{
+		mount("proc", "/proc", "nodev"), mount("tmpfs", "/dev", "mode=755"), mount("tmpfs", "/dev/shm", "mode=1777"),
+		mount("sysfs", "/sys", "ro"), mount("cgroup", "/sys/fs/cgroup", "ro"),
+	}
+	for place, folder := range s.binds {
+		at, mode, _ := strings.Cut(place, ":")
+		mounts = append(mounts, object{"source": folder, "destination": at, "options": []string{"rbind", cmp.Or(mode, "rw")}})
+	}
 	return object{
 		"ociVersion": "1.0.2", "root": object{"path": i.root}, "hostname": "container", "linux": linux,
 		"process": object{
@@ -68,10 +77,7 @@ func (i image) specification(t *testing.T, s service) object {
 			"user": object{"uid": uid, "gid": gid}, "capabilities": object{},
 			"noNewPrivileges": slices.Contains(s.SecurityOpt, "no-new-privileges:true"),
 		},
-		"mounts": []object{
-			mount("proc", "/proc", "nodev"), mount("tmpfs", "/dev", "mode=755"), mount("tmpfs", "/dev/shm", "mode=1777"),
-			mount("sysfs", "/sys", "ro"), mount("cgroup", "/sys/fs/cgroup", "ro"),
-		},
+		"mounts": mounts,
 	}
 }
 
@@ -152,6 +158,9 @@ func TestContainer(t *testing.T) {
 		wantText(t, curl("--oauth2-bearer", testKey, "--json", `{"code": "1"}`, "localhost:8194/v1/run"), "HTTP 404")
 	})
 
+	t.Run("the manual's server", func(t *testing.T) { tryManualsServer(t, i, alone) })
+	t.Run("the manual's MCP server", func(t *testing.T) { tryManualsMCP(t, i) })
+
 	t.Run("doctor passes, and names a masked /proc", func(t *testing.T) {
 		s := alone
 		s.Command = []string{"doctor"}
@@ -161,4 +170,6 @@ func TestContainer(t *testing.T) {
 		_, err := try(slices.Concat(i.runc(t, s))...)
 		wantText(t, fmt.Sprint(err), "systempaths=unconfined")
 	})
+
+	t.Run("under systemd and Docker", func(t *testing.T) { tryOnAMachine(t, b) })
 }

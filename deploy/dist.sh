@@ -27,7 +27,7 @@ package() { # ARCH
   install -D -m 644 deploy/debian/config.toml "$root/etc/glovebox/config.toml"
   install -D -m 600 deploy/debian/environment "$root/etc/glovebox/environment"
   install -D -m 644 LICENSE "$root/usr/share/doc/glovebox/copyright"
-  install -m 644 docs/*.md "$root/usr/share/doc/glovebox"
+  install -m 644 docs/* "$root/usr/share/doc/glovebox"
   "$work/glovebox" completion bash | install -D -m 644 /dev/stdin "$root/usr/share/bash-completion/completions/glovebox"
   "$work/glovebox" completion zsh | install -D -m 644 /dev/stdin "$root/usr/share/zsh/vendor-completions/_glovebox"
   "$work/glovebox" completion fish | install -D -m 644 /dev/stdin "$root/usr/share/fish/vendor_completions.d/glovebox.fish"

@@ -27,7 +27,9 @@ func newBuilder(t *testing.T) builder {
 	if os.Geteuid() != 0 {
 		t.Fatal("building and running an image without an engine takes root")
 	}
-	dir := t.TempDir()
+	// Not t.TempDir: a comma from the test's name would end an option of the overlay mount.
+	dir := must(os.MkdirTemp("", "glovebox-images-"))(t)
+	t.Cleanup(func() { check(t, os.RemoveAll(dir)) })
 	b := builder{t, []string{devtool.Path(t, "buildah"), "--root", dir + "/storage", "--runroot", dir + "/run", "--storage-driver=overlay"}}
 	t.Cleanup(func() { b.do("rm", "--all") })
 	t.Setenv("BUILDAH_ISOLATION", "chroot")

@@ -41,12 +41,15 @@ var programs = map[string]program{
 	"weed":               {conda: "seaweedfs=4.18"},
 
 	// For releases, and the tests in deploy/.
-	"buildah":        {debian: []string{"buildah"}},
-	"debootstrap":    {debian: []string{"debootstrap"}},
-	"docker-compose": {pinned: true, conda: "docker-compose=2.40.1"},
-	"dpkg-deb":       {debian: []string{"dpkg"}},
-	"etcd":           {pinned: true, conda: "etcd=3.4.16"},
-	"helm":           {conda: "kubernetes-helm=4.2.0"},
-	"kube-apiserver": {conda: "kubernetes-server=1.34.3"},
-	"runc":           {debian: []string{"runc"}},
+	"buildah":            {debian: []string{"buildah"}},
+	"debootstrap":        {debian: []string{"debootstrap"}},
+	"docker-compose":     {pinned: true, conda: "docker-compose=2.40.1"},
+	"dpkg-deb":           {debian: []string{"dpkg"}},
+	"etcd":               {pinned: true, conda: "etcd=3.4.16"},
+	"helm":               {conda: "kubernetes-helm=4.2.0"},
+	"kube-apiserver":     {conda: "kubernetes-server=1.34.3"},
+	"kubectl":            {pinned: true, conda: "kubernetes-client=1.34.3"},
+	"mke2fs":             {debian: []string{"e2fsprogs"}},
+	"qemu-system-x86_64": {debian: []string{"qemu-system-x86"}},
+	"runc":               {debian: []string{"runc"}},
 }
