@@ -208,13 +208,19 @@ func TestSessionOutlivesItsTemplateAndWarden(t *testing.T) {
 		}
 		return x
 	}
+	// A warden's guests die a moment after it, and a call in that moment is a crash like any other.
 	kill := func(role binarytest.Role) {
-		for _, p := range binarytest.Descendants(os.Getpid()) {
-			if p.Role == role && !slices.Contains(before, p) {
+		processes := slices.DeleteFunc(binarytest.Descendants(os.Getpid()), func(p binarytest.Process) bool {
+			return slices.Contains(before, p) || p.Role != role && role != binarytest.Warden
+		})
+		for _, p := range processes {
+			if p.Role == role {
 				p.Kill()
-				eventually(t, func() string { return map[bool]string{true: "it did not die"}[p.Alive()] })
 			}
 		}
+		eventually(t, func() string {
+			return map[bool]string{true: "they did not die"}[slices.ContainsFunc(processes, binarytest.Process.Alive)]
+		})
 	}
 	frame := decode[string](t, run(`
 import os, pandas as pd
