@@ -64,7 +64,7 @@ func TestExports(t *testing.T) {
 	if got := export("json", 1); string(got) != `[{"month":"2024-01","100%":12345678901234567890.10,"band":"(0, 5]","ratio":null,"note":"a,\"b\""}]` {
 		t.Errorf("json is %s", got)
 	}
-	if got := export("csv", 0); string(got) != "month,100%,band,ratio,note\r\n2024-01,12345678901234567890.10,\"(0, 5]\",,\"a,\"\"b\"\"\"\r\n2024-02,,\"(5, 10]\",0.5,好\r\n" {
+	if got := export("csv", 0); string(got) != "month,100%,band,ratio,note\r\n2024-01,12345678901234567890.10,\"(0, 5]\",inf,\"a,\"\"b\"\"\"\r\n2024-02,,\"(5, 10]\",0.5,好\r\n" {
 		t.Errorf("csv is %q", got)
 	}
 	read := example{code: `

@@ -13,6 +13,7 @@ from glovebox.frames import columns
 from glovebox.frames.layout import type_name
 
 _BATCH_CELLS = 200_000
+_INFINITIES = (float("inf"), float("-inf"))
 _to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 _quote = json.encoder.encode_basestring
 
@@ -50,7 +51,12 @@ def as_json(array: pa.ChunkedArray) -> list[str]:
 
 def as_csv(array: pa.ChunkedArray) -> list[object]:
     """Return each value as the csv module should get it."""
-    return [_json_text(value) if type(value) in (list, dict, Decimal) else value for value in plain(array)]
+    found = plain(array)
+    if pa.types.is_floating(array.type):  # JSON has no infinity, but CSV does
+        return [
+            raw if raw in _INFINITIES else value for value, raw in zip(found, array.to_pylist(), strict=True)
+        ]
+    return [_json_text(value) if type(value) in (list, dict, Decimal) else value for value in found]
 
 
 def _json_text(value: Any) -> str:
