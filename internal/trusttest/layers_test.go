@@ -58,10 +58,15 @@ func TestEachLayerHasATest(t *testing.T) {
 		{"resting sessions", "TestLimitsBind/cpu_between_calls", []edit{{"jail/limiter.go", "restingCPUs = 0.01", "restingCPUs = 1"}}},
 	} {
 		t.Run(c.layer, func(t *testing.T) {
-			command := exec.Command("go", "test", "-vet=off", "-count=1", "-overlay", overlay(t, append(c.edits, unverified)), "-run", "^"+c.test, ".")
-			output, _ := command.CombinedOutput()
+			try := func(edits ...edit) string {
+				output, _ := exec.Command("go", "test", "-v", "-vet=off", "-count=1", "-overlay", overlay(t, edits), "-run", "^"+c.test, ".").CombinedOutput()
+				return string(output)
+			}
 			name, _, _ := strings.Cut(c.test, "/")
-			if !strings.Contains(string(output), "--- FAIL: "+name) || strings.Contains(string(output), "can't build a jail") {
+			if output := try(unverified); !strings.Contains(output, "--- PASS: "+name) {
+				t.Fatalf("%s fails with the layer in place:\n%s", c.test, output)
+			}
+			if output := try(append(c.edits, unverified)...); !strings.Contains(output, "--- FAIL: "+name) || strings.Contains(output, "can't build a jail") {
 				t.Errorf("%s did not notice:\n%s", c.test, output)
 			}
 		})
