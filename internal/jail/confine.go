@@ -22,6 +22,7 @@ const (
 const (
 	confinedSignal = "\x00" // sent on the channel once the plan has taken hold
 	semaphoreBytes = 32     // sizeof(sem_t)
+	signalSetBytes = 8
 )
 
 // confinement is what tells one template's plans apart.
@@ -55,6 +56,9 @@ func (c confinement) confine(guest identity, exec *Command) (*plan, error) {
 
 	p.begin("close the template's descriptors")
 	p.call(unix.SYS_CLOSE_RANGE, free, math.MaxInt32, 0)
+
+	p.begin("unblock the template's signals")
+	p.call(unix.SYS_RT_SIGPROCMASK, unix.SIG_SETMASK, p.data(uint64(0)), 0, signalSetBytes)
 
 	p.begin("leave the template's session") // or kill(0, …) would reach it
 	p.call(unix.SYS_SETSID)

@@ -48,9 +48,10 @@ func TestModes(t *testing.T) {
 			request: engine.Request{Files: []engine.InputFile{{Name: "in.txt", Content: []byte("abc")}}},
 			result:  "3", files: []string{"out.txt"},
 		},
-		"no stray file": {code: "import os\nos.listdir()", result: "[]"},
-		"dify":          {code: "print(os.sep, sys.argv[1:], traceback.__name__)", request: engine.Request{Sandbox: engine.Sandbox{Dialect: "dify"}}, stdout: "/ [] traceback\n"},
-		"ragflow":       {code: "open('artifacts/a.csv', 'w').write('x')", request: engine.Request{Sandbox: engine.Sandbox{Dialect: "ragflow"}}, files: []string{"artifacts/a.csv"}},
+		"no blocked signal": {code: "import signal\nlen(signal.pthread_sigmask(signal.SIG_BLOCK, []))", result: "0"},
+		"no stray file":     {code: "import os\nos.listdir()", result: "[]"},
+		"dify":              {code: "print(os.sep, sys.argv[1:], traceback.__name__)", request: engine.Request{Sandbox: engine.Sandbox{Dialect: "dify"}}, stdout: "/ [] traceback\n"},
+		"ragflow":           {code: "open('artifacts/a.csv', 'w').write('x')", request: engine.Request{Sandbox: engine.Sandbox{Dialect: "ragflow"}}, files: []string{"artifacts/a.csv"}},
 	}.run(t, engine.Sandbox{})
 }
 

@@ -14,18 +14,22 @@ CHUNK_BYTES = 4 << 20
 _LENGTHS = struct.Struct("<II")
 _READ_AHEAD = 16 << 10
 _encode = json.JSONEncoder(separators=(",", ":")).encode
-_decode = json.JSONDecoder().decode
+_decode = json.JSONDecoder().raw_decode
 
 
 class Channel:
     """The sandbox's end of the channel. Any thread may use it, but no forked child."""
 
     def __init__(self) -> None:
-        self._pid = os.getpid()
+        self._pid = 0
         self.lock = _thread.RLock()
         self._unread = b""
-        os.set_inheritable(FD, False)
         os.register_at_fork(after_in_child=self.lock._at_fork_reinit)  # type: ignore[attr-defined]
+
+    def open(self) -> None:
+        """Make this process the one that owns the channel."""
+        self._pid = os.getpid()
+        os.set_inheritable(FD, False)
 
     def inherited(self) -> bool:
         """Report whether this process is a fork of the one that owns the channel."""
@@ -73,7 +77,7 @@ class Channel:
     def receive(self) -> tuple[Header, bytes]:
         """Wait for a message. EOFError means that the server has hung up."""
         header_bytes, body_bytes = _LENGTHS.unpack(self._read(_LENGTHS.size))
-        return _decode(self._read(header_bytes).decode()), self._read(body_bytes)
+        return _decode(self._read(header_bytes).decode())[0], self._read(body_bytes)
 
     def _read(self, size: int) -> bytes:
         parts, missing = [self._unread], size - len(self._unread)

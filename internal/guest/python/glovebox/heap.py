@@ -2,16 +2,20 @@
 
 import ctypes
 import gc
+from collections.abc import Callable
 
 # Loading the libraries leaves thousands of holes. A new allocation would go in one of them,
 # and cost a fork a whole page for a few bytes, so they are plugged for good.
 _MALLOC_SIZES = (4096, 1024, 512, 128, 24)
 _MALLOC_STRETCH = 128 << 10
-_OBJECT_SIZES = range(48, 513, 16)
+_OBJECT_SIZES = range(16, 513, 16)
 _OBJECT_STRETCH = 12_000  # most of one of CPython's pools
-_MOST_PLUGS = 20_000  # of one size
+_MOST_PLUGS = 100_000  # of one size
 
 _malloc_trim = getattr(ctypes.CDLL(None), "malloc_trim", None)  # only glibc has it
+_Allocator = ctypes.PYFUNCTYPE(ctypes.c_size_t, ctypes.c_size_t)
+_malloc = _Allocator(("PyMem_RawMalloc", ctypes.pythonapi))
+_object_malloc = _Allocator(("PyObject_Malloc", ctypes.pythonapi))
 
 
 def seal(*, plug_holes: bool) -> None:
@@ -19,10 +23,11 @@ def seal(*, plug_holes: bool) -> None:
     gc.collect()
     gc.freeze()  # a collection would write to every object
     if plug_holes:
+        trim()  # which merges neighbouring holes, or each session's first trim() would
         for size in _MALLOC_SIZES:
-            _plug("PyMem_RawMalloc", size, _MALLOC_STRETCH)
+            _plug(_malloc, size, _MALLOC_STRETCH)
         for size in _OBJECT_SIZES:
-            _plug("PyObject_Malloc", size, _OBJECT_STRETCH)
+            _plug(_object_malloc, size, _OBJECT_STRETCH)
 
 
 def trim() -> None:
@@ -31,9 +36,8 @@ def trim() -> None:
         _malloc_trim(0)
 
 
-def _plug(allocator: str, size: int, stretch: int) -> None:
+def _plug(allocate: Callable[[int], int], size: int, stretch: int) -> None:
     """Allocate until the addresses have followed one another for a stretch: that is new memory."""
-    allocate = ctypes.PYFUNCTYPE(ctypes.c_size_t, ctypes.c_size_t)((allocator, ctypes.pythonapi))
     start = last = 0
     for _ in range(_MOST_PLUGS):
         address = allocate(size)

@@ -13,10 +13,11 @@ def main() -> None:
     processes.install()
     tier = sys.argv[1]
     warmup.prepare_template(tier)
+    sandbox = worker.Worker()  # once, rather than in every fork
     heap.seal(plug_holes=tier != "bare")  # which has few, and must start quickly
     forkserver.serve()
     _renew_randomness()
-    worker.Worker().serve()
+    sandbox.serve()
 
 
 def _renew_randomness() -> None:

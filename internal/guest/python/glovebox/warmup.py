@@ -30,10 +30,12 @@ _DATA = (
     "glovebox.allowlist",
 )
 _MODULES = {"bare": _BARE, "data": _DATA, "plot": _DATA}
+# CPython rewrites a function's bytecode over its first calls. Sessions share what their template rewrote.
+_SETTLING_ROUNDS = 9
 _TEMPLATE_JOBS = {
     "bare": (),
     "data": ("tables", "reshaping"),
-    "plot": ("tables", "reshaping", "bars", "figures"),
+    "plot": ("bars", "figures", *("tables", "reshaping") * _SETTLING_ROUNDS),
 }
 _SANDBOX_JOBS = {"data": ("tables", "reshaping"), "plot": ("tables", "bars")}
 
@@ -85,6 +87,7 @@ def _rehearse(jobs: tuple[str, ...]) -> None:
     gallery.last_shown = None
     source.cells.clear()
     sys.modules["__main__"] = main
+    del sys.modules[source.MODULE]  # or each fork would free the last job's data
     sys.path.remove(source.WORK)
     sys.path_importer_cache.pop(source.WORK, None)
 

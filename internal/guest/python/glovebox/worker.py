@@ -1,8 +1,8 @@
 """The message loop of a sandbox that is a process."""
 
+import _signal  # signal wraps it in enums, which cost a fork thirty pages
 import gc
 import os
-import signal
 import sys
 import time
 from collections.abc import Awaitable
@@ -31,7 +31,8 @@ class Worker:
 
     def serve(self) -> NoReturn:
         """Answer messages until the server hangs up."""
-        signal.signal(signal.SIGINT, self._interrupt)
+        _signal.signal(_signal.SIGINT, self._interrupt)
+        self._channel.open()
         self._channel.send({"type": "ready"})
         while True:
             try:
@@ -66,7 +67,7 @@ class Worker:
                 sys.stderr.write(done["error"]["traceback"])
             os._exit(done.get("exit_code", 0))
         if request.get("session"):
-            signal.signal(signal.SIGINT, self._interrupt)  # the code may have replaced it
+            _signal.signal(_signal.SIGINT, self._interrupt)  # the code may have replaced it
             streams.restore()
             if leftovers.note():
                 streams.silence(leftovers.is_current)
