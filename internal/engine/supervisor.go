@@ -84,6 +84,7 @@ func (s *supervisor) watch(process *jail.Guest, grace time.Duration) {
 		case <-stopping:
 			stopping, asked, patience = nil, time.Now(), time.After(grace)
 			_ = s.box.jail.SetPriority(jail.Foreground)
+			process.Signal(unix.SIGURG) // ignored by default; tells our SIGINTs from the code's own
 			process.Signal(unix.SIGINT)
 		case <-patience:
 			s.kill(process)

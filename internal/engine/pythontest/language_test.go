@@ -49,9 +49,13 @@ func TestModes(t *testing.T) {
 			result:  "3", files: []string{"out.txt"},
 		},
 		"no blocked signal": {code: "import signal\nlen(signal.pthread_sigmask(signal.SIG_BLOCK, []))", result: "0"},
-		"no stray file":     {code: "import os\nos.listdir()", result: "[]"},
-		"dify":              {code: "print(os.sep, sys.argv[1:], traceback.__name__)", request: engine.Request{Sandbox: engine.Sandbox{Dialect: "dify"}}, stdout: "/ [] traceback\n"},
-		"ragflow":           {code: "open('artifacts/a.csv', 'w').write('x')", request: engine.Request{Sandbox: engine.Sandbox{Dialect: "ragflow"}}, files: []string{"artifacts/a.csv"}},
+		"own interrupts": {
+			code:   "import signal\nn = 0\nfor _ in range(3):\n    try: signal.raise_signal(signal.SIGINT)\n    except KeyboardInterrupt: n += 1\nn",
+			result: "3",
+		},
+		"no stray file": {code: "import os\nos.listdir()", result: "[]"},
+		"dify":          {code: "print(os.sep, sys.argv[1:], traceback.__name__)", request: engine.Request{Sandbox: engine.Sandbox{Dialect: "dify"}}, stdout: "/ [] traceback\n"},
+		"ragflow":       {code: "open('artifacts/a.csv', 'w').write('x')", request: engine.Request{Sandbox: engine.Sandbox{Dialect: "ragflow"}}, files: []string{"artifacts/a.csv"}},
 	}.run(t, engine.Sandbox{})
 }
 

@@ -25,9 +25,11 @@ class Worker:
     def __init__(self) -> None:
         self.interruptible = False
         self._running = False
+        self._asked_to_stop = False
         self._spared_until = 0.0
         self._channel = Channel()
         self._runner = Runner(self)
+        _signal.signal(_signal.SIGURG, self._note_stop)
 
     def serve(self) -> NoReturn:
         """Answer messages until the server hangs up."""
@@ -57,7 +59,7 @@ class Worker:
                 heap.trim()
 
     def _run(self, request: Header, body: bytes) -> None:
-        self._running, self._spared_until = True, 0.0
+        self._running, self._asked_to_stop, self._spared_until = True, False, 0.0
         done, result = self._runner.run_blocking(request, body)
         self._running = False
         streams.flush()
@@ -73,9 +75,13 @@ class Worker:
                 streams.silence(leftovers.is_current)
         self._channel.send(done, result)
 
+    def _note_stop(self, _number: int, _frame: FrameType | None) -> None:
+        self._asked_to_stop = True
+
     def _interrupt(self, _number: int, _frame: FrameType | None) -> None:
         # The server repeats the signal, so one that comes at a bad time can be dropped.
-        if self.interruptible and not self._channel.in_use() and time.monotonic() >= self._spared_until:
+        spared = self._asked_to_stop and time.monotonic() < self._spared_until
+        if self.interruptible and not spared and not self._channel.in_use():
             self._spared_until = time.monotonic() + _CLEAN_UP_SECONDS
             raise KeyboardInterrupt
 
