@@ -2,7 +2,9 @@ package engine
 
 import (
 	"bytes"
+	"errors"
 	"io"
+	"io/fs"
 	"mime"
 	"path"
 	"strings"
@@ -34,11 +36,12 @@ func mimeType(name string) string {
 	return "application/octet-stream"
 }
 
-// changedFiles returns the files that are new or changed since it was last called.
-func (w *workspace) changedFiles() (changed []jail.FileInfo) {
+// changedFiles returns the files that are new or changed since it was last called,
+// and whether there may be more.
+func (w *workspace) changedFiles() (changed []jail.FileInfo, partial bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	present := w.disk.Files()
+	present, partial := w.disk.Files()
 	known := make(map[string]jail.FileInfo, len(present))
 	for _, file := range present {
 		known[file.Name] = file
@@ -47,14 +50,16 @@ func (w *workspace) changedFiles() (changed []jail.FileInfo) {
 		}
 	}
 	w.known = known
-	return changed
+	return changed, partial
 }
 
 func (j *job) collectFiles() error {
 	disk := j.box.jail.Disk
 	// Sparse files and hard links can add up to far more than the disk holds.
 	room := disk.Size()
-	for _, info := range j.changedFiles() {
+	changed, partial := j.changedFiles()
+	j.execution.Truncated = j.execution.Truncated || partial
+	for _, info := range changed {
 		if len(j.execution.Files) >= j.engine.limits.Files || info.Size > room {
 			j.execution.Truncated = true
 			continue
@@ -73,7 +78,8 @@ func (j *job) collectFiles() error {
 func (j *job) collect(disk *jail.Disk, info jail.FileInfo) error {
 	source, err := disk.Open(info.Name)
 	if err != nil {
-		return nil //nolint:nilerr // the code has removed or locked it
+		j.execution.Truncated = j.execution.Truncated || errors.Is(err, fs.ErrPermission)
+		return nil // the code has locked or removed it
 	}
 	defer source.Close()
 	file := File{Name: strings.ToValidUTF8(info.Name, "\ufffd"), MimeType: mimeType(info.Name)}

@@ -170,7 +170,8 @@ func (w *workspace) relocate(ctx context.Context) error {
 	}
 	defer w.engine.discard(old)
 	room, lost := old.jail.Disk.Size(), 0
-	for _, info := range old.jail.Disk.Files() {
+	files, _ := old.jail.Disk.Files()
+	for _, info := range files {
 		file, err := old.jail.Disk.Open(info.Name)
 		if err != nil {
 			lost++

@@ -134,20 +134,22 @@ func (d *Disk) Open(name string) (*os.File, error) {
 	return file, nil
 }
 
-// Files lists the regular files, by name. It passes over what it can't read.
-func (d *Disk) Files() []FileInfo {
-	var found []FileInfo
+// Files lists the regular files, by name. It says whether it passed over a directory
+// that is too deep or that it can't read.
+func (d *Disk) Files() (found []FileInfo, partial bool) {
 	var walk func(dir string, depth int)
 	walk = func(dir string, depth int) {
 		listing, err := d.open(dir, unix.O_RDONLY|unix.O_DIRECTORY)
 		if err != nil {
+			partial = partial || errors.Is(err, fs.ErrPermission)
 			return
 		}
 		defer listing.Close()
 		names, _ := listing.Readdirnames(-1)
 		for _, name := range names {
 			var stat unix.Stat_t
-			if withDescriptor(listing, func(fd int) error { return unix.Fstatat(fd, name, &stat, unix.AT_SYMLINK_NOFOLLOW) }) != nil {
+			if err := withDescriptor(listing, func(fd int) error { return unix.Fstatat(fd, name, &stat, unix.AT_SYMLINK_NOFOLLOW) }); err != nil {
+				partial = partial || errors.Is(err, fs.ErrPermission)
 				continue
 			}
 			switch kind := stat.Mode & unix.S_IFMT; {
@@ -155,12 +157,14 @@ func (d *Disk) Files() []FileInfo {
 				found = append(found, fileInfo(path.Join(dir, name), &stat))
 			case kind == unix.S_IFDIR && depth < maxDepth:
 				walk(path.Join(dir, name), depth+1)
+			case kind == unix.S_IFDIR:
+				partial = true
 			}
 		}
 	}
 	walk(".", 0)
 	slices.SortFunc(found, func(a, b FileInfo) int { return strings.Compare(a.Name, b.Name) })
-	return found
+	return found, partial
 }
 
 // inParent calls use with the directory that holds name, which it makes if asked to.

@@ -14,6 +14,21 @@ import (
 	"glovebox/internal/fault"
 )
 
+func TestCollectorSaysWhatItCannotReach(t *testing.T) {
+	for _, code := range []string{
+		`os.makedirs("d/" * 40); open("d/" * 40 + "f", "w").close()`,
+		`open("f", "w").close(); os.chmod("f", 0)`,
+		`os.mkdir("d"); open("d/f", "w").close(); os.chmod("d", 0)`,
+		`os.mkdir("d"); open("d/f", "w").close(); os.chmod("d", 0o400)`,
+	} {
+		// Root reads what an ordinary user can't.
+		x := enginetest.Shared(t).Run(t, engine.Request{Code: "import os\n" + code})
+		if x.Status != engine.StatusOK || x.Truncated == (len(x.Files) == 1) {
+			t.Errorf("%s: %s with %d files, and truncated is %t", code, x.Status, len(x.Files), x.Truncated)
+		}
+	}
+}
+
 func TestCollectorTakesOnlyRegularFiles(t *testing.T) {
 	secret := filepath.Join(t.TempDir(), "secret")
 	if err := os.WriteFile(secret, []byte(canary), 0o644); err != nil {
