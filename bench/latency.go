@@ -32,6 +32,7 @@ var oneShots = []struct {
 	{"pandas CSV, merge and pivot", "merge_pivot.py", pandasSchedule},
 	{"Bar chart to a stored PNG", "bar_chart.py", chartSchedule},
 	{"Scatter plot and histogram", "scatter_chart.py", chartSchedule},
+	{"seaborn chart with SciPy", "seaborn_chart.py", chartSchedule},
 	{"Trivial JavaScript", "trivial.js", schedule{rounds: 25, ours: 4, theirs: 1, pause: 250 * time.Millisecond}},
 }
 

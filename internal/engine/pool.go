@@ -32,6 +32,10 @@ type pool struct {
 	used     bool // the first miss says nothing about demand
 	refiller *time.Timer
 	shrinker *time.Timer
+
+	// For an occasional flavour.
+	wanted    bool
+	dismisser *time.Timer
 }
 
 type taker struct {
@@ -65,7 +69,7 @@ func (e *Engine) allPools() []*pool {
 
 func (p *pool) floor() int {
 	switch {
-	case !p.engine.options.Warm || p.engine.options.PoolSize < 0:
+	case !p.engine.options.Warm || p.engine.options.PoolSize < 0 || p.kind.flavour.Occasional && !p.wanted:
 		return 0
 	case p.kind.runtime == Pyodide: // each holds a whole interpreter of its own
 		return 1
@@ -194,6 +198,8 @@ func (p *pool) buildOne() {
 		// The next taker tries again, so a broken host is not hammered.
 		if p.engine.life.Err() != nil {
 			err = errClosed
+		} else if len(p.takers) == 0 {
+			p.engine.log.Warn("a sandbox could not be built ahead", "template", p.kind.flavour.Template, "error", err)
 		}
 		p.fail(err)
 		return
@@ -252,6 +258,9 @@ func (p *pool) drain() {
 	defer p.mu.Unlock()
 	p.refiller.Stop()
 	p.shrinker.Stop()
+	if p.dismisser != nil {
+		p.dismisser.Stop()
+	}
 	for _, box := range p.waiting {
 		p.engine.destroy(box)
 	}

@@ -27,7 +27,7 @@ func (e *Engine) Run(ctx context.Context, c store.Caller, r Request) (*Execution
 	queued := time.Since(arrived)
 
 	for attempt := 1; ; attempt++ {
-		hit, err := w.open(ctx, kindFor(r.Language, r.Code, false, r.Policy == Strict))
+		hit, err := w.open(ctx, e.kindToRun(&r))
 		if err != nil {
 			return nil, err
 		}

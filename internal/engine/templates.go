@@ -123,6 +123,12 @@ func (s *templateSource) replace(start *templateStart) {
 	s.current = template
 }
 
+func (s *templateSource) isUp() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.current != nil && !closed(s.current.Gone())
+}
+
 func (s *templateSource) retire() {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -20,10 +20,17 @@ type Language interface {
 	Ecosystem() toolchain.Ecosystem
 }
 
+// Specialist is a Language with flavours that are too large to keep for good.
+type Specialist interface {
+	// Speciality picks the occasional flavour that suits code, if one does.
+	Speciality(code string) (Flavour, bool)
+}
+
 // Flavour is a kind of sandbox.
 type Flavour struct {
-	Template string // what it is forked from
-	Warm     string // what it rehearses while it waits
+	Template   string // what it is forked from
+	Warm       string // what it rehearses while it waits
+	Occasional bool   // it is kept only while code calls for it
 }
 
 // baseEnvironment is what every guest starts with.

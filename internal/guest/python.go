@@ -23,35 +23,45 @@ const pythonGuestDir = "/opt/glovebox/guest"
 //go:embed all:python/glovebox
 var pythonSource embed.FS
 
-// Python is CPython, forked from one of three templates. Forking costs by the
+// Python is CPython, forked from one of several templates. Forking costs by the
 // template's size, so code gets no more than it seems to need.
 type Python struct{}
 
 // The flavours of Python that are worth having ready.
 var (
-	PythonBare    = Flavour{"bare", "bare"}
-	PythonData    = Flavour{"data", "data"}
-	PythonPlot    = Flavour{"plot", "plot"}
-	PythonSession = Flavour{"plot", "session"} // what a session will need is unknown
+	PythonBare    = Flavour{Template: "bare", Warm: "bare"}
+	PythonData    = Flavour{Template: "data", Warm: "data"}
+	PythonPlot    = Flavour{Template: "plot", Warm: "plot"}
+	PythonSession = Flavour{Template: "plot", Warm: "session"} // what a session will need is unknown
 )
 
 var (
 	plotWords = []string{"matplotlib", "seaborn", "pylab", ".plot(", ".plot.", ".hist(", ".boxplot("}
 	dataWords = []string{"pandas", "numpy", "pyarrow", "scipy", "sklearn", "statsmodels", "duckdb", "plotly", "openpyxl", "_dataframe"}
+	// scikit-learn and statsmodels stay out of the template, but most of their import is SciPy's.
+	statsWords = []string{"seaborn", "scipy", "sklearn", "statsmodels"}
 )
 
 // Flavour goes by the words in code.
 func (Python) Flavour(code string, session bool) Flavour {
-	mentioned := func(word string) bool { return strings.Contains(code, word) }
 	switch {
 	case session:
 		return PythonSession
-	case slices.ContainsFunc(plotWords, mentioned):
+	case mentions(code, plotWords):
 		return PythonPlot
-	case slices.ContainsFunc(dataWords, mentioned):
+	case mentions(code, dataWords):
 		return PythonData
 	}
 	return PythonBare
+}
+
+// Speciality has SciPy and seaborn loaded for code that needs them.
+func (Python) Speciality(code string) (Flavour, bool) {
+	return Flavour{Template: "stats", Warm: "plot", Occasional: true}, mentions(code, statsWords)
+}
+
+func mentions(code string, words []string) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(code, word) })
 }
 
 // Ecosystem is PyPI.

@@ -29,13 +29,14 @@ _DATA = (
     "glovebox.hints",
     "glovebox.allowlist",
 )
-_MODULES = {"bare": _BARE, "data": _DATA, "plot": _DATA}
+_MODULES = {"bare": _BARE, "data": _DATA, "plot": _DATA, "stats": _DATA}
 # CPython rewrites a function's bytecode over its first calls. Sessions share what their template rewrote.
 _SETTLING_ROUNDS = 9
 _TEMPLATE_JOBS = {
     "bare": (),
     "data": ("tables", "reshaping"),
     "plot": ("bars", "figures", *("tables", "reshaping") * _SETTLING_ROUNDS),
+    "stats": ("tables", "reshaping", "bars", "figures", "crops"),
 }
 _SANDBOX_JOBS = {"data": ("tables", "reshaping"), "plot": ("tables", "bars")}
 
