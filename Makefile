@@ -30,7 +30,7 @@ FUZZTIME = 1m
 
 fuzz: ## each fuzz target for FUZZTIME
 	git grep -o '^func Fuzz[A-Za-z]*' -- '*_test.go' | while IFS=': ' read -r file _ target; do \
-		go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) "./$$(dirname $$file)" || exit; done
+		go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 10x "./$$(dirname $$file)" || exit; done
 
 bench: ## Glovebox against its baselines, in one run; ONLY=latency picks sections
 	go run ./bench -only '$(ONLY)'
