@@ -67,6 +67,14 @@ func (e *Engine) runTask(ctx context.Context, t Task, result any) error {
 	if t.Language.runtime() != Python {
 		k = kindFor(t.Language, "", false, false)
 	}
+	for attempt := 1; ; attempt++ {
+		if err := e.attemptTask(ctx, k, &t, params, result); !errors.Is(err, errStillborn) || attempt == buildAttempts {
+			return err
+		}
+	}
+}
+
+func (e *Engine) attemptTask(ctx context.Context, k kind, t *Task, params json.RawMessage, result any) error {
 	box, _, err := e.takeSandbox(ctx, k, t.MemoryMB, 0)
 	if err != nil {
 		return err
@@ -77,7 +85,7 @@ func (e *Engine) runTask(ctx context.Context, t Task, result any) error {
 			return unavailable(err)
 		}
 	}
-	outputs := taskOutputs{task: &t, writers: map[string]io.Writer{}}
+	outputs := taskOutputs{task: t, writers: map[string]io.Writer{}}
 	end := box.exchange(supervise(ctx, box, t.Timeout, 0, 0), func() error { return box.conn.Task(t.Name, params) }, outputs.handle)
 	if e.life.Err() != nil {
 		return errClosed
@@ -99,6 +107,8 @@ func (t *Task) failure(box *sandbox, end ending) error {
 		return fault.Invalid.Errorf("the work was stopped at its time limit of %s", t.Timeout)
 	case end.stopped != nil:
 		return end.stopped
+	case end.unread:
+		return errStillborn
 	case end.failure != nil:
 		return end.failure
 	case end.done == nil:
