@@ -69,6 +69,7 @@ func TestHeaders(t *testing.T) {
 		"none, over codes":    {file: "007,Rome\n012,Oslo\n", want: "column_1:string,column_2:string\n007,Rome\n012,Oslo\n", warns: warns("looks like data")},
 		"none, some codes":    {file: "007,5\n120,6\n121,8\n", want: "column_1:string,column_2:integer\n007,5\n120,6\n121,8\n", warns: warns("looks like data")},
 		"none, with a gap":    {file: "a,,x\nb,1,y\nc,3,z\n", want: "a:string,column_2:integer,x:string\nb,1,y\nc,3,z\n", warns: warns("could be data")},
+		"none, with a year":   {file: "a,2000\nb,350\nc,75\n", want: "a:string,2000:integer\nb,350\nc,75\n", warns: warns("could be data")},
 		"a word after a gap":  {file: "k,n\na,5\nb,6\n\nc,many\nd,7\n", want: "k:string,n:string\na,5\nb,6\nc,many\nd,7\n", warns: warns("is not one")},
 		"pandas groups": {
 			file: ",,n,n\n,,sum,max\nr,p,,\nN,a,1,7\nN,b,2,8\nS,a,4,9\n", warns: warns("Rows 1 to 3"),

@@ -84,7 +84,7 @@ def _find(sample: Sequence[Row], merges: Sequence[Merge], options: Options, warn
             f"Rows {top + 1} to {bottom + 1} were read as one header, with names such as "
             f"{quote(names[-1])}. Set header_row to use one row."
         )
-    elif grid.has_value(top) or grid.names_no_numbers(top):
+    elif grid.has_value(top) or grid.names_no_numbers(top) or grid.has_lone_year(top):
         warnings.add(
             f"Row {top + 1} ({grid.show(top)}) was read as the header, but could be data. "
             "Set header_row to 0 if there is no header."
@@ -210,6 +210,10 @@ class _Grid:
     def names_no_numbers(self, i: int) -> bool:
         """Report whether row i is empty over each typed column. The first may be an unnamed index."""
         return bool(self.typed.keys() - {0}) and self.filled[i].isdisjoint(self.typed)
+
+    def has_lone_year(self, i: int) -> bool:
+        """Report whether all that tells row i from data is one number that could be a year."""
+        return len(self.typed) == 1 and self._is_series(i)
 
     def names_index(self, i: int) -> bool:
         """Report whether row i names the leading columns that those above leave empty, as pandas does."""
