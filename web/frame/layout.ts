@@ -1,3 +1,4 @@
+import { isCollapsed } from "../kit/panel";
 import { tellShell } from "./messages";
 
 /** Content sized by the viewport grows each time the frame does. After this many rounds, it is left to scroll. */
@@ -8,6 +9,7 @@ export function reportLayout(container: HTMLElement): void {
   let last = { height: 0, background: "", width: 0, viewport: 0 };
   let chase = 0;
   const report = () => {
+    if (isCollapsed()) return;
     const page = container.childElementCount === 1 ? container.firstElementChild : null;
     const background = page?.matches(".min-h-screen") ? getComputedStyle(page).backgroundColor : "";
     const height = Math.ceil(document.body.getBoundingClientRect().height);

@@ -46,6 +46,11 @@ export function Panel({
   );
 }
 
+/** Chromium shrinks a window to one pixel for a moment when it photographs a whole page. */
+export function isCollapsed(): boolean {
+  return innerWidth === 1;
+}
+
 /** Gives its children the width that they have, since labels are laid out by it. */
 export function Measured({ children }: { children: (width: number) => ReactNode }) {
   const box = useRef<HTMLDivElement>(null);
@@ -53,7 +58,9 @@ export function Measured({ children }: { children: (width: number) => ReactNode 
   useLayoutEffect(() => {
     const element = box.current;
     if (!element) return undefined;
-    const measure = () => setWidth(Math.floor(element.getBoundingClientRect().width));
+    const measure = () => {
+      if (!isCollapsed()) setWidth(Math.floor(element.getBoundingClientRect().width));
+    };
     const observer = new ResizeObserver(measure);
     observer.observe(element);
     measure();
