@@ -30,7 +30,7 @@ func BenchmarkOpen100kRows(b *testing.B) {
 	var total float64
 	for b.Loop() {
 		page := open(b, report)
-		page.Report().Wait(`document.querySelector(".recharts-scatter-symbol") && document.querySelector(".recharts-line-curve")`)
+		page.Report().Wait(`document.querySelector(".gb-dots circle") && document.querySelector(".recharts-line-curve")`)
 		var elapsed float64
 		page.Eval(`performance.now()`, &elapsed)
 		total += elapsed

@@ -23,7 +23,7 @@ var examples = map[string]struct {
 	"traffic-heatmap.jsx":    {"1,120 visits", ".gb-heatmap tbody td", 168, nil},
 	"async-loading.jsx":      {"From 1232 to 1752", ".recharts-area-curve", 1, nil},
 	"inline-styles.jsx":      {"$607,837", ".recharts-bar-rectangle", 20, nil},
-	"discount-analysis.tsx":  {"27-inch monitor has the worst", ".recharts-scatter-symbol", 297, nil},
+	"discount-analysis.tsx":  {"27-inch monitor has the worst", ".gb-dots circle", 297, describesTheDotUnderThePointer},
 	"daily-sales-zh.jsx":     {"销售日报（297 笔订单）", ".gb-empty", 1, nil},
 }
 
@@ -61,6 +61,11 @@ func sortsSearchesAndPages(_ *testing.T, _ *browsertest.Page, frame browsertest.
 	frame.WaitText("11–20 of 297")
 	frame.Fill("input[type=search]", "10163")
 	frame.WaitCount(".gb-table tbody tr", 1)
+}
+
+func describesTheDotUnderThePointer(_ *testing.T, _ *browsertest.Page, frame browsertest.Document) {
+	frame.Wait(`document.querySelector(".gb-dots circle").dispatchEvent(new PointerEvent("pointerover", {bubbles: true}))`)
+	frame.Wait(`document.querySelector(".gb-dot-tip")?.innerText.includes("Profit")`)
 }
 
 func hasItsClassesInBothThemes(_ *testing.T, page *browsertest.Page, frame browsertest.Document) {

@@ -1,7 +1,8 @@
 import { useMemo } from "react";
-import { CartesianGrid, ScatterChart as Chart, Scatter, Tooltip, XAxis, YAxis, ZAxis } from "recharts";
+import { CartesianGrid, ScatterChart as Chart, XAxis, YAxis } from "recharts";
 import { AxisTitle, bareAxis, type CartesianProps, margin, valueAxis } from "./axes";
 import { calendarTicks, parseDate, tickFormat } from "./dates";
+import { Dots, DotTips } from "./dots";
 import { type Format, formatValue, humanize, missing, type Row, toNumber } from "./format";
 import { Legend, Measured, Panel, Tip } from "./panel";
 import { spaced } from "./scale";
@@ -22,7 +23,7 @@ interface Dot {
 }
 
 /** Each dot is an element, and more than this would make the page slow. */
-const maxDots = 750;
+const maxDots = 2000;
 const maxGroups = 10;
 
 /** An even sample that keeps the extremes, so that the axes still span the data. */
@@ -37,6 +38,14 @@ function sample(dots: Dot[]): Dot[] {
   for (let n = 0; kept.size < maxDots; n++)
     kept.add(dots[Math.floor(((n * 0.6180339887498949) % 1) * dots.length)]);
   return dots.filter((dot) => kept.has(dot));
+}
+
+/** Returns the area that each dot is given, in square pixels. */
+function sizing(dots: Dot[]): (dot: Dot) => number {
+  const largest = Math.max(...dots.map(({ size }) => size ?? 0));
+  if (largest <= 0) return () => (dots.length > 1000 ? 14 : dots.length > 300 ? 22 : 56);
+  const [least, most] = [16, dots.length > 100 ? 160 : 480];
+  return ({ size }) => least + ((most - least) * Math.max(0, size ?? 0)) / largest;
 }
 
 function scatter(props: ScatterProps) {
@@ -55,12 +64,15 @@ function scatter(props: ScatterProps) {
     const name = groups.has(own) || groups.size < maxGroups - 1 ? own : "Other";
     if (!groups.get(name)?.push(dot)) groups.set(name, [dot]);
   }
+  const series = [...groups].map(([label, dots], index) => ({ label, dots, color: colorAt(index, props) }));
+  const areaOf = sizing(shown);
   return {
     yField,
+    series,
+    marks: series.flatMap(({ dots, color }) => dots.map((dot) => ({ ...dot, color, area: areaOf(dot) }))),
     xs: shown.map(({ x }) => x),
     ys: shown.map(({ y }) => y),
     isTime: parseDate(shown[0]?.row[xField]) !== undefined,
-    series: [...groups].map(([label, dots], index) => ({ label, dots, color: colorAt(index, props) })),
     notes:
       shown.length < all.length
         ? [`A sample of ${formatValue(shown.length)} of ${formatValue(all.length)} points`]
@@ -82,53 +94,37 @@ function timeAxis(times: number[], width: number) {
 }
 
 export function ScatterChart(props: ScatterProps) {
-  const { series, notes, xs, ys, isTime, yField } = useMemo(() => scatter(props), [props]);
+  const { series, marks, notes, xs, ys, isTime, yField } = useMemo(() => scatter(props), [props]);
   const { xField = "", sizeField, labelField = props.seriesField } = props;
   const { xLabel = humanize(xField), yLabel = humanize(yField) } = props;
   const xHow = { format: props.xFormat };
-  const area = xs.length > 300 ? 22 : 56;
-  const describe = ({ row }: Dot) => [
+  const describe = (row: Row) => [
     { label: xLabel, value: formatValue(row[xField], xHow) },
     { label: yLabel, value: formatValue(row[yField], props) },
     ...(sizeField ? [{ label: humanize(sizeField), value: formatValue(row[sizeField]) }] : []),
   ];
+  const tip = (mark: number) => {
+    const row = marks[mark]?.row;
+    return row && <Tip heading={labelField && formatValue(row[labelField])} lines={describe(row)} />;
+  };
   return (
     <Panel {...props} empty={xs.length === 0} notes={notes}>
       <Legend series={series} />
       <AxisTitle axis="y">{yLabel}</AxisTitle>
       <Measured>
         {(width) => (
-          <Chart width={width} height={props.height ?? 300} margin={{ ...margin, right: 20 }}>
-            <CartesianGrid />
-            <XAxis {...(isTime ? timeAxis(xs, width) : valueAxis(xHow, xs, width / 90))} dataKey="x" />
-            <YAxis {...valueAxis(props, ys)} dataKey="y" width="auto" />
-            <ZAxis
-              {...(sizeField && { dataKey: "size" })}
-              range={sizeField ? [16, xs.length > 100 ? 160 : 480] : [area, area]}
-            />
-            <Tooltip
-              isAnimationActive={false}
-              cursor={false}
-              content={({ payload }) => {
-                const dot = payload[0]?.payload as Dot | undefined;
-                return (
-                  dot && (
-                    <Tip heading={labelField && formatValue(dot.row[labelField])} lines={describe(dot)} />
-                  )
-                );
-              }}
-            />
-            {series.map(({ label, dots, color }) => (
-              <Scatter
-                key={label}
-                data={dots}
-                fill={color}
-                fillOpacity={0.65}
-                stroke="none"
-                isAnimationActive={false}
+          <DotTips tip={tip}>
+            <Chart width={width} height={props.height ?? 300} margin={{ ...margin, right: 20 }}>
+              <CartesianGrid />
+              <XAxis
+                {...(isTime ? timeAxis(xs, width) : valueAxis(xHow, xs, width / 90))}
+                dataKey="x"
+                allowDataOverflow
               />
-            ))}
-          </Chart>
+              <YAxis {...valueAxis(props, ys)} width="auto" allowDataOverflow />
+              <Dots marks={marks} />
+            </Chart>
+          </DotTips>
         )}
       </Measured>
       <AxisTitle axis="x">{xLabel}</AxisTitle>

@@ -96,11 +96,15 @@ export function buildPlot(props: SeriesProps): Plot {
   for (const row of data) {
     const raw = row[xField] ?? null;
     const key = raw instanceof Date ? raw.getTime() : raw;
-    const cell = cells.get(key) ?? { raw, tallies: [] };
-    if (cell.tallies.length === 0) cells.set(key, cell);
+    let cell = cells.get(key);
+    if (!cell) {
+      // An array that starts empty grows to room for seventeen, and there may be one for each row.
+      cell = { raw, tallies: new Array<Tally>(measures.length) };
+      cells.set(key, cell);
+    }
     const name = seriesField ? (row[seriesField] ?? missing) : "";
     const group = groups.get(name) ?? groups.size;
-    groups.set(name, group);
+    if (group === groups.size) groups.set(name, group);
     if (group >= maxSeries) continue;
     measures.forEach(({ field }, index) => {
       const slot = group * measures.length + index;
