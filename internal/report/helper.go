@@ -39,8 +39,12 @@ type transformed struct {
 // The helper is this same binary under another name, in a jail.
 func init() {
 	if len(os.Args) > 0 && os.Args[0] == helperName {
-		serveTransformations(os.NewFile(3, "server"))
-		os.Exit(0)
+		// During init this goroutine is locked to its thread, and each switch to another would wake a second.
+		go func() {
+			serveTransformations(os.NewFile(3, "server"))
+			os.Exit(0)
+		}()
+		select {}
 	}
 }
 
