@@ -20,11 +20,14 @@ func init() {
 	if len(os.Args) == 0 || os.Args[0] != wardenName || os.Getpid() != 1 {
 		return
 	}
-	if err := serveOrders(os.Args[1:]); err != nil {
-		fmt.Fprintln(os.Stderr, "glovebox: warden:", err)
-		os.Exit(1)
-	}
-	syscall.Exit(0)
+	go func() {
+		if err := serveOrders(os.Args[1:]); err != nil {
+			fmt.Fprintln(os.Stderr, "glovebox: warden:", err)
+			os.Exit(1)
+		}
+		syscall.Exit(0)
+	}()
+	select {}
 }
 
 func serveOrders(cgroups []string) error {
