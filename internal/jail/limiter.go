@@ -53,6 +53,7 @@ func (c *cgroupLimiter) SetPriority(p Priority) error { return c.SetWeight(int(p
 
 func (c *cgroupLimiter) Rest() error {
 	c.resting.Store(true)
+	c.CloseCounters()
 	return c.SetCPUs(min(restingCPUs, c.cpus))
 }
 

@@ -26,6 +26,7 @@ type Limits struct {
 
 // Group is one sandbox's cgroup.
 type Group struct {
+	counters
 	dirs        directories
 	memoryLimit int64
 }
@@ -123,19 +124,19 @@ func (g *Group) SetWeight(weight int) error {
 // CPU returns the time used so far.
 func (g *Group) CPU() time.Duration {
 	if g.dirs.unified {
-		return time.Duration(number(g.dirs.cpu+"/cpu.stat", "usage_usec")) * time.Microsecond
+		return time.Duration(g.number(g.dirs.cpu+"/cpu.stat", "usage_usec")) * time.Microsecond
 	}
-	return time.Duration(number(g.dirs.cpuUsage+"/cpuacct.usage", ""))
+	return time.Duration(g.number(g.dirs.cpuUsage+"/cpuacct.usage", ""))
 }
 
 // Memory returns the bytes in use.
 func (g *Group) Memory() int64 {
-	return number(g.dirs.memory+g.choose("/memory.usage_in_bytes", "/memory.current"), "")
+	return g.number(g.dirs.memory+g.choose("/memory.usage_in_bytes", "/memory.current"), "")
 }
 
 // PeakMemory returns the most bytes that were ever in use.
 func (g *Group) PeakMemory() int64 {
-	if peak := number(g.dirs.memory+g.choose("/memory.max_usage_in_bytes", "/memory.peak"), ""); peak > 0 {
+	if peak := g.number(g.dirs.memory+g.choose("/memory.max_usage_in_bytes", "/memory.peak"), ""); peak > 0 {
 		return peak
 	}
 	return g.Memory() // memory.peak came with Linux 5.19
@@ -143,26 +144,20 @@ func (g *Group) PeakMemory() int64 {
 
 // OOMKills counts the processes that the kernel has killed for memory.
 func (g *Group) OOMKills() int64 {
-	return number(g.dirs.memory+g.choose("/memory.oom_control", "/memory.events"), "oom_kill")
+	return g.number(g.dirs.memory+g.choose("/memory.oom_control", "/memory.events"), "oom_kill")
 }
 
 // Remove removes the group, whose processes must have been killed.
-func (g *Group) Remove() error { return Remove(g.dirs.distinct()) }
+func (g *Group) Remove() error {
+	defer g.CloseCounters() // last, when none can be opened again
+	return Remove(g.dirs.distinct())
+}
 
 func (g *Group) choose(v1, v2 string) string {
 	if g.dirs.unified {
 		return v2
 	}
 	return v1
-}
-
-// number reads a counter, or the one named key in a table. A group that is gone reads as zero.
-func number(file, key string) int64 {
-	text, _ := kernfs.Read(file)
-	if key != "" {
-		text = kernfs.Field(text, key)
-	}
-	return kernfs.Number(text)
 }
 
 // writeIfPresent is for features that a kernel may have been built or booted without.
