@@ -1,13 +1,18 @@
 package engine
 
 import (
+	"slices"
 	"time"
 
 	"glovebox/internal/guest"
 )
 
-// occasionalLife is how long an occasional flavour is kept after code last called for it.
-const occasionalLife = 2 * time.Minute
+const (
+	// occasionalLife is how long an occasional flavour is kept after code last called for it.
+	occasionalLife = 2 * time.Minute
+	// A sandbox that is being built misses a dismissal, which is then repeated after this long.
+	dismissAgain = time.Second
+)
 
 // kindToRun is kindFor, or an occasional flavour that suits the code better and is ready.
 // No run waits for one: the first only has it started.
@@ -40,10 +45,22 @@ func (p *pool) want() bool {
 	return false
 }
 
+// dismiss empties the pool, and ends its template unless the other policy's pool needs that.
 func (p *pool) dismiss() {
 	p.mu.Lock()
 	p.wanted = false
+	if p.building+p.warming > 0 {
+		p.dismisser.Reset(dismissAgain)
+	}
 	p.mu.Unlock()
 	p.shrink()
-	p.engine.sourceFor(p.kind).retire()
+	if !slices.ContainsFunc(p.engine.allPools(), p.sharesWantedTemplate) {
+		p.engine.sourceFor(p.kind).retire()
+	}
+}
+
+func (p *pool) sharesWantedTemplate(other *pool) bool {
+	other.mu.Lock()
+	defer other.mu.Unlock()
+	return other.wanted && other.kind.runtime == p.kind.runtime && other.kind.flavour.Template == p.kind.flavour.Template
 }

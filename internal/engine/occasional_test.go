@@ -45,7 +45,16 @@ stats.norm.rvs()`})
 	if !running() {
 		t.Fatal("no process has the libraries")
 	}
-	rig.Engine.DismissOccasional()
+	rig.Engine.DismissOccasional(engine.Strict)
+	if !rig.Engine.HasOccasionalTemplate() {
+		t.Error("the template went while the standard policy still called for it")
+	}
+	rig.Engine.DismissOccasional(engine.Standard)
 	eventually(t, "their template and its forks had gone", func() bool { return !running() })
+
+	loaded()
+	eventually(t, "a template was starting", running)
+	rig.Engine.DismissOccasional(engine.Standard)
+	eventually(t, "a template that was dismissed as it started had gone", func() bool { return !running() })
 	eventually(t, "they were loaded again", loaded)
 }
