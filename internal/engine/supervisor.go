@@ -84,8 +84,7 @@ func (s *supervisor) watch(process *jail.Guest, grace time.Duration) {
 		case <-stopping:
 			stopping, asked, patience = nil, time.Now(), time.After(grace)
 			_ = s.box.jail.SetPriority(jail.Foreground)
-			process.Signal(unix.SIGURG) // ignored by default; tells our SIGINTs from the code's own
-			process.Signal(unix.SIGINT)
+			askToStop(process.Signal)
 		case <-patience:
 			s.kill(process)
 		case <-check.C:
@@ -96,15 +95,20 @@ func (s *supervisor) watch(process *jail.Guest, grace time.Duration) {
 				s.kill(process)
 			case stopping == nil && time.Since(asked) > grace/3:
 				// A guest in system(3) ignores the signal for as long as its child lives.
-				s.box.jail.SignalAll(unix.SIGINT)
+				askToStop(s.box.jail.SignalAll)
 			case stopping == nil:
-				process.Signal(unix.SIGINT)
+				askToStop(process.Signal)
 			case !demoted:
 				demoted = true
 				_ = s.box.jail.SetPriority(jail.Sustained)
 			}
 		}
 	}
+}
+
+func askToStop(send func(unix.Signal)) {
+	send(unix.SIGURG) // ignored by default; tells our SIGINTs from the code's own
+	send(unix.SIGINT)
 }
 
 func (s *supervisor) kill(process *jail.Guest) {

@@ -69,7 +69,8 @@ class Worker:
                 sys.stderr.write(done["error"]["traceback"])
             os._exit(done.get("exit_code", 0))
         if request.get("session"):
-            _signal.signal(_signal.SIGINT, self._interrupt)  # the code may have replaced it
+            _signal.signal(_signal.SIGINT, self._interrupt)  # the code may have replaced these
+            _signal.signal(_signal.SIGURG, self._note_stop)
             streams.restore()
             if leftovers.note():
                 streams.silence(leftovers.is_current)
