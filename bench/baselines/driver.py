@@ -76,7 +76,7 @@ def warm_chart(code: str) -> float:
     import matplotlib.pyplot as plt
 
     def draw() -> None:
-        exec(code, {})
+        exec(code, {"print": lambda *_: None})
         plt.savefig(io.BytesIO(), format="png")
 
     elapsed = timed(draw)
