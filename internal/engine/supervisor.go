@@ -89,7 +89,7 @@ func (s *supervisor) watch(process *jail.Guest, grace time.Duration) {
 			s.kill(process)
 		case <-check.C:
 			switch {
-			case s.outOfMemory():
+			case s.outOfMemory() || s.box.jail.Thrashing():
 				// The kernel's victim may have been a worker, which the rest would wait for.
 				s.stop(errOutOfMemory)
 				s.kill(process)

@@ -34,6 +34,8 @@ type limiter interface {
 	PeakMemory() int64
 	// OOMKills grows whenever processes are killed for passing the memory limit.
 	OOMKills() int64
+	// Thrashing is for a jail that has stalled at its memory limit, though nothing was killed.
+	Thrashing() bool
 
 	entrances() ([]*os.File, error)
 	adopt(procDir string) error

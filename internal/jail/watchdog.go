@@ -189,3 +189,6 @@ func (w *watchdog) OOMKills() int64 {
 	defer w.mu.Unlock()
 	return w.kills
 }
+
+// Thrashing never happens: the kernel doesn't know the limit, and so evicts nothing to keep it.
+func (w *watchdog) Thrashing() bool { return false }

@@ -31,7 +31,7 @@ func limitsBind(t *testing.T, cgroups string) {
 		return call(t, rig, engine.Sandbox{}, "hogs.py", function, arguments)
 	}
 
-	for _, function := range []string{"memory", "memory_in_children", "memory_in_files"} {
+	for _, function := range []string{"memory", "memory_in_children", "memory_in_files", "memory_to_the_brim"} {
 		t.Run(function, func(t *testing.T) {
 			x := hog(t, rig, function, nil)
 			if x.Status != engine.StatusOutOfMemory || !strings.Contains(x.Error.Message, "128 MiB") {
@@ -46,6 +46,11 @@ func limitsBind(t *testing.T, cgroups string) {
 		if held := decode[int](t, rig.Run(t, engine.Request{
 			Sandbox: engine.Sandbox{MemoryMB: 1024}, Code: source(t, "hogs.py") + "\nlen(hold(600))", Timeout: 5 * time.Minute,
 		})); held != 600 {
+			t.Errorf("held %d MiB", held)
+		}
+	})
+	t.Run("files larger than the memory that is left", func(t *testing.T) {
+		if held := decode[int](t, hog(t, rig, "read_past_memory", nil)); held != 104 {
 			t.Errorf("held %d MiB", held)
 		}
 	})

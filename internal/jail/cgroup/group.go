@@ -29,6 +29,9 @@ type Group struct {
 	counters
 	dirs        directories
 	memoryLimit int64
+
+	atBrim           bool
+	faultsBeforeBrim int64
 }
 
 func (g *Group) create(limits Limits) error {

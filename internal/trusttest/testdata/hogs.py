@@ -1,8 +1,12 @@
 """Programs that push against a limit. Each stops by itself a little way past it."""
 
 import contextlib
+import glob
+import mmap
 import os
+import resource
 import signal
+import sys
 import threading
 import time
 
@@ -38,6 +42,39 @@ def memory_in_files():
             for _ in range(70):
                 file.write(b"x" * MIB)
     time.sleep(2)
+
+
+def map_cold_file():
+    """Map a large file that nothing else uses, so that its pages count against this sandbox."""
+    paths = [path for folder in sys.path for path in glob.glob(folder + "/*/libarrow_flight.so*")]
+    with open(paths[0], "rb") as file:
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        mapped = mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)
+    mapped.madvise(mmap.MADV_RANDOM)
+    return mapped
+
+
+def major_faults(mapped, size):
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_majflt
+    sum(mapped[: size : mmap.PAGESIZE])
+    return resource.getrusage(resource.RUSAGE_SELF).ru_majflt - before
+
+
+def memory_to_the_brim():
+    """Stall just short of the limit, as a program does whose own code is being evicted."""
+    mapped, held = map_cold_file(), []
+    while len(held) < 400 * 16:
+        if not major_faults(mapped, 2 * MIB):
+            held.append(b"x" * (MIB // 16))
+    time.sleep(2)
+
+
+def read_past_memory():
+    held, mapped = hold(104), map_cold_file()
+    until = time.monotonic() + 1
+    while time.monotonic() < until:
+        major_faults(mapped, len(mapped))
+    return len(held)
 
 
 def cpu_share(seconds):
