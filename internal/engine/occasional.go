@@ -48,7 +48,7 @@ func (p *pool) want() bool {
 // dismiss empties the pool, and ends its template unless the other policy's pool needs that.
 func (p *pool) dismiss() {
 	p.mu.Lock()
-	p.wanted = false
+	p.wanted, p.target = false, 0
 	if p.building+p.warming > 0 {
 		p.dismisser.Reset(dismissAgain)
 	}
