@@ -46,6 +46,7 @@ type supervisor struct {
 	finished chan struct{}
 	gone     chan struct{}
 	killed   bool
+	thrashed bool
 }
 
 func supervise(ctx context.Context, box *sandbox, timeout, grace time.Duration, oomKills int64) *supervisor {
@@ -66,6 +67,7 @@ func (s *supervisor) watch(process *jail.Guest, grace time.Duration) {
 	defer check.Stop()
 	var patience <-chan time.Time
 	var asked time.Time
+	var thrashing thrashMeter
 	demoted := false
 	defer func() {
 		if demoted { // a session's jail outlives its guest
@@ -88,8 +90,10 @@ func (s *supervisor) watch(process *jail.Guest, grace time.Duration) {
 		case <-patience:
 			s.kill(process)
 		case <-check.C:
+			faults, atBrim := s.box.jail.FaultsAtBrim()
+			s.thrashed = s.thrashed || thrashing.stalled(time.Now(), faults, atBrim)
 			switch {
-			case s.outOfMemory() || s.box.jail.Thrashing():
+			case s.outOfMemory():
 				// The kernel's victim may have been a worker, which the rest would wait for.
 				s.stop(errOutOfMemory)
 				s.kill(process)
@@ -116,7 +120,7 @@ func (s *supervisor) kill(process *jail.Guest) {
 	process.Signal(unix.SIGKILL)
 }
 
-func (s *supervisor) outOfMemory() bool { return s.box.jail.OOMKills() > s.oomKills }
+func (s *supervisor) outOfMemory() bool { return s.thrashed || s.box.jail.OOMKills() > s.oomKills }
 
 // offClock does work that is not the guest's fault without counting its time.
 func (s *supervisor) offClock(work func()) {

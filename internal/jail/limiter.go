@@ -34,8 +34,8 @@ type limiter interface {
 	PeakMemory() int64
 	// OOMKills grows whenever processes are killed for passing the memory limit.
 	OOMKills() int64
-	// Thrashing is for a jail that has stalled at its memory limit, though nothing was killed.
-	Thrashing() bool
+	// FaultsAtBrim returns the major page faults so far, if the limit leaves hardly any room for files.
+	FaultsAtBrim() (faults int64, atBrim bool)
 
 	entrances() ([]*os.File, error)
 	adopt(procDir string) error

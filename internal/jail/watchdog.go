@@ -190,5 +190,5 @@ func (w *watchdog) OOMKills() int64 {
 	return w.kills
 }
 
-// Thrashing never happens: the kernel doesn't know the limit, and so evicts nothing to keep it.
-func (w *watchdog) Thrashing() bool { return false }
+// FaultsAtBrim never finds one: the kernel doesn't know the limit, and so evicts nothing to keep it.
+func (w *watchdog) FaultsAtBrim() (int64, bool) { return 0, false }
