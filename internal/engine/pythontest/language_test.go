@@ -144,6 +144,17 @@ func TestWorkerProcesses(t *testing.T) {
 			code:      define + "from concurrent.futures import ProcessPoolExecutor as P\ndef main(): return list(P(2).map(add, [1, 2]))",
 			arguments: "{}", result: "[11,12]",
 		},
+		"an executor that closes its pipe as it is woken to exit": {code: `
+import time
+from concurrent.futures import ProcessPoolExecutor as P
+busy, ending = P(1), P(1)
+ending.submit(abs, 1).result()
+busy.submit(time.sleep, 0.2).add_done_callback(lambda _: print("finished"))
+pipe = ending._executor_manager_thread_wakeup._writer
+def lose_the_race(_):
+    del pipe.send_bytes
+    raise OSError(9, "Bad file descriptor")
+pipe.send_bytes = lose_the_race`, stdout: "finished\n"},
 		"joblib": {
 			code:      define + "from joblib import Parallel, delayed\ndef main(): return Parallel(2)(delayed(add)(n) for n in (1, 2))",
 			arguments: "{}", result: "[11,12]",
