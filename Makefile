@@ -8,8 +8,9 @@ build: ## the binary, as bin/glovebox
 dist: ## static binaries, .deb packages and the Python client's wheel, in dist/
 	deploy/dist.sh
 
+# The linter runs vet.
 test: tools ## every test, in real jails and with the race detector
-	go test -race -timeout 12m ./...
+	go test -race -vet=off -timeout 12m ./...
 
 test-deploy: ## the release, the image under runc, systemd and Docker in qemu, and the chart on an API server (long; takes root)
 	go test -tags deploy -count 1 -timeout 60m -v ./deploy
