@@ -16,16 +16,16 @@ test-deploy: ## the release, the image under runc, systemd and Docker in qemu, a
 	go test -tags deploy -count 1 -timeout 60m -v ./deploy
 
 test-vm: ## the limits under cgroup v2, in qemu (long; takes Debian)
-	internal/trusttest/vm/boot
+	test/trust/vm/boot
 
 test-layers: ## takes out each layer of isolation in turn, and expects its test to fail (long; takes cgroups)
-	go test -tags layers -count 1 -timeout 60m -v -run TestEachLayerHasATest ./internal/trusttest
+	go test -tags layers -count 1 -timeout 60m -v -run TestEachLayerHasATest ./test/trust
 
 test-suites: ## CPython's, NumPy's and pandas' own tests, inside a sandbox and outside (long)
-	go test -tags suites -count 1 -timeout 120m -v -run TestLibrarySuites ./internal/trusttest
+	go test -tags suites -count 1 -timeout 120m -v -run TestLibrarySuites ./test/trust
 
 soak: ## 50,000 mixed runs from 32 clients (long)
-	go test -tags soak -count 1 -timeout 120m -v -run TestSoak ./internal/trusttest
+	go test -tags soak -count 1 -timeout 120m -v -run TestSoak ./test/trust
 
 FUZZTIME = 1m
 
@@ -34,7 +34,7 @@ fuzz: ## each fuzz target for FUZZTIME
 		go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 10x "./$$(dirname $$file)" || exit; done
 
 bench: ## Glovebox against its baselines, in one run; ONLY=latency picks sections
-	go run ./bench -only '$(ONLY)'
+	go run ./tools/bench -only '$(ONLY)'
 
 # Tests would install all this themselves, but on their own clock. The downloads
 # overlap the compiling, and -race spares compiling everything a second way.
@@ -56,11 +56,11 @@ LOCK = uv pip compile --quiet --universal --python-version 3.11 --only-binary :a
 pins: ## brings the lock files in step with their inputs (needs uv; UPGRADE=1 takes new versions)
 	cd internal/toolchain/pins && for name in python fonts; do \
 		$(LOCK) $(if $(UPGRADE),--upgrade) $$name.in -o $$name.lock || exit; done
-	cd internal/devtool/pins && \
-		$(LOCK) $(if $(UPGRADE),--upgrade) -c ../../toolchain/pins/python.lock python.in -o python.lock
-	cd bench/baselines/pins && \
-		$(LOCK) $(if $(UPGRADE),--upgrade) -c ../../../internal/toolchain/pins/python.lock python.in -o python.lock
-	cd internal/pandastest && $(LOCK) $(if $(UPGRADE),--upgrade) pandas2.in -o pandas2.lock
+	cd internal/testkit/devtool/pins && \
+		$(LOCK) $(if $(UPGRADE),--upgrade) -c ../../../toolchain/pins/python.lock python.in -o python.lock
+	cd tools/bench/baselines/pins && \
+		$(LOCK) $(if $(UPGRADE),--upgrade) -c ../../../../internal/toolchain/pins/python.lock python.in -o python.lock
+	cd internal/testkit/pandastest && $(LOCK) $(if $(UPGRADE),--upgrade) pandas2.in -o pandas2.lock
 	cd cmd/glovebox/testdata/mcp && $(LOCK) $(if $(UPGRADE),--upgrade) python.in -o python.lock
 	for lock in $$(git ls-files '*package-lock.json'); do \
 		npm $(if $(UPGRADE),update,install) --prefix $$(dirname $$lock) --package-lock-only --ignore-scripts \
@@ -70,4 +70,4 @@ clean:
 	rm -rf bin dist
 
 bin/devtool:
-	go build -o $@ ./internal/devtool/cmd/devtool
+	go build -o $@ ./tools/devtool

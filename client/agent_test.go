@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"glovebox/client"
-	"glovebox/internal/agent/modeltest"
-	"glovebox/internal/servertest"
+	"glovebox/internal/testkit/modeltest"
+	"glovebox/internal/testkit/servertest"
 )
 
 const total = `export default () => <h1>Total {load_dataframe("df_1")[0].total}</h1>`

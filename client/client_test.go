@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"glovebox/client"
-	"glovebox/internal/servertest"
+	"glovebox/internal/testkit/servertest"
 )
 
 func TestMain(m *testing.M) { servertest.Main(m) }

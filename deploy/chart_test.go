@@ -21,7 +21,7 @@ import (
 	"testing"
 
 	"glovebox/internal/config"
-	"glovebox/internal/devtool"
+	"glovebox/internal/testkit/devtool"
 )
 
 // kubernetes is a real API server, with no nodes.

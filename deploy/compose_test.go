@@ -8,7 +8,7 @@ import (
 	"slices"
 	"testing"
 
-	"glovebox/internal/devtool"
+	"glovebox/internal/testkit/devtool"
 )
 
 const testKey = "a-key-for-this-test-alone"

@@ -15,7 +15,7 @@ import (
 	"strings"
 	"testing"
 
-	"glovebox/internal/devtool"
+	"glovebox/internal/testkit/devtool"
 )
 
 type object = map[string]any

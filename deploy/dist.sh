@@ -12,7 +12,7 @@ mkdir -p "${DIST:=dist}"
 dist=$(realpath "$DIST")
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-go build -o "$work/devtool" ./internal/devtool/cmd/devtool
+go build -o "$work/devtool" ./tools/devtool
 
 build() { # ARCH OUTPUT
   CGO_ENABLED=0 GOOS=linux GOARCH=$1 go build -trimpath \

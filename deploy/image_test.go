@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"glovebox/internal/devtool"
+	"glovebox/internal/testkit/devtool"
 )
 
 // builder builds images with Buildah, in storage of its own. It needs no

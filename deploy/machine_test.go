@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"glovebox/internal/devtool"
+	"glovebox/internal/testkit/devtool"
 )
 
 // tryOnAMachine boots Debian under qemu, for what takes a kernel of its own:

@@ -12,8 +12,8 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"glovebox/internal/devtool"
-	"glovebox/internal/manualtest"
+	"glovebox/internal/testkit/devtool"
+	"glovebox/internal/testkit/manualtest"
 )
 
 // example returns the shell example of the deployment page that has those words.

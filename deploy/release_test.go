@@ -10,7 +10,7 @@ import (
 	"slices"
 	"testing"
 
-	"glovebox/internal/devtool"
+	"glovebox/internal/testkit/devtool"
 )
 
 // runMainJob has a binary draw the example's chart, away from the repository.

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"glovebox/client/codeexec"
-	"glovebox/internal/servertest"
+	"glovebox/internal/testkit/servertest"
 )
 
 func TestMain(m *testing.M) { servertest.Main(m) }

@@ -14,8 +14,8 @@ import (
 
 	"glovebox/internal/engine"
 	"glovebox/internal/jail"
-	"glovebox/internal/servertest"
-	"glovebox/internal/usertest"
+	"glovebox/internal/testkit/servertest"
+	"glovebox/internal/testkit/usertest"
 )
 
 // needWrites are the cases that the strict policy must refuse.

@@ -14,8 +14,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"glovebox/internal/devtool"
-	"glovebox/internal/servertest"
+	"glovebox/internal/testkit/devtool"
+	"glovebox/internal/testkit/servertest"
 )
 
 // TestMain puts this binary on PATH as glovebox, so that tests run it as a user would.

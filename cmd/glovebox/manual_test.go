@@ -9,10 +9,10 @@ import (
 	"strings"
 	"testing"
 
-	"glovebox/internal/agent/modeltest"
-	"glovebox/internal/devtool"
-	"glovebox/internal/manualtest"
-	"glovebox/internal/servertest"
+	"glovebox/internal/testkit/devtool"
+	"glovebox/internal/testkit/manualtest"
+	"glovebox/internal/testkit/modeltest"
+	"glovebox/internal/testkit/servertest"
 )
 
 // unrun are the pages whose examples are only checked to be shell, with the reasons.

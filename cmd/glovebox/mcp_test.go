@@ -17,9 +17,9 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"glovebox/internal/browsertest"
-	"glovebox/internal/devtool"
-	"glovebox/internal/servertest"
+	"glovebox/internal/testkit/browsertest"
+	"glovebox/internal/testkit/devtool"
+	"glovebox/internal/testkit/servertest"
 )
 
 const mcpBarChart = `import matplotlib.pyplot as plt

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"glovebox/internal/devtool"
+	"glovebox/internal/testkit/devtool"
 )
 
 // cacheWithoutPackages returns a cache that shares the runtimes, and nothing that extends them.

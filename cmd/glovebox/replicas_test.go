@@ -15,11 +15,11 @@ import (
 	"syscall"
 	"testing"
 
-	"glovebox/internal/devtool"
 	"glovebox/internal/engine"
-	"glovebox/internal/manualtest"
-	"glovebox/internal/servertest"
-	"glovebox/internal/store/s3/s3test"
+	"glovebox/internal/testkit/devtool"
+	"glovebox/internal/testkit/manualtest"
+	"glovebox/internal/testkit/s3test"
+	"glovebox/internal/testkit/servertest"
 )
 
 const fleetKey = "the fleet's key"

@@ -5,7 +5,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"glovebox/internal/agent/modeltest"
+	"glovebox/internal/testkit/modeltest"
 )
 
 func TestReportAsk(t *testing.T) {

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"glovebox/internal/agent/modeltest"
-	"glovebox/internal/servertest"
+	"glovebox/internal/testkit/modeltest"
+	"glovebox/internal/testkit/servertest"
 )
 
 func TestAnalysisAgent(t *testing.T) {

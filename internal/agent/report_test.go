@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"glovebox/internal/agent"
-	"glovebox/internal/agent/modeltest"
-	"glovebox/internal/browsertest"
+	"glovebox/internal/testkit/browsertest"
+	"glovebox/internal/testkit/modeltest"
 )
 
 const generate = "/v1/reports/generate"

@@ -9,9 +9,9 @@ import (
 	"testing"
 
 	"glovebox/internal/agent"
-	"glovebox/internal/agent/modeltest"
-	"glovebox/internal/browsertest"
-	"glovebox/internal/servertest"
+	"glovebox/internal/testkit/browsertest"
+	"glovebox/internal/testkit/modeltest"
+	"glovebox/internal/testkit/servertest"
 )
 
 const settings = `

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"glovebox/internal/manualtest"
+	"glovebox/internal/testkit/manualtest"
 )
 
 // defaults lists every key of a section, with its default as the manual spells it.

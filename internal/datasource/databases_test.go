@@ -17,7 +17,7 @@ import (
 
 	_ "github.com/jackc/pgx/v5/stdlib"
 
-	"glovebox/internal/devtool"
+	"glovebox/internal/testkit/devtool"
 )
 
 // A testServer is a real database server on loopback, started on first use.

@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	"glovebox/internal/engine"
-	"glovebox/internal/engine/enginetest"
 	"glovebox/internal/fault"
 	"glovebox/internal/store"
+	"glovebox/internal/testkit/enginetest"
 )
 
 //go:embed testdata/shop.sql

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"glovebox/internal/binarytest"
 	"glovebox/internal/engine"
-	"glovebox/internal/engine/enginetest"
+	"glovebox/internal/testkit/binarytest"
+	"glovebox/internal/testkit/enginetest"
 )
 
 func TestStatisticsLibrariesAreKeptLoadedOnlyWhileInUse(t *testing.T) {

@@ -15,8 +15,8 @@ import (
 	"go.uber.org/goleak"
 
 	"glovebox/internal/engine"
-	"glovebox/internal/engine/enginetest"
 	"glovebox/internal/fault"
+	"glovebox/internal/testkit/enginetest"
 )
 
 func TestMain(m *testing.M) { enginetest.Main(m) }

@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"glovebox/internal/engine"
-	"glovebox/internal/engine/enginetest"
 	"glovebox/internal/fault"
 	"glovebox/internal/store"
+	"glovebox/internal/testkit/enginetest"
 )
 
 func cell(t *testing.T, s *engine.Session, code string) *engine.Execution {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"testing"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 
 	"glovebox/internal/fault"
 	"glovebox/internal/guest"
+	"glovebox/internal/jail"
 	"glovebox/internal/store"
 )
 
@@ -26,8 +28,10 @@ const (
 // that has run no user's code. What it returns is as untrusted as its input.
 type Task struct {
 	Language Language // Python, unless set
-	Name     string
-	Params   any
+	// Program holds the Python module Name. Without one, Name is a task of the runner's own.
+	Program *guest.Program
+	Name    string
+	Params  any
 	// Inputs are files or directories of the host, by the name that they get,
 	// read-only, in jail.DataDir. All must be able to read them.
 	Inputs map[string]string
@@ -80,13 +84,22 @@ func (e *Engine) attemptTask(ctx context.Context, k kind, t *Task, params json.R
 		return err
 	}
 	defer e.discard(box)
-	for name, path := range t.Inputs {
+	inputs, module := maps.Collect(maps.All(t.Inputs)), t.Name
+	switch {
+	case t.Program != nil:
+		if inputs["program"], err = t.Program.Unpack(ctx, e.tools, jail.DataDir+"/program"); err != nil {
+			return unavailable(err)
+		}
+	case k.runtime == Python:
+		module = "glovebox.tasks." + t.Name
+	}
+	for name, path := range inputs {
 		if err := box.jail.Attach(name, path); err != nil {
 			return unavailable(err)
 		}
 	}
 	outputs := taskOutputs{task: t, writers: map[string]io.Writer{}}
-	end := box.exchange(supervise(ctx, box, t.Timeout, 0, 0), func() error { return box.conn.Task(t.Name, params) }, outputs.handle)
+	end := box.exchange(supervise(ctx, box, t.Timeout, 0, 0), func() error { return box.conn.Task(module, params) }, outputs.handle)
 	if e.life.Err() != nil {
 		return errClosed
 	}

@@ -2,13 +2,7 @@ package guest
 
 import (
 	"context"
-	"crypto/sha256"
 	"embed"
-	"encoding/hex"
-	"fmt"
-	"io/fs"
-	"os"
-	"os/exec"
 	"path"
 	"slices"
 	"strings"
@@ -22,6 +16,8 @@ const pythonGuestDir = "/opt/glovebox/guest"
 
 //go:embed all:python/glovebox
 var pythonSource embed.FS
+
+var runner = NewProgram(pythonSource, "python")
 
 // Python is CPython, forked from one of several templates. Forking costs by the
 // template's size, so code gets no more than it seems to need.
@@ -86,7 +82,7 @@ func pythonRecipe(ctx context.Context, tools *toolchain.Toolchain, args ...strin
 	if err != nil {
 		return jail.Recipe{}, err
 	}
-	source, err := unpackPython(ctx, tools, python)
+	source, err := runner.Unpack(ctx, tools, pythonGuestDir)
 	if err != nil {
 		return jail.Recipe{}, err
 	}
@@ -106,42 +102,4 @@ func pythonRecipe(ctx context.Context, tools *toolchain.Toolchain, args ...strin
 		Binds:    append(python.Binds, jail.Bind{Host: source, Guest: pythonGuestDir}),
 		Template: jail.Command{Argv: append([]string{python.Path, "-P", "-s"}, args...), Env: env},
 	}, nil
-}
-
-// unpackPython returns a directory that holds the package glovebox, with its bytecode.
-func unpackPython(ctx context.Context, tools *toolchain.Toolchain, python toolchain.Runtime) (string, error) {
-	source, err := fs.Sub(pythonSource, "python")
-	if err != nil {
-		return "", err
-	}
-	key, err := fingerprint(source)
-	if err != nil {
-		return "", err
-	}
-	return tools.Build(ctx, "guest-python", python.Version+key, func(dir string) error {
-		if err := os.CopyFS(dir, source); err != nil {
-			return err
-		}
-		compile := exec.CommandContext(ctx, python.HostPath, "-I", "-m", "compileall", "-q", "-f",
-			"--invalidation-mode", "unchecked-hash", "-d", pythonGuestDir, dir)
-		if output, err := compile.CombinedOutput(); err != nil {
-			return fmt.Errorf("compile the Python guest: %w: %s", err, output)
-		}
-		return nil
-	})
-}
-
-// fingerprint changes whenever a file in files does.
-func fingerprint(files fs.FS) (string, error) {
-	sum := sha256.New()
-	err := fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err
-		}
-		content, err := fs.ReadFile(files, name)
-		fmt.Fprintf(sum, "%s %d\n", name, len(content))
-		sum.Write(content)
-		return err
-	})
-	return hex.EncodeToString(sum.Sum(nil)), err
 }

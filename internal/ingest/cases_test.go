@@ -7,10 +7,10 @@ import (
 	"testing"
 
 	"glovebox/internal/engine"
-	"glovebox/internal/engine/enginetest"
 	"glovebox/internal/fault"
 	"glovebox/internal/ingest"
 	"glovebox/internal/store"
+	"glovebox/internal/testkit/enginetest"
 )
 
 func TestMain(m *testing.M) { enginetest.Main(m) }

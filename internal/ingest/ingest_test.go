@@ -9,10 +9,10 @@ import (
 	"testing"
 
 	"glovebox/internal/engine"
-	"glovebox/internal/engine/enginetest"
 	"glovebox/internal/fault"
 	"glovebox/internal/ingest"
 	"glovebox/internal/store"
+	"glovebox/internal/testkit/enginetest"
 )
 
 // evaluate returns an expression's value as JSON, with the first frame loaded as df.

@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"glovebox/internal/engine/enginetest"
 	"glovebox/internal/fault"
+	"glovebox/internal/testkit/enginetest"
 )
 
 func newBuilder(t *testing.T, o Options) *Builder {

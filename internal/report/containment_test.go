@@ -8,7 +8,7 @@ import (
 	"sync"
 	"testing"
 
-	"glovebox/internal/browsertest"
+	"glovebox/internal/testkit/browsertest"
 )
 
 // leakyReport tries each way out when its button is clicked, and lists those that it has tried.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"glovebox/internal/browsertest"
+	"glovebox/internal/testkit/browsertest"
 )
 
 // examples has, for each, a text that it shows and the marks that it draws.

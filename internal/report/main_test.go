@@ -10,10 +10,10 @@ import (
 	"testing"
 	"time"
 
-	"glovebox/internal/browsertest"
 	"glovebox/internal/engine"
-	"glovebox/internal/engine/enginetest"
 	"glovebox/internal/store"
+	"glovebox/internal/testkit/browsertest"
+	"glovebox/internal/testkit/enginetest"
 )
 
 const examplesDir = "../../examples/reports"

@@ -8,9 +8,9 @@ import (
 	"testing"
 	"time"
 
-	"glovebox/internal/engine/enginetest"
 	"glovebox/internal/fault"
 	"glovebox/internal/store"
+	"glovebox/internal/testkit/enginetest"
 )
 
 // A fault is marked in a report's source by a comment on its line: "//! kind: text of the message or suggestion".

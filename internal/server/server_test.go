@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"glovebox/internal/manualtest"
-	"glovebox/internal/servertest"
+	"glovebox/internal/testkit/manualtest"
+	"glovebox/internal/testkit/servertest"
 )
 
 func TestAListenerServesOnlyItsRoutes(t *testing.T) {

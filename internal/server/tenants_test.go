@@ -7,11 +7,11 @@ import (
 	"strings"
 	"testing"
 
-	"glovebox/internal/agent/modeltest"
 	"glovebox/internal/engine"
 	"glovebox/internal/httpkit"
-	"glovebox/internal/servertest"
 	"glovebox/internal/store"
+	"glovebox/internal/testkit/modeltest"
+	"glovebox/internal/testkit/servertest"
 )
 
 const twoKeys = `

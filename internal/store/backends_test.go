@@ -12,7 +12,7 @@ import (
 	"glovebox/internal/fault"
 	"glovebox/internal/store"
 	"glovebox/internal/store/s3"
-	"glovebox/internal/store/s3/s3test"
+	"glovebox/internal/testkit/s3test"
 )
 
 var (

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"testing"
 
-	"glovebox/internal/agent/modeltest"
-	"glovebox/internal/devtool"
-	"glovebox/internal/pandastest"
-	"glovebox/internal/servertest"
+	"glovebox/internal/testkit/devtool"
+	"glovebox/internal/testkit/modeltest"
+	"glovebox/internal/testkit/pandastest"
+	"glovebox/internal/testkit/servertest"
 )
 
 const settings = `

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"glovebox/internal/agent/llm"
-	"glovebox/internal/agent/modeltest"
 	"glovebox/internal/fault"
+	"glovebox/internal/testkit/modeltest"
 )
 
 const key = "secret-key"

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"glovebox/internal/servertest"
 	"glovebox/internal/store"
+	"glovebox/internal/testkit/servertest"
 )
 
 func TestAnAssetsLife(t *testing.T) {

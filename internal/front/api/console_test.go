@@ -9,9 +9,9 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"glovebox/internal/agent/modeltest"
-	"glovebox/internal/browsertest"
-	"glovebox/internal/servertest"
+	"glovebox/internal/testkit/browsertest"
+	"glovebox/internal/testkit/modeltest"
+	"glovebox/internal/testkit/servertest"
 )
 
 func uploadTakings(t *testing.T, page *browsertest.Page) {

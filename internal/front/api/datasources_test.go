@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"glovebox/internal/servertest"
+	"glovebox/internal/testkit/servertest"
 )
 
 func TestDatasourceRoutes(t *testing.T) {

@@ -4,7 +4,7 @@ import (
 	"net/http"
 	"testing"
 
-	"glovebox/internal/servertest"
+	"glovebox/internal/testkit/servertest"
 )
 
 // upload returns the id of the file's first frame.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"glovebox/internal/servertest"
+	"glovebox/internal/testkit/servertest"
 )
 
 func TestInfoSaysWhatIsInForce(t *testing.T) {

@@ -3,8 +3,8 @@ package api_test
 import (
 	"testing"
 
-	"glovebox/internal/browsertest"
-	"glovebox/internal/servertest"
+	"glovebox/internal/testkit/browsertest"
+	"glovebox/internal/testkit/servertest"
 )
 
 func TestMain(m *testing.M) { servertest.Main(m, browsertest.Close) }

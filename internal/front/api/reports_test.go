@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"glovebox/internal/browsertest"
-	"glovebox/internal/servertest"
+	"glovebox/internal/testkit/browsertest"
+	"glovebox/internal/testkit/servertest"
 )
 
 const takingsReport = `import { KPI } from "@/components/charts";

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"glovebox/internal/engine"
-	"glovebox/internal/servertest"
+	"glovebox/internal/testkit/servertest"
 )
 
 func execute(t *testing.T, c servertest.Client, path string, request any) (run engine.Execution) {

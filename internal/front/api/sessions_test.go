@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"glovebox/internal/engine"
-	"glovebox/internal/servertest"
+	"glovebox/internal/testkit/servertest"
 )
 
 // newSession returns the session's path.

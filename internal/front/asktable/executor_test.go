@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"glovebox/internal/pandastest"
-	"glovebox/internal/servertest"
+	"glovebox/internal/testkit/pandastest"
+	"glovebox/internal/testkit/servertest"
 )
 
 func TestMain(m *testing.M) { servertest.Main(m) }

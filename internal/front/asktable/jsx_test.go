@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"glovebox/internal/servertest"
+	"glovebox/internal/testkit/servertest"
 )
 
 func TestJSX(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"glovebox/internal/servertest"
+	"glovebox/internal/testkit/servertest"
 )
 
 func TestMain(m *testing.M) { servertest.Main(m) }

@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"testing"
 
-	"glovebox/internal/servertest"
+	"glovebox/internal/testkit/servertest"
 )
 
 func TestLoadFileStaysInsideTheAllowedFolders(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"glovebox/internal/devtool"
+	"glovebox/internal/testkit/devtool"
 )
 
 var literalSeeds = []string{

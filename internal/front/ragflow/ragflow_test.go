@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"glovebox/internal/front/ragflow"
-	"glovebox/internal/servertest"
+	"glovebox/internal/testkit/servertest"
 )
 
 func TestMain(m *testing.M) { servertest.Main(m) }

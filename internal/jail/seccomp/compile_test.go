@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// decide interprets the compiled filter. internal/trusttest has the kernel do it.
+// decide interprets the compiled filter. test/trust has the kernel do it.
 func decide(t *testing.T, p Policy, arch uint32, call uintptr, args ...uint32) bpf.RetConstant {
 	t.Helper()
 	raw, err := p.Compile()

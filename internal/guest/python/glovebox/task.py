@@ -1,8 +1,9 @@
-"""What a task, a module of glovebox.tasks, is given and how it is run."""
+"""What a task, a module with a function run, is given and how it is run."""
 
 import importlib
 import io
 import json
+import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, BinaryIO
 
@@ -64,8 +65,9 @@ class Task:
 def perform(channel: Channel, name: str, params: bytes) -> tuple[Header, bytes]:
     """Run a task and return its done message."""
     task = Task(channel)
+    sys.path.insert(0, task.input("program"))
     try:
-        module = importlib.import_module(f"glovebox.tasks.{name}")
+        module = importlib.import_module(name)
         result = module.run(json.loads(params or b"null") or {}, task)
         task.close()
         return {"type": "done"}, json.dumps(result, allow_nan=False).encode()

@@ -1,0 +1,132 @@
+package trust
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"glovebox/internal/engine"
+	"glovebox/internal/testkit/enginetest"
+)
+
+func TestLimitsBind(t *testing.T) {
+	limitsBind(t, "auto")
+}
+
+// An ordinary user without delegation has the fallback anyway.
+func TestFallbackLimitsBind(t *testing.T) {
+	limitsBind(t, "off")
+}
+
+func limitsBind(t *testing.T, cgroups string) {
+	tight := func(o *engine.Options) {
+		o.Cgroups = cgroups
+		o.Limits.MemoryMB, o.Limits.Processes, o.Limits.OpenFiles = 128, 24, 100
+		o.Limits.WorkInodes, o.Limits.OutputBytes = 500, 100_000
+	}
+	rig := enginetest.New(t, tight)
+	small := enginetest.New(t, tight, func(o *engine.Options) { o.Limits.WorkDirMB, o.Limits.CPUs = 16, 0.25 })
+	hog := func(t *testing.T, rig *enginetest.Rig, function string, arguments map[string]any) *engine.Execution {
+		defer stillServes(t, rig)
+		return call(t, rig, engine.Sandbox{}, "hogs.py", function, arguments)
+	}
+
+	for _, function := range []string{"memory", "memory_in_children", "memory_in_files", "memory_to_the_brim"} {
+		t.Run(function, func(t *testing.T) {
+			x := hog(t, rig, function, nil)
+			if x.Status != engine.StatusOutOfMemory || !strings.Contains(x.Error.Message, "128 MiB") {
+				t.Errorf("status %s: %+v", x.Status, x.Error)
+			}
+			if function == "memory" && x.Stdout != "before\n" {
+				t.Errorf("stdout is %q", x.Stdout)
+			}
+		})
+	}
+	t.Run("memory that is asked for", func(t *testing.T) {
+		if held := decode[int](t, rig.Run(t, engine.Request{
+			Sandbox: engine.Sandbox{MemoryMB: 1024}, Code: source(t, "hogs.py") + "\nlen(hold(600))", Timeout: 5 * time.Minute,
+		})); held != 600 {
+			t.Errorf("held %d MiB", held)
+		}
+	})
+	t.Run("files larger than the memory that is left", func(t *testing.T) {
+		if held := decode[int](t, hog(t, rig, "read_past_memory", nil)); held != 104 {
+			t.Errorf("held %d MiB", held)
+		}
+	})
+	t.Run("memory in Node", func(t *testing.T) {
+		x := rig.Run(t, engine.Request{Sandbox: engine.Sandbox{Language: engine.Node}, Timeout: 5 * time.Minute, Code: `
+const held = [];
+for (let i = 0; i < 400; i++) held.push(Buffer.alloc(1 << 20, 1));
+await new Promise((done) => setTimeout(done, 2000));`})
+		if x.Status != engine.StatusOutOfMemory {
+			t.Errorf("status %s: %+v", x.Status, x.Error)
+		}
+	})
+	for _, c := range []struct {
+		function    string
+		rig         *enginetest.Rig
+		least, most int
+	}{
+		{"processes", rig, 20, 23},
+		{"threads", rig, 20, 23},
+		{"descriptors", rig, 90, 96},
+		{"inodes", rig, 480, 500},
+		{"disk", small, 15, 16},
+	} {
+		t.Run(c.function, func(t *testing.T) {
+			if got := decode[int](t, hog(t, c.rig, c.function, nil)); got < c.least || got > c.most {
+				t.Errorf("the guest got %d, want %d to %d", got, c.least, c.most)
+			}
+		})
+	}
+	t.Run("cpu", func(t *testing.T) {
+		if cores := decode[float64](t, hog(t, small, "cpu_share", map[string]any{"seconds": 2})); cores > 0.45 {
+			t.Errorf("three processes got %.2f cores, with a limit of 0.25", cores)
+		}
+	})
+	for name, c := range map[string]struct {
+		code   string
+		status engine.Status
+	}{
+		"endless loop":     {"while True: pass", engine.StatusTimeout},
+		"endless printing": {"while True: print('x' * 999)", engine.StatusTimeout},
+		"ignored signals":  {source(t, "hogs.py") + "\ndeaf()", engine.StatusTimeout},
+		"stopped":          {"import os, signal; os.kill(0, signal.SIGSTOP); __import__('time').sleep(120)", engine.StatusTimeout},
+		"fork loop":        {source(t, "hogs.py") + "\nfork_loop()", engine.StatusTimeout},
+	} {
+		t.Run(name, func(t *testing.T) {
+			x := rig.Run(t, engine.Request{Sandbox: engine.Sandbox{MemoryMB: 512}, Code: c.code, Timeout: 300 * time.Millisecond})
+			if x.Status != c.status || len(x.Stdout) > 100_000 {
+				t.Errorf("status %s with %d bytes of output: %+v", x.Status, len(x.Stdout), x.Error)
+			}
+			stillServes(t, rig)
+		})
+	}
+	t.Run("output", func(t *testing.T) {
+		x := rig.Run(t, engine.Request{Code: "import sys\nfor out in sys.stdout, sys.stderr: out.write('é' * 3_000_000)\n'finished'"})
+		if decode[string](t, x) != "finished" || !x.Truncated || x.Stdout != strings.Repeat("é", 50_000) || x.Stderr != x.Stdout {
+			t.Errorf("truncated is %t, with %d and %d bytes", x.Truncated, len(x.Stdout), len(x.Stderr))
+		}
+	})
+	t.Run("cpu between calls", func(t *testing.T) {
+		session := rig.Session(t, engine.Sandbox{})
+		run := func(code string) float64 {
+			x, err := session.Run(t.Context(), engine.Request{Code: code})
+			if err != nil {
+				t.Fatal(err)
+			}
+			return decode[float64](t, x)
+		}
+		before := run(`
+import threading, time
+def spin():
+    while True: pass
+threading.Thread(target=spin, daemon=True).start()
+time.process_time()`)
+		time.Sleep(2 * time.Second)
+		if used := run("time.process_time()") - before; used > 1 {
+			t.Errorf("a background thread used %.2f s of CPU in 2 s between calls", used)
+		}
+	})
+}

@@ -1,0 +1,164 @@
+//go:build soak
+
+package trust
+
+import (
+	"bytes"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"glovebox/client"
+	"glovebox/internal/testkit/binarytest"
+)
+
+var soakRuns = flag.Int("runs", 50_000, "how many runs the soak makes")
+
+const (
+	soakClients = 32
+	soakRounds  = 5
+)
+
+// soakWork is one kind of run. Friendly code returns n + 1, which no other run does.
+type soakWork struct {
+	weight  int
+	request client.Request
+	status  client.Status
+	session bool
+}
+
+func soakMix(t *testing.T) (mix []soakWork) {
+	python := func(code string) client.Request { return client.Request{Code: code} }
+	hog := func(function string) client.Request {
+		return client.Request{Sandbox: client.Sandbox{MemoryMB: 32}, Code: source(t, "hogs.py") + "\n" + function + "()"}
+	}
+	briefly := func(r client.Request) client.Request {
+		r.Timeout, r.MemoryMB = 50*time.Millisecond, 0
+		return r
+	}
+	for _, work := range []soakWork{
+		{620, python("n + 1"), "ok", false},
+		{150, python("total = n + 1\ntotal"), "ok", true},
+		{60, client.Request{Sandbox: client.Sandbox{Policy: "strict"}, Code: "n + 1"}, "ok", false},
+		{50, python("with open('out.txt', 'w') as f: f.write(str(n))\nn + 1"), "ok", false},
+		{50, python("import pandas as pd\npd.DataFrame({'k': [0, 0], 'v': [n, 1]}).groupby('k').v.sum()[0]"), "ok", false},
+		{15, client.Request{Sandbox: client.Sandbox{Language: "nodejs"}, Code: "n + 1"}, "ok", false},
+		{3, python("import matplotlib.pyplot as plt\nplt.bar(['a'], [n])\nn + 1"), "ok", false},
+		{2, python("import pandas as pd\nload_dataframe(save_dataframe(pd.DataFrame({'v': [n]}), 'n')).v[0] + 1"), "ok", false},
+		// One in twenty is hostile.
+		{6, briefly(python("while True: pass")), "timeout", false},
+		{6, briefly(python("while True: print('x' * 999)")), "timeout", false},
+		{4, briefly(hog("deaf")), "timeout", false},
+		{2, briefly(hog("fork_loop")), "timeout", false},
+		{6, hog("memory"), "out_of_memory", false},
+		{2, python("import os\nos.posix_fallocate(os.open('/tmp/f', os.O_CREAT | os.O_WRONLY), 0, 300 << 20)"), "error", false},
+		{10, python("import os, time; os.write(3, b'\\xfe' * 64); time.sleep(60)"), "crashed", false},
+		{10, python("import ctypes; ctypes.string_at(0)"), "crashed", false},
+		{4, python("import os; os.abort()"), "crashed", true},
+	} {
+		for range work.weight {
+			mix = append(mix, work)
+		}
+	}
+	return mix
+}
+
+type footprint struct{ memoryMB, descriptors, mounts, cgroups, processes int }
+
+// atRest waits for the pools to shrink back, and measures the server and its warden.
+func atRest(server *binarytest.Server) (f footprint) {
+	time.Sleep(35 * time.Second)
+	processes := server.Descendants()
+	for _, p := range append(processes, server.Process) {
+		f.memoryMB += int(p.Memory("Pss_Anon") >> 10)
+		if p.Role != binarytest.Guest {
+			f.descriptors += p.Descriptors()
+			f.mounts += p.Mounts()
+		}
+	}
+	f.memoryMB >>= 10
+	f.cgroups, f.processes = binarytest.Cgroups(binarytest.CgroupTrees(processes)), len(processes)
+	return f
+}
+
+func TestSoak(t *testing.T) {
+	server, mix := startServer(t, t.TempDir()), soakMix(t)
+	var serial, wrong atomic.Int64
+	var first footprint
+	for round := 1; round <= soakRounds; round++ {
+		began, goal := time.Now(), int64(*soakRuns*round/soakRounds)
+		var clients sync.WaitGroup
+		for i := range soakClients {
+			clients.Go(func() {
+				tenant := server.ForTenant(fmt.Sprint("tenant-", i%4))
+				session, err := tenant.NewSession(t.Context(), client.SessionOptions{})
+				if err != nil {
+					t.Error(err)
+					return
+				}
+				defer session.Close(t.Context())
+				for n := serial.Add(1); n <= goal && wrong.Load() < 20; n = serial.Add(1) {
+					if err := soakOnce(t, tenant, session, mix[rand.N(len(mix))], n); err != nil {
+						wrong.Add(1)
+						t.Error(err)
+					}
+				}
+			})
+		}
+		clients.Wait()
+		serial.Store(goal)
+		took := time.Since(began)
+		server.HTTP.CloseIdleConnections()
+		now := atRest(server)
+		t.Logf("%d runs, %d wrong, this round in %.0f s; at rest: %+v", goal, wrong.Load(), took.Seconds(), now)
+		if round == 1 {
+			first = now
+		}
+		if now.memoryMB > first.memoryMB*5/4 || now.descriptors > first.descriptors+8 ||
+			now.mounts > first.mounts || now.cgroups > first.cgroups || now.processes > first.processes {
+			t.Errorf("the server has grown from %+v", first)
+		}
+	}
+	processes := server.Descendants()
+	if err := server.Stop(); err != nil {
+		t.Error(err)
+	}
+	nothingIsLeft(t, processes)
+}
+
+func soakOnce(t *testing.T, tenant *client.Client, session *client.Session, work soakWork, n int64) error {
+	run := tenant.Run
+	if work.session {
+		run = session.Run
+	}
+	work.request.Variables = map[string]any{"n": n}
+	x, err := run(t.Context(), work.request)
+	if err != nil {
+		return err
+	}
+	lastLine := work.request.Code[strings.LastIndexByte(work.request.Code, '\n')+1:]
+	if x.Status != work.status || x.Status == client.StatusOK && string(x.Result) != fmt.Sprint(n+1) {
+		return fmt.Errorf("%q with n = %d gave %s %s: %+v", lastLine, n, x.Status, x.Result, x.Error)
+	}
+	if want := strings.Count(work.request.Code, "out.txt") + strings.Count(work.request.Code, "plt.bar"); len(x.Files)+len(x.Images) != want {
+		return fmt.Errorf("%q gave %d files and %d images", lastLine, len(x.Files), len(x.Images))
+	}
+	for _, file := range x.Files {
+		body, err := tenant.Download(t.Context(), file.URL)
+		if err != nil {
+			return err
+		}
+		content, err := io.ReadAll(body)
+		if body.Close(); !bytes.Equal(content, fmt.Append(nil, n)) {
+			return errors.Join(err, fmt.Errorf("run %d got the file %q", n, content))
+		}
+	}
+	return nil
+}
