@@ -67,19 +67,22 @@ func (s Services) NewWorkspace(ctx context.Context, o WorkspaceOptions) (*Worksp
 	if len(o.Views) == 0 {
 		return nil, errors.New("a workspace needs a view")
 	}
-	w := &Workspace{services: s, views: o.Views, python: python{sandbox: o.Sandbox}}
+	w := &Workspace{services: s, python: python{sandbox: o.Sandbox}}
+	for _, view := range o.Views {
+		w.views = append(w.views, view.ForModel())
+	}
 	for _, name := range slices.Sorted(maps.Keys(o.Frames)) {
 		if name == "" {
 			return nil, fault.Invalid.Errorf("frames: a name is empty")
 		}
-		frame, err := w.admit(ctx, o.Frames[name])
+		frame, err := s.Store.Frame(ctx, w.Caller(), o.Frames[name])
 		if err != nil {
 			return nil, err
 		}
 		w.frames = append(w.frames, Frame{name, frame})
 	}
 	for _, id := range o.Unnamed {
-		frame, err := w.admit(ctx, id)
+		frame, err := s.Store.Frame(ctx, w.Caller(), id)
 		if err != nil {
 			return nil, err
 		}
@@ -97,17 +100,7 @@ func (s Services) NewWorkspace(ctx context.Context, o WorkspaceOptions) (*Worksp
 	return w, nil
 }
 
-// admit is stricter than the store, where a caller with no role reaches all that it
-// owns: a request that left out its role mustn't show a model several roles' data.
-func (w *Workspace) admit(ctx context.Context, id string) (store.Frame, error) {
-	frame, err := w.services.Store.Frame(ctx, w.Caller(), id)
-	if scope := frame.Lineage.Scope; err == nil && scope != "" && scope != w.Caller().Scope {
-		return store.Frame{}, fault.Forbidden.Errorf("the frame %s was made under a role: give the same role and variables", id)
-	}
-	return frame, err
-}
-
-// Caller is whom the workspace works for, under its role.
+// Caller is whom the workspace works for, under its role. Every tool reaches the store and the engine as it.
 func (w *Workspace) Caller() store.Caller { return w.views[0].Caller() }
 
 // Add gives f a name that no other frame has, as close to name as an identifier

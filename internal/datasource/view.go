@@ -28,6 +28,12 @@ type Frames = map[string]string
 // Caller returns the owner under the view's scope.
 func (v *View) Caller() store.Caller { return v.caller }
 
+// ForModel returns the view for the agents and the tools, whose caller is marked so.
+func (v View) ForModel() *View {
+	v.caller.ForModel = true
+	return &v
+}
+
 // Name returns the datasource's name, which is empty for frames alone.
 func (v *View) Name() string {
 	if v.source == nil {

@@ -13,13 +13,16 @@ type Scope string
 
 // Caller is an owner at work. A caller with a scope reaches only what was made
 // under that scope or under none. One without a scope could assume any role, so
-// it reaches all that it owns.
+// it reaches all that it owns, unless it acts for a model.
 type Caller struct {
 	Owner
 	Scope Scope
+	// ForModel marks the agents and the tools, where a model picks the ids. It
+	// can't choose a role, so without one it reaches nothing that a role made.
+	ForModel bool
 }
 
 // Reaches is the one check of access to anything that has an owner.
 func (c Caller) Reaches(owner Owner, scope Scope) bool {
-	return c.Owner == owner && (c.Scope == "" || scope == "" || c.Scope == scope)
+	return c.Owner == owner && (scope == "" || scope == c.Scope || c.Scope == "" && !c.ForModel)
 }

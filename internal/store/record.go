@@ -124,6 +124,9 @@ func (s *Store) open(ctx context.Context, c Caller, k kind, id string) (*record,
 	r, err := s.openLive(ctx, k, k.key(c.Owner, id))
 	if err == nil && !c.Reaches(r.Owner, r.Scope) {
 		r.close()
+		if c.Owner == r.Owner && c.Scope == "" { // it could have given the role, so this tells it nothing new
+			return nil, fault.Forbidden.Errorf("%s was made under a role: give the same role and variables", id)
+		}
 		return nil, k.notFound(id)
 	}
 	return r, err
