@@ -29,6 +29,11 @@ func (j *job) loadFrame(name, format string) (guest.Reply, error) {
 		return guest.Reply{}, fault.NotFound.Errorf("there is no frame %.100q; %s", name, j.listFrames())
 	}
 	ctx, e := j.supervisor.ctx, j.engine
+	frame, err := e.store.Frame(ctx, j.caller(), id)
+	if err != nil {
+		return guest.Reply{}, err
+	}
+	j.notes = store.JoinNotes(j.notes, frame.Notes)
 	if format == "json" {
 		var rows bytes.Buffer
 		task, err := e.exportTask(ctx, j.caller(), id, Export{Format: format}, &rows)
@@ -121,6 +126,7 @@ func (j *job) saveFrame(description, format string) (id string, err error) {
 	frame := store.Frame{
 		Description: clip(description, maxDescriptionSize),
 		Origin:      store.Origin{Kind: "code", Text: clip(j.request.Code, maxOriginSize)},
+		Notes:       j.notes,
 		Lineage:     *j.lineage.Load(),
 	}
 	if err := e.describeFrame(ctx, task, &frame); err != nil {

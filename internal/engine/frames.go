@@ -11,10 +11,11 @@ import (
 
 // Export says how to write out a frame.
 type Export struct {
-	// Format is json (a list of records), csv, arrow, parquet, pickle or columns.
+	// Format is json (a list of records), csv, xlsx, arrow, parquet, pickle, columns, or
+	// preview: columns, with the missing counts and ranges of the whole frame.
 	Format string
-	// MaxRows, unless zero, takes only the first rows.
-	MaxRows int
+	// Offset rows are skipped. MaxRows, unless zero, takes only the first of the rest.
+	Offset, MaxRows int
 }
 
 // ExportFrame writes a frame to w. The server never decodes one: a sandbox that
@@ -58,7 +59,7 @@ func (e *Engine) exportTask(ctx context.Context, c store.Caller, id string, x Ex
 	path, err := e.store.FramePath(ctx, c, id)
 	return Task{
 		Name:   "frame_export",
-		Params: map[string]any{"format": x.Format, "max_rows": x.MaxRows, "description": frame.Description},
+		Params: map[string]any{"format": x.Format, "offset": x.Offset, "max_rows": x.MaxRows, "description": frame.Description},
 		Inputs: map[string]string{"frame": path},
 		Output: func(string) (io.Writer, error) { return w, nil },
 	}, err

@@ -26,6 +26,7 @@ type workspace struct {
 	oomKills int64
 	frames   map[string]string // by name and by id, to the id
 	attached map[string]bool   // frames that are mounted in the jail
+	notes    []string          // of the frames that the code has loaded, which pass to those that it saves
 	packages []string
 
 	proxyURL   string

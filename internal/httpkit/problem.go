@@ -21,6 +21,8 @@ type Problem struct {
 	Status    int    `json:"status"`
 	Detail    string `json:"detail" doc:"What went wrong, and what to do about it."`
 	RequestID string `json:"request_id,omitempty" doc:"Finds the request in the server's log."`
+	// Choices are set only on a 422.
+	Choices []fault.Choice `json:"choices,omitempty" doc:"The readings of an ambiguous file. Send it again with one of them."`
 	// Extra holds further members, such as a report's diagnostics.
 	Extra map[string]any `json:"-"`
 }
@@ -47,6 +49,9 @@ func (p *Problem) MarshalJSON() ([]byte, error) {
 	if p.RequestID != "" {
 		members["request_id"] = p.RequestID
 	}
+	if len(p.Choices) > 0 {
+		members["choices"] = p.Choices
+	}
 	maps.Copy(members, p.Extra)
 	return json.Marshal(members)
 }
@@ -62,7 +67,9 @@ func problemOf(err error) *Problem {
 		return &own
 	}
 	if status := statusOf(fault.KindOf(err)); status != http.StatusInternalServerError {
-		return Refuse(status, "%s", err)
+		p := Refuse(status, "%s", err)
+		p.Choices = fault.ChoicesOf(err)
+		return p
 	}
 	if errors.Is(err, context.Canceled) {
 		return Refuse(http.StatusServiceUnavailable, "the request was cancelled before it finished")

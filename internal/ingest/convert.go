@@ -30,6 +30,7 @@ type Table struct {
 	Sheet string
 	Frame store.Frame // without an ID
 	Data  *store.Staged
+	notes []note
 }
 
 // Discard removes the files.

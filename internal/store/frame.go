@@ -15,6 +15,7 @@ type Frame struct {
 	Rows        int64    `json:"rows"`
 	Columns     []Column `json:"columns"`
 	Origin      Origin   `json:"origin"`
+	Notes       []string `json:"notes" doc:"What the importer decided or left out, in this frame or in those that it was made from."`
 	// Lineage is inherited by whatever is derived from the frame.
 	Lineage Lineage `json:"-"`
 }
@@ -47,6 +48,7 @@ type frameHeader struct {
 	Rows         int64    `json:"rows"`
 	Columns      []Column `json:"columns"`
 	Origin       Origin   `json:"origin"`
+	Notes        []string `json:"notes,omitempty"`
 	Confidential bool     `json:"confidential,omitempty"`
 }
 
@@ -59,7 +61,7 @@ func (s *Store) putFrame(ctx context.Context, h header, data *Staged, f Frame, c
 	defer data.Discard()
 	h.Frame = &frameHeader{
 		Description: f.Description, Rows: f.Rows, Columns: append([]Column{}, f.Columns...),
-		Origin: f.Origin, Confidential: f.Lineage.Confidential,
+		Origin: f.Origin, Notes: f.Notes, Confidential: f.Lineage.Confidential,
 	}
 	upload := Upload{Key: frameKind.key(h.Owner, h.ID) + dataSuffix, Path: data.Name()}
 	if _, err := s.put(ctx, frameKind, h, strings.NewReader(""), append(companions, upload)...); err != nil {
@@ -117,7 +119,8 @@ func (s *Store) DeleteFrame(ctx context.Context, c Caller, id string) error {
 func describeFrame(r *record) Frame {
 	return Frame{
 		ID: r.ID, Description: r.Frame.Description, Rows: r.Frame.Rows, Columns: r.Frame.Columns,
-		Origin: r.Frame.Origin, Lineage: Lineage{Scope: r.Scope, Confidential: r.Frame.Confidential},
+		Origin: r.Frame.Origin, Notes: append([]string{}, r.Frame.Notes...),
+		Lineage: Lineage{Scope: r.Scope, Confidential: r.Frame.Confidential},
 	}
 }
 

@@ -22,6 +22,7 @@ func TestFrameOutlivesItsProcess(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, open opener) {
 		first, ctx := open(store.Options{}), t.Context()
 		want := store.Frame{
+			Notes:       []string{"sales.csv: Row 9 was left out as a total."},
 			Description: "Monthly\nsales", Rows: 12, Columns: []store.Column{{Name: "月", Type: "string"}},
 			Origin:  store.Origin{Kind: "sql", Name: "shop", Text: strings.Repeat("select 1 -- ", 1000)},
 			Lineage: store.Lineage{Scope: "rep:3", Confidential: true},

@@ -162,3 +162,27 @@ func TestFramesFromRecords(t *testing.T) {
 		}
 	}
 }
+
+func TestNotesPassFromLoadedFramesToSavedOnes(t *testing.T) {
+	t.Parallel()
+	rig, frames := enginetest.Shared(t), map[string]string{}
+	plain := rig.Run(t, engine.Request{Code: "save_dataframe([{'n': 1}])"}).Frames[0]
+	for _, name := range []string{"used", "unused"} {
+		staged, err := rig.Store.Stage()
+		if err == nil {
+			err = rig.Engine.ExportFrame(t.Context(), enginetest.Caller, plain.ID, engine.Export{Format: "arrow"}, staged)
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		frame, err := rig.Engine.AdoptFrame(t.Context(), enginetest.Caller.Owner, staged, store.Frame{Notes: []string{name}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		frames[name] = frame.ID
+	}
+	x := rig.Run(t, engine.Request{Code: "save_dataframe(load_dataframe(save_dataframe(load_dataframe('used'))))", Frames: frames})
+	if got := fmt.Sprint(plain.Notes, x.Frames[0].Notes, x.Frames[1].Notes); got != "[] [used] [used]" {
+		t.Errorf("the notes are %s", got)
+	}
+}
