@@ -86,6 +86,15 @@ func (c *cache[V]) enter(key, version string) *cacheEntry[V] {
 	return e
 }
 
+// forget makes the next acquire of key load it again.
+func (c *cache[V]) forget(key string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if e := c.entries[key]; e != nil {
+		c.evict(e)
+	}
+}
+
 func (c *cache[V]) fill(e *cacheEntry[V], value V, expires time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

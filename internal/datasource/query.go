@@ -40,6 +40,7 @@ func (v *View) Query(ctx context.Context, frames Frames, sql, description string
 		Description: description,
 		Origin:      store.Origin{Kind: "sql", Name: v.Name(), Text: sql},
 		Lineage:     q.lineage,
+		Query:       v.record(q.read),
 	})
 	return Result{frame, q.asOf.UTC().Truncate(time.Millisecond)}, err
 }
@@ -51,6 +52,7 @@ type query struct {
 	frames        Frames
 	lineage       store.Lineage
 	asOf          time.Time
+	read          []namedFrame
 }
 
 func (q *query) run(ctx context.Context) (*store.Staged, error) {
@@ -71,6 +73,7 @@ func (q *query) run(ctx context.Context) (*store.Staged, error) {
 	if live != nil && len(named) == 0 {
 		return live.live(ctx, q.caller.Owner, q.sql)
 	}
+	q.read = named
 	return q.runOnCopies(ctx, catalog, valid, named)
 }
 

@@ -62,6 +62,9 @@ func (q *query) runOnCopies(ctx context.Context, catalog []Table, valid validity
 			}
 			continue
 		}
+		if q.fresh && valid.version == "" { // a file's snapshot is as fresh as the file
+			q.service.snapshots.forget(q.key(t.tableID))
+		}
 		s, release, err := q.service.snapshots.acquire(ctx, q.key(t.tableID), valid, func() (snapshot, error) { return q.takeSnapshot(ctx, t) })
 		if err != nil {
 			return nil, err

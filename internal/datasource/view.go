@@ -19,6 +19,7 @@ type View struct {
 	source  *source // nil for frames alone
 	reader  reader
 	policy  *policy // nil if all that the reader sees is permitted
+	fresh   bool    // queries reuse no copy of a table
 }
 
 // Frames are stored frames that SQL can use as tables: each name has a frame's

@@ -60,6 +60,7 @@ func TestEveryFormatStillOpens(t *testing.T) {
 			t.Fatalf("format %d lists %v, %v and %v", version, frames, assets, reports)
 		}
 		want := fixtureFrame
+		want.Created = frames[0].Created
 		want.ID, want.Notes = frames[0].ID, []string{}
 		if !reflect.DeepEqual(frames[0], want) || !strings.HasPrefix(must(frameData(s, alice, want.ID)), "ARROW1") {
 			t.Errorf("format %d has the frame %+v", version, frames[0])

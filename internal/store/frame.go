@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"strings"
+	"time"
 )
 
 // Frame describes an immutable Arrow IPC file.
@@ -18,6 +19,17 @@ type Frame struct {
 	Notes       []string `json:"notes" doc:"What the importer decided or left out, in this frame or in those that it was made from."`
 	// Lineage is inherited by whatever is derived from the frame.
 	Lineage Lineage `json:"-"`
+	// Query is set if SQL made the frame.
+	Query   Query     `json:"-"`
+	Created time.Time `json:"created_at,omitzero"`
+}
+
+// Query is what it takes, beside the frame's Origin, to run its SQL again.
+type Query struct {
+	Role      string              `json:"role,omitempty"`
+	Variables map[string][]string `json:"variables,omitempty"`
+	// Frames are the ids of those that the SQL read, by their names in it.
+	Frames map[string]string `json:"frames,omitempty"`
 }
 
 // Column is a column as it appears in JSON, CSV and reports.
@@ -50,6 +62,7 @@ type frameHeader struct {
 	Origin       Origin   `json:"origin"`
 	Notes        []string `json:"notes,omitempty"`
 	Confidential bool     `json:"confidential,omitempty"`
+	Query        Query    `json:"query,omitzero"`
 }
 
 // PutFrame stores data, which it consumes, as a frame with a new ID, until it is deleted.
@@ -61,7 +74,7 @@ func (s *Store) putFrame(ctx context.Context, h header, data *Staged, f Frame, c
 	defer data.Discard()
 	h.Frame = &frameHeader{
 		Description: f.Description, Rows: f.Rows, Columns: append([]Column{}, f.Columns...),
-		Origin: f.Origin, Notes: f.Notes, Confidential: f.Lineage.Confidential,
+		Origin: f.Origin, Notes: f.Notes, Confidential: f.Lineage.Confidential, Query: f.Query,
 	}
 	upload := Upload{Key: frameKind.key(h.Owner, h.ID) + dataSuffix, Path: data.Name()}
 	if _, err := s.put(ctx, frameKind, h, strings.NewReader(""), append(companions, upload)...); err != nil {
@@ -121,6 +134,7 @@ func describeFrame(r *record) Frame {
 		ID: r.ID, Description: r.Frame.Description, Rows: r.Frame.Rows, Columns: r.Frame.Columns,
 		Origin: r.Frame.Origin, Notes: append([]string{}, r.Frame.Notes...),
 		Lineage: Lineage{Scope: r.Scope, Confidential: r.Frame.Confidential},
+		Query:   r.Frame.Query, Created: r.Created,
 	}
 }
 

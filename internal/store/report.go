@@ -20,13 +20,19 @@ type Report struct {
 	Title    string        `json:"title,omitempty"`
 	Theme    string        `json:"theme,omitempty"`
 	Locale   string        `json:"locale,omitempty"`
+	TimeZone string        `json:"time_zone,omitempty"`
+	ShowCode bool          `json:"show_code"`
 	Frames   []ReportFrame `json:"frames" doc:"The frames whose data the file holds."`
+	Warnings []string      `json:"warnings" doc:"What its charts combined or left out."`
 	Size     int64         `json:"size" doc:"Of the HTML file, in bytes."`
 	Created  time.Time     `json:"created_at"`
 	Source   string        `json:"source,omitempty" doc:"Left out of lists."`
 	Compiled string        `json:"compiled_code,omitempty" doc:"Left out of lists."`
 	// Scope is that of its frames.
 	Scope Scope `json:"-"`
+	// Provenance and TitleGiven say how the report was asked for, so that it can be made again.
+	Provenance bool `json:"-"`
+	TitleGiven bool `json:"-"`
 }
 
 // ReportFrame is a frame in a report, under the name by which the code loads it.
@@ -35,7 +41,8 @@ type ReportFrame struct {
 	ID          string   `json:"id"`
 	Description string   `json:"description"`
 	Rows        int64    `json:"rows"`
-	Columns     []Column `json:"columns"`
+	Columns     []Column `json:"columns" doc:"Those in the file."`
+	Aliases     []string `json:"aliases,omitempty" doc:"Other names by which the code loads it."`
 }
 
 // reportHeader precedes the source, the compiled code and the HTML, in that order.
@@ -44,6 +51,11 @@ type reportHeader struct {
 	Theme         string        `json:"theme,omitempty"`
 	Locale        string        `json:"locale,omitempty"`
 	Frames        []ReportFrame `json:"frames"`
+	TimeZone      string        `json:"time_zone,omitempty"`
+	ShowCode      bool          `json:"show_code,omitempty"`
+	Provenance    bool          `json:"provenance,omitempty"`
+	TitleGiven    bool          `json:"title_given,omitempty"`
+	Warnings      []string      `json:"warnings,omitempty"`
 	SourceBytes   int           `json:"source_bytes"`
 	CompiledBytes int           `json:"compiled_bytes"`
 }
@@ -62,7 +74,8 @@ func (s *Store) PutReport(ctx context.Context, c Caller, report Report, html io.
 	h := s.newHeader(reportKind, c.Owner, cmp.Or(report.Scope, c.Scope))
 	h.Report = &reportHeader{
 		Title: report.Title, Theme: report.Theme, Locale: report.Locale, Frames: append([]ReportFrame{}, report.Frames...),
-		SourceBytes: len(report.Source), CompiledBytes: len(report.Compiled),
+		TimeZone: report.TimeZone, ShowCode: report.ShowCode, Provenance: report.Provenance, TitleGiven: report.TitleGiven,
+		Warnings: report.Warnings, SourceBytes: len(report.Source), CompiledBytes: len(report.Compiled),
 	}
 	size, err := s.put(ctx, reportKind, h, io.MultiReader(strings.NewReader(report.Source), strings.NewReader(report.Compiled), html))
 	if err != nil {
@@ -115,6 +128,8 @@ func (s *Store) describeReport(ctx context.Context, r *record) Report {
 	return Report{
 		ID: r.ID, URL: s.signedURL(ctx, r.header, reportFileName),
 		Title: r.Report.Title, Theme: r.Report.Theme, Locale: r.Report.Locale, Frames: r.Report.Frames,
-		Size: r.bodySize - r.Report.codeBytes(), Created: r.Created, Scope: r.Scope,
+		TimeZone: r.Report.TimeZone, ShowCode: r.Report.ShowCode, Provenance: r.Report.Provenance, TitleGiven: r.Report.TitleGiven,
+		Warnings: append([]string{}, r.Report.Warnings...),
+		Size:     r.bodySize - r.Report.codeBytes(), Created: r.Created, Scope: r.Scope,
 	}
 }

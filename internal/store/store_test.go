@@ -27,7 +27,8 @@ func TestFrameOutlivesItsProcess(t *testing.T) {
 			Origin:  store.Origin{Kind: "sql", Name: "shop", Text: strings.Repeat("select 1 -- ", 1000)},
 			Lineage: store.Lineage{Scope: "rep:3", Confidential: true},
 		}
-		want.ID = must(first.PutFrame(ctx, alice.Owner, staged(first, "arrow"), want)).ID
+		put := must(first.PutFrame(ctx, alice.Owner, staged(first, "arrow"), want))
+		want.ID, want.Created = put.ID, put.Created
 		check(t, first.Close())
 		if !regexp.MustCompile(`^df_[a-z0-9]{26}$`).MatchString(want.ID) {
 			t.Errorf("id is %q", want.ID)
