@@ -97,7 +97,7 @@ func (c *runCommand) job(ctx context.Context, limits config.Limits) (job engine.
 	}
 	job = engine.Request{
 		Sandbox: engine.Sandbox{MemoryMB: c.Memory.MiB(), Install: c.Install},
-		Timeout: c.Timeout, Transient: true,
+		Timeout: c.Timeout, Inline: true,
 	}
 	if c.Strict {
 		job.Policy = engine.Strict

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"glovebox/internal/engine"
 )
@@ -76,10 +77,12 @@ func save(ctx context.Context, e *engine.Engine, run *engine.Execution, dir stri
 
 	for i := range run.Files {
 		file := &run.Files[i]
+		file.Expires = time.Time{}
 		file.ID, file.URL, file.Content = file.Name, out.put(file.Name, file.Content), nil
 	}
 	for i := range run.Images {
 		image := &run.Images[i]
+		image.Expires = time.Time{}
 		if slices.Contains(out.names, image.SavedAs) && strings.EqualFold(path.Ext(image.SavedAs), ".png") {
 			image.ID, image.URL, image.Content = image.SavedAs, out.url(image.SavedAs), nil
 			continue

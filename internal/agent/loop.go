@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"glovebox/internal/agent/llm"
+	"glovebox/internal/engine"
 	"glovebox/internal/fault"
 )
 
@@ -29,6 +30,8 @@ type loop struct {
 	repairs    int
 	// made are the frames that the tools added.
 	made []Frame
+	// assets are the ids of the images and files that they stored.
+	assets []string
 }
 
 // run calls the model, and its tools, until the goal accepts an answer.
@@ -168,6 +171,7 @@ func (l *loop) callTool(ctx context.Context, call llm.Function) (string, error) 
 	l.made = append(l.made, result.Frames...)
 	if result.Execution != nil {
 		dropContent(result.Execution)
+		l.assets = append(l.assets, assetIDs(result.Execution)...)
 		l.journal.current().Images = result.Execution.Images
 	}
 	l.goal.observe(tool.Name, input, &result)
@@ -181,4 +185,17 @@ func (l *loop) abandon(ctx context.Context) {
 	for _, frame := range l.made {
 		_ = l.workspace.services.Store.DeleteFrame(ctx, l.workspace.Caller(), frame.ID) // the question's own error matters more
 	}
+	for _, id := range l.assets {
+		_ = l.workspace.services.Store.DeleteAsset(ctx, l.workspace.Caller(), id)
+	}
+}
+
+func assetIDs(e *engine.Execution) (ids []string) {
+	for _, image := range e.Images {
+		ids = append(ids, image.ID)
+	}
+	for _, file := range e.Files {
+		ids = append(ids, file.ID)
+	}
+	return ids
 }

@@ -52,10 +52,6 @@ func (w *Workspace) runPython(ctx context.Context, code string) (Result, error) 
 		parts = append(parts, "The earlier session had expired, so its variables and files are gone. The frames are still there.")
 	}
 	for _, saved := range execution.Frames {
-		// It is part of the workspace now, which can outlast the session.
-		if err := w.services.Store.KeepFrame(ctx, w.Caller(), saved.ID); err != nil {
-			return Result{}, err
-		}
 		frame := w.Add("", saved)
 		result.Frames = append(result.Frames, frame)
 		parts = append(parts, "Saved "+w.Describe(ctx, frame))

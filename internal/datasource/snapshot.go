@@ -96,9 +96,6 @@ func (q *query) useFrame(ctx context.Context, frame store.Frame) (path string, e
 	if !q.lineage.Absorb(frame.Lineage) {
 		return "", fault.Forbidden.Errorf("frames that were made under different roles or variables can't be combined")
 	}
-	if err := q.service.store.KeepFrame(ctx, q.caller, frame.ID); err != nil {
-		return "", err
-	}
 	return q.service.store.FramePath(ctx, q.caller, frame.ID)
 }
 

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"io"
 	"io/fs"
@@ -10,6 +11,7 @@ import (
 	"strings"
 
 	"glovebox/internal/jail"
+	"glovebox/internal/store"
 )
 
 // mimeTypes covers what analysis code writes, the same on every host.
@@ -91,12 +93,44 @@ func (j *job) collect(disk *jail.Disk, info jail.FileInfo) error {
 		content = bytes.NewReader(file.Content)
 	}
 	if !j.request.Transient {
-		asset, err := j.engine.store.PutAsset(j.ctx, j.caller(), file.Name, file.MimeType, content)
+		asset, err := j.storeFile(file, content)
 		if err != nil {
 			return err
 		}
-		file.ID, file.URL, file.Size = asset.ID, asset.URL, asset.Size
+		file.ID, file.URL, file.Expires, file.Size = asset.ID, asset.URL, asset.Expires, asset.Size
 	}
 	j.execution.Files = append(j.execution.Files, file)
 	return nil
+}
+
+func (j *job) storeFile(file File, content io.Reader) (store.Asset, error) {
+	if !j.session {
+		return j.engine.store.PutAsset(j.ctx, j.caller(), file.Name, file.MimeType, content)
+	}
+	asset, err := j.engine.store.PutFileVersion(j.ctx, j.caller(), file.Name, file.MimeType, j.versions[file.Name], content)
+	if err == nil {
+		j.versions[file.Name] = asset.ID
+	}
+	return asset, err
+}
+
+// deleteUnreported removes what a one-shot run stored before it ended in an error,
+// since nobody has its ids. A session's code may hold them, and a stream has sent its images.
+func (j *job) deleteUnreported() {
+	if j.session || j.request.Transient {
+		return
+	}
+	// What can't be deleted now is in the owner's lists.
+	ctx, st, c := context.WithoutCancel(j.ctx), j.engine.store, j.caller()
+	for _, frame := range j.execution.Frames {
+		_ = st.DeleteFrame(ctx, c, frame.ID)
+	}
+	for _, file := range j.execution.Files {
+		_ = st.DeleteAsset(ctx, c, file.ID)
+	}
+	if j.request.Events == nil {
+		for _, image := range j.execution.Images {
+			_ = st.DeleteAsset(ctx, c, image.ID)
+		}
+	}
 }

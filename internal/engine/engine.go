@@ -146,7 +146,7 @@ func (e *Engine) Close() error {
 	// The quickest way to end them all; what follows only releases descriptors.
 	err := e.host.Close()
 	for _, session := range e.sessions.all() {
-		session.close(false)
+		session.Close()
 	}
 	e.background.Wait()
 	for _, p := range e.allPools() {

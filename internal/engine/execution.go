@@ -2,6 +2,7 @@ package engine
 
 import (
 	"encoding/json"
+	"time"
 
 	"glovebox/internal/store"
 )
@@ -49,22 +50,24 @@ type GuestError struct {
 
 // Image is a figure or picture that a run made.
 type Image struct {
-	ID       string `json:"id"`
-	URL      string `json:"url"`
-	MimeType string `json:"mime_type"`
-	Content  []byte `json:"content_b64,omitempty"`
+	ID       string    `json:"id"`
+	URL      string    `json:"url"`
+	Expires  time.Time `json:"expires_at,omitzero" doc:"Of the URL."`
+	MimeType string    `json:"mime_type"`
+	Content  []byte    `json:"content_b64,omitempty"`
 	// SavedAs is the file in Execution.Files that the code saved the figure to, if any.
 	SavedAs string `json:"-"`
 }
 
 // File is a file that a run created or changed in its work directory.
 type File struct {
-	ID       string `json:"id"`
-	Name     string `json:"name"`
-	URL      string `json:"url"`
-	MimeType string `json:"mime_type"`
-	Size     int64  `json:"size"`
-	Content  []byte `json:"content_b64,omitempty"`
+	ID       string    `json:"id"`
+	Name     string    `json:"name"`
+	URL      string    `json:"url"`
+	Expires  time.Time `json:"expires_at,omitzero" doc:"Of the URL."`
+	MimeType string    `json:"mime_type"`
+	Size     int64     `json:"size"`
+	Content  []byte    `json:"content_b64,omitempty"`
 }
 
 // Usage is what a run cost.

@@ -132,17 +132,18 @@ func (j *job) saveFrame(description, format string) (id string, err error) {
 	if err := e.describeFrame(ctx, task, &frame); err != nil {
 		return "", err
 	}
-	put := e.store.PutFrame
-	if j.session {
-		put = e.store.PutSessionFrame
+	if j.request.Transient {
+		var release func()
+		if frame, release, err = e.store.PutTemporaryFrame(ctx, j.owner, data, frame); err == nil {
+			j.releases = append(j.releases, release)
+		}
+	} else {
+		frame, err = e.store.PutFrame(ctx, j.owner, data, frame)
 	}
-	if frame, err = put(ctx, j.owner, data, frame); err != nil {
+	if err != nil {
 		return "", err
 	}
 	j.frames[frame.ID] = frame.ID
 	j.execution.Frames = append(j.execution.Frames, frame)
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	j.saved = append(j.saved, frame.ID)
 	return frame.ID, nil
 }

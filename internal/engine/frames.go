@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"io"
-	"os"
 
 	"glovebox/internal/fault"
 	"glovebox/internal/store"
@@ -21,12 +20,6 @@ type Export struct {
 // ExportFrame writes a frame to w. The server never decodes one: a sandbox that
 // has run no user's code does.
 func (e *Engine) ExportFrame(ctx context.Context, c store.Caller, id string, x Export, w io.Writer) error {
-	// A preview is no use of a frame, and those who take pickles never learn its id.
-	if x.MaxRows == 0 && x.Format != "pickle" {
-		if err := e.store.KeepFrame(ctx, c, id); err != nil {
-			return err
-		}
-	}
 	if x == (Export{Format: "arrow"}) {
 		return e.copyFrame(ctx, c, id, w)
 	}
@@ -38,11 +31,7 @@ func (e *Engine) ExportFrame(ctx context.Context, c store.Caller, id string, x E
 }
 
 func (e *Engine) copyFrame(ctx context.Context, c store.Caller, id string, w io.Writer) error {
-	path, err := e.store.FramePath(ctx, c, id)
-	if err != nil {
-		return err
-	}
-	file, err := os.Open(path)
+	file, err := e.store.OpenFrame(ctx, c, id)
 	if err != nil {
 		return err
 	}

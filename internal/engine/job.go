@@ -35,12 +35,17 @@ type job struct {
 }
 
 // execute runs r. If started is not nil, it is given the means to interrupt.
-func (w *workspace) execute(ctx context.Context, r *Request, started func(interrupt func())) (*Execution, error) {
+func (w *workspace) execute(ctx context.Context, r *Request, started func(interrupt func())) (_ *Execution, err error) {
 	if err := errors.Join(w.connect(), w.placeInputs(ctx, r.Files)); err != nil {
 		return nil, err
 	}
 	j := &job{workspace: w, ctx: ctx, request: r, execution: Execution{Images: []Image{}, Files: []File{}, Frames: []store.Frame{}}}
 	defer j.frame.reset()
+	defer func() {
+		if err != nil {
+			j.deleteUnreported()
+		}
+	}()
 	j.stdout, j.stderr = &capture{room: w.engine.limits.OutputBytes}, &capture{room: w.engine.limits.OutputBytes}
 	if r.Events != nil {
 		j.stdout.emit = func(text string) { j.emit(Event{Stdout: text}) }
@@ -162,7 +167,7 @@ func (j *job) addImage(message *guest.Message) error {
 		if err != nil {
 			return err
 		}
-		image.ID, image.URL = asset.ID, asset.URL
+		image.ID, image.URL, image.Expires = asset.ID, asset.URL, asset.Expires
 	}
 	if j.request.Inline {
 		image.Content = message.Body

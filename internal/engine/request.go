@@ -83,7 +83,8 @@ type Request struct {
 	Frames    map[string]string // the name that the code uses, to the frame's id
 	// Inline puts the content of images and files in the Execution.
 	Inline bool
-	// Transient is Inline without storing them, so they have no id and no URL.
+	// Transient keeps nothing, for a client that can't delete. Images and files are
+	// Inline, with no id or URL, and saved frames end with the run or its session.
 	Transient bool
 	// MaxCodeBytes replaces the limit on code, for protocols that carry data in it.
 	MaxCodeBytes int

@@ -100,7 +100,7 @@ func (e *Engine) CreateSession(ctx context.Context, c store.Caller, o SessionOpt
 	e.sessions.publish(s)
 	s.mu.Unlock()
 	if e.life.Err() != nil {
-		s.close(false)
+		s.Close()
 		return nil, errClosed
 	}
 	return s, nil
@@ -225,10 +225,8 @@ func (s *Session) DeleteFile(name string) error {
 	return s.workspace.removeFile(name)
 }
 
-// Close ends the session, and deletes those of its frames that were never used outside it.
-func (s *Session) Close() { s.close(true) }
-
-func (s *Session) close(releaseFrames bool) {
+// Close ends the session. What it has stored stays.
+func (s *Session) Close() {
 	s.closing.Do(func() {
 		s.mu.Lock()
 		s.end(sessionGone(s.id))
@@ -237,12 +235,6 @@ func (s *Session) close(releaseFrames bool) {
 		s.mu.Unlock()
 		s.engine.sessions.remove(s)
 		s.turn <- struct{}{} // for good
-		w := s.workspace
-		w.close()
-		if releaseFrames {
-			if err := s.engine.store.ReleaseFrames(context.Background(), w.owner, w.saved); err != nil {
-				s.engine.log.Warn("a session's unused frames were not deleted", "error", err)
-			}
-		}
+		s.workspace.close()
 	})
 }

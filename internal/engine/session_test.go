@@ -13,6 +13,7 @@ import (
 	"glovebox/internal/engine"
 	"glovebox/internal/fault"
 	"glovebox/internal/store"
+	"glovebox/internal/testkit"
 	"glovebox/internal/testkit/enginetest"
 )
 
@@ -180,19 +181,20 @@ os.kill(os.getpid(), 9)`)
 	}
 }
 
-func TestUnusedFramesGoWithTheirSession(t *testing.T) {
+func TestSavedFramesOutlastTheirSessionUnlessTransient(t *testing.T) {
 	rig := enginetest.Shared(t)
 	s := rig.Session(t, engine.Sandbox{})
-	unused, used := cell(t, s, saveFrame).Frames[0].ID, cell(t, s, saveFrame).Frames[0].ID
-	x := rig.Run(t, engine.Request{Code: "load_dataframe('df_other')", Frames: map[string]string{"df_five": used}})
-	if x.Error == nil || !strings.Contains(x.Error.Message, "this sandbox has df_five") {
-		t.Errorf("an unknown frame gave %+v", x.Error)
+	kept := cell(t, s, saveFrame).Frames[0].ID
+	transient := testkit.Must(s.Run(t.Context(), engine.Request{Code: saveFrame, Transient: true})).Frames[0].ID
+	if x := cell(t, s, "len(load_dataframe('"+transient+"'))"); x.Error != nil {
+		t.Errorf("a later call can't load the transient frame: %+v", x.Error)
 	}
 	s.Close()
-	_, err := rig.Store.Frame(t.Context(), enginetest.Caller, unused)
+	_, err := rig.Store.Frame(t.Context(), enginetest.Caller, transient)
 	wantFault(t, err, fault.NotFound, "")
-	if _, err := rig.Store.Frame(t.Context(), enginetest.Caller, used); err != nil {
-		t.Error(err)
+	x := rig.Run(t, engine.Request{Code: "load_dataframe('df_five')\nload_dataframe('df_other')", Frames: map[string]string{"df_five": kept}})
+	if x.Error == nil || *x.Error.Line != 2 || !strings.Contains(x.Error.Message, "this sandbox has df_five") {
+		t.Errorf("an unknown frame gave %+v", x.Error)
 	}
 }
 

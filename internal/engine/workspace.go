@@ -28,6 +28,8 @@ type workspace struct {
 	attached map[string]bool   // frames that are mounted in the jail
 	notes    []string          // of the frames that the code has loaded, which pass to those that it saves
 	packages []string
+	versions map[string]string // a session's files, to the id of each one's last asset
+	releases []func()          // end the frames that transient runs have saved
 
 	proxyURL   string
 	closeProxy context.CancelFunc
@@ -36,11 +38,10 @@ type workspace struct {
 	disk    *jail.Disk
 	known   map[string]jail.FileInfo // files that the caller has given or been given
 	granted map[string]int64         // quota added for those that it gave
-	saved   []string                 // ids of the frames that the code saved
 }
 
 func (e *Engine) newWorkspace(c store.Caller, settings Sandbox, session bool) *workspace {
-	w := &workspace{engine: e, owner: c.Owner, settings: settings, session: session, frames: map[string]string{}}
+	w := &workspace{engine: e, owner: c.Owner, settings: settings, session: session, frames: map[string]string{}, versions: map[string]string{}}
 	w.lineage.Store(&store.Lineage{Scope: c.Scope})
 	return w
 }
@@ -78,6 +79,9 @@ func (e *Engine) takeSandbox(ctx context.Context, k kind, memoryMB, rank int) (*
 func (w *workspace) close() {
 	w.disconnect()
 	w.engine.discard(w.box)
+	for _, release := range w.releases {
+		release()
+	}
 }
 
 // restrict adds to the sandbox's lineage for good, unless the scopes conflict.
@@ -110,13 +114,6 @@ func (w *workspace) receive(ctx context.Context, r *Request) error {
 	for _, name := range r.Install {
 		if _, err := w.require(ctx, name); err != nil {
 			return err
-		}
-	}
-	for _, id := range r.Frames {
-		if w.frames[id] == "" {
-			if err := w.engine.store.KeepFrame(ctx, c, id); err != nil {
-				return err
-			}
 		}
 	}
 	if !w.restrict(lineage) {

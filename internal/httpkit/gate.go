@@ -72,7 +72,7 @@ func noRoute(routes *http.ServeMux) Handler {
 func (g Gate) serve(raw http.ResponseWriter, r *http.Request, door *Door, route *Route) {
 	start := time.Now()
 	x := &exchange{id: requestID(r), limits: g.Limits, baseURL: g.Sites.baseURL(r)}
-	r = r.WithContext(store.WithBaseURL(context.WithValue(r.Context(), exchangeKey{}, x), x.baseURL))
+	r = r.WithContext(store.WithRequest(context.WithValue(r.Context(), exchangeKey{}, x), store.Request{BaseURL: x.baseURL, Began: start}))
 	w := pace(raw, r, g.Limits.StallTimeout)
 	defer w.finish()
 	w.Header().Set(RequestIDHeader, x.id)

@@ -13,6 +13,7 @@ import (
 	"glovebox/internal/ingest"
 	"glovebox/internal/store"
 	"glovebox/internal/testkit/enginetest"
+	"glovebox/internal/testkit/storetest"
 )
 
 // evaluate returns an expression's value as JSON, with the first frame loaded as df.
@@ -103,7 +104,7 @@ func TestFailedImportLeavesNothing(t *testing.T) {
 		"ARROW1\x00\x00 and then nothing":                                 fault.Invalid,
 	} {
 		_, err := ingest.New(rig.Engine, small).Import(t.Context(), enginetest.Caller.Owner, "data", strings.NewReader(file), ingest.Options{})
-		frames, _ := small.Frames(t.Context(), enginetest.Caller)
+		frames := storetest.List(t.Context(), small.Frames, enginetest.Caller)
 		staged, _ := filepath.Glob(filepath.Join(dir, "staging", "*", "staged-*"))
 		if fault.KindOf(err) != want || len(frames)+len(staged) > 0 {
 			t.Errorf("%.30q gave %v, and left %v and %v", file, err, frames, staged)
@@ -123,7 +124,7 @@ func TestConvertReadsAPrivateFileAndStoresNothing(t *testing.T) {
 	defer conversion.Discard()
 	table := conversion.Tables[0]
 	data, _ := os.ReadFile(table.Data.Name())
-	frames, _ := enginetest.Shared(t).Store.Frames(t.Context(), store.Caller{Owner: owner})
+	frames := storetest.List(t.Context(), enginetest.Shared(t).Store.Frames, store.Caller{Owner: owner})
 	if table.Name != "sales" || table.Frame.Rows != 3 || !bytes.HasSuffix(data, []byte("ARROW1")) || len(frames) > 0 {
 		t.Errorf("got %+v, and stored %v", table, frames)
 	}

@@ -14,24 +14,32 @@ type Asset struct {
 	Size     int64     `json:"size"`
 	URL      string    `json:"url" doc:"Newly signed. It needs no key."`
 	Created  time.Time `json:"created_at"`
-	Expires  time.Time `json:"expires_at"`
+	Expires  time.Time `json:"expires_at" doc:"Of the URL."`
 }
 
 type assetHeader struct {
 	Name     string `json:"name"`
 	MimeType string `json:"mime_type"`
+	// Replaceable marks a version of a session's file.
+	Replaceable bool `json:"replaceable,omitempty"`
 }
 
-// PutAsset stores all of r under c's scope, until it expires.
+// PutAsset stores all of r under c's scope, until it is deleted.
 func (s *Store) PutAsset(ctx context.Context, c Caller, name, mimeType string, r io.Reader) (Asset, error) {
+	return s.putAsset(ctx, c, assetHeader{Name: name, MimeType: mimeType}, r)
+}
+
+func (s *Store) putAsset(ctx context.Context, c Caller, asset assetHeader, body io.Reader) (Asset, error) {
 	h := s.newHeader(assetKind, c.Owner, c.Scope)
-	h.Expires = h.Created.Add(s.options.AssetLifetime)
-	h.Asset = &assetHeader{Name: name, MimeType: mimeType}
-	size, err := s.put(ctx, assetKind, h, r)
+	h.Asset = &asset
+	if s.options.AssetLifetime > 0 {
+		h.Expires = h.Created.Add(s.options.AssetLifetime)
+	}
+	r, err := s.put(ctx, h, body)
 	if err != nil {
 		return Asset{}, err
 	}
-	return s.describeAsset(ctx, &record{header: h, bodySize: size}), nil
+	return s.describeAsset(ctx, r), nil
 }
 
 // Asset describes an asset, with a newly signed URL.
@@ -43,17 +51,18 @@ func (s *Store) Asset(ctx context.Context, c Caller, id string) (Asset, error) {
 	return s.describeAsset(ctx, r), nil
 }
 
-// Assets lists the assets that c reaches, newest first.
-func (s *Store) Assets(ctx context.Context, c Caller) ([]Asset, error) {
-	return list(ctx, s, c, assetKind, func(r *record) Asset { return s.describeAsset(ctx, r) })
+// Assets is Frames for assets.
+func (s *Store) Assets(ctx context.Context, c Caller, page Page, visit func(Asset) error) (string, error) {
+	return s.list(ctx, c, assetKind, page, func(r *record) error { return visit(s.describeAsset(ctx, r)) })
 }
 
-// OpenAsset opens an asset's bytes.
+// OpenAsset opens an asset's bytes, which counts as fetching it.
 func (s *Store) OpenAsset(ctx context.Context, c Caller, id string) (*Content, error) {
 	r, err := s.open(ctx, c, assetKind, id)
 	if err != nil {
 		return nil, err
 	}
+	s.markFetched(ctx, r)
 	return r.content()
 }
 
@@ -63,8 +72,7 @@ func (s *Store) DeleteAsset(ctx context.Context, c Caller, id string) error {
 }
 
 func (s *Store) describeAsset(ctx context.Context, r *record) Asset {
-	return Asset{
-		ID: r.ID, Name: r.Asset.Name, MimeType: r.Asset.MimeType, Size: r.bodySize,
-		URL: s.signedURL(ctx, r.header, r.Asset.Name), Created: r.Created, Expires: r.Expires,
-	}
+	asset := Asset{ID: r.ID, Name: r.Asset.Name, MimeType: r.Asset.MimeType, Size: r.bodySize, Created: r.Created}
+	asset.URL, asset.Expires = s.signedURL(ctx, r, r.Asset.Name)
+	return asset
 }

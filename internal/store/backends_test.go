@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/url"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -12,6 +13,7 @@ import (
 	"glovebox/internal/fault"
 	"glovebox/internal/store"
 	"glovebox/internal/store/s3"
+	"glovebox/internal/testkit"
 	"glovebox/internal/testkit/s3test"
 )
 
@@ -49,14 +51,14 @@ func onEachBackend(t *testing.T, test func(t *testing.T, open opener)) {
 func onDisk(t testing.TB, dir string) opener {
 	return func(o store.Options) *store.Store {
 		o.Dir = dir
-		s := must(store.Open(o))
+		s := testkit.Must(store.Open(o))
 		t.Cleanup(func() { check(t, s.Close()) })
 		return s
 	}
 }
 
 func bucketOptions() s3.Options {
-	options := must(seaweedFS()).Options
+	options := testkit.Must(seaweedFS()).Options
 	options.Prefix = store.NewID("test_")
 	return options
 }
@@ -64,16 +66,9 @@ func bucketOptions() s3.Options {
 func inBucket(t *testing.T) opener {
 	options := bucketOptions()
 	return func(o store.Options) *store.Store {
-		o.Remote = must(s3.New(options))
+		o.Remote = testkit.Must(s3.New(options))
 		return onDisk(t, t.TempDir())(o)
 	}
-}
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
 }
 
 func errorOf[T any](_ T, err error) error { return err }
@@ -92,16 +87,24 @@ func wantFault(t *testing.T, err error, kind fault.Kind, text string) {
 	}
 }
 
+// wantObjects counts records and their companions, and checks that the index has an entry for each record.
 func wantObjects(t *testing.T, s *store.Store, count int) {
 	t.Helper()
-	if keys := must(s.OwnedKeys(t.Context())); len(keys) != count {
-		t.Errorf("want %d objects, got %q", count, keys)
+	keys, index := s.OwnedKeys(t.Context())
+	records := slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return strings.Contains(key, ".") })
+	if len(keys) != count || len(index) != len(records) {
+		t.Errorf("want %d objects, got %q with the index %q", count, keys, index)
 	}
 }
 
+func firstKey(t *testing.T, s *store.Store) string {
+	keys, _ := s.OwnedKeys(t.Context())
+	return keys[0]
+}
+
 func staged(s *store.Store, content string) *store.Staged {
-	file := must(s.Stage())
-	must(file.WriteString(content))
+	file := testkit.Must(s.Stage())
+	testkit.Must(file.WriteString(content))
 	return file
 }
 
@@ -136,5 +139,5 @@ func text(content *store.Content, err error) (string, error) {
 }
 
 func fetch(s *store.Store, address string) (string, error) {
-	return text(s.OpenSigned(context.Background(), must(url.Parse(address))))
+	return text(s.OpenSigned(context.Background(), testkit.Must(url.Parse(address))))
 }

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/singleflight"
+
+	"glovebox/internal/fault"
 )
 
 const (
@@ -78,7 +80,7 @@ func (c *frameCache) use(key string) (string, bool) {
 		return "", false
 	}
 	file.used, file.handed = c.now(), true
-	c.trim()
+	c.trim(c.limit)
 	return file.path, true
 }
 
@@ -94,23 +96,23 @@ func (c *frameCache) add(key string, staged *Staged, handed bool) (string, error
 		}
 		file = &cachedFile{path: staged.Name() + dataSuffix, size: info.Size()}
 		if err := os.Rename(staged.Name(), file.path); err != nil {
-			return "", explainFull(err)
+			return "", ExplainFull(err)
 		}
 		c.files[key] = file
 		c.size += file.size
 	}
 	file.used, file.handed = c.now(), file.handed || handed
-	c.trim()
+	c.trim(c.limit)
 	return file.path, nil
 }
 
-func (c *frameCache) trim() {
-	if c.size <= c.limit {
+func (c *frameCache) trim(limit int64) {
+	if c.size <= limit {
 		return
 	}
 	oldestFirst := func(a, b string) int { return c.files[a].used.Compare(c.files[b].used) }
 	for _, key := range slices.SortedFunc(maps.Keys(c.files), oldestFirst) {
-		if file := c.files[key]; c.size > c.limit && (!file.handed || c.now().Sub(file.used) >= cacheGrace) {
+		if file := c.files[key]; c.size > limit && (!file.handed || c.now().Sub(file.used) >= cacheGrace) {
 			c.evict(key)
 		}
 	}
@@ -136,6 +138,13 @@ func (c *frameCache) drop(prefix string) {
 	}
 }
 
+// clear drops every copy that no caller may be about to open.
+func (c *frameCache) clear() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.trim(0)
+}
+
 // keys returns what the cache holds, once it is trimmed.
 func (c *frameCache) keys() []string {
 	if c == nil {
@@ -143,16 +152,27 @@ func (c *frameCache) keys() []string {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.trim()
+	c.trim(c.limit)
 	return slices.Collect(maps.Keys(c.files))
 }
 
+// download copies a frame from the bucket. Reading must work on a disk that is too
+// full for writes, so there it takes the place of the other copies, and then the reserve.
 func (s *Store) download(ctx context.Context, key string) (*Staged, error) {
+	staged, err := s.downloadTo(ctx, key, s.Stage)
+	if fault.KindOf(err) == fault.StorageFull {
+		s.cache.clear()
+		return s.downloadTo(ctx, key, s.stageInReserve)
+	}
+	return staged, err
+}
+
+func (s *Store) downloadTo(ctx context.Context, key string, stage func() (*Staged, error)) (*Staged, error) {
 	object, size, err := s.backend.Open(ctx, key)
 	if err != nil {
 		return nil, err
 	}
-	staged, err := s.Stage()
+	staged, err := stage()
 	if err != nil {
 		return nil, errors.Join(err, object.Close())
 	}

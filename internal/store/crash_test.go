@@ -15,6 +15,8 @@ import (
 
 	"glovebox/internal/fault"
 	"glovebox/internal/store"
+	"glovebox/internal/testkit"
+	"glovebox/internal/testkit/storetest"
 )
 
 const childRole, childDir = "STORE_TEST_ROLE", "STORE_TEST_DIR"
@@ -23,7 +25,7 @@ const childRole, childDir = "STORE_TEST_ROLE", "STORE_TEST_DIR"
 var children = map[string]func(dir string){"writer": writeUntilKilled, "filler": fillTheDisk}
 
 func child(t *testing.T, role, dir string) *exec.Cmd {
-	cmd := exec.CommandContext(t.Context(), must(os.Executable()))
+	cmd := exec.CommandContext(t.Context(), testkit.Must(os.Executable()))
 	cmd.Env = append(os.Environ(), childRole+"="+role, childDir+"="+dir)
 	cmd.Stderr = os.Stderr
 	return cmd
@@ -31,11 +33,11 @@ func child(t *testing.T, role, dir string) *exec.Cmd {
 
 // writeUntilKilled prints the id of each thing that it has stored.
 func writeUntilKilled(dir string) {
-	s := must(store.Open(store.Options{Dir: dir}))
+	s := testkit.Must(store.Open(store.Options{Dir: dir}))
 	for range 500 {
-		fmt.Println(must(putFrame(s, alice, tenKB)).ID)
-		fmt.Println(must(putAsset(s, alice, tenKB)).ID)
-		must(0, s.Sweep(context.Background()))
+		fmt.Println(testkit.Must(putFrame(s, alice, tenKB)).ID)
+		fmt.Println(testkit.Must(putAsset(s, alice, tenKB)).ID)
+		testkit.Must(0, s.Sweep(context.Background()))
 	}
 }
 
@@ -45,7 +47,7 @@ func TestKilledProcessesLoseNothingAndLeaveNothing(t *testing.T) {
 	var outputs []*bufio.Scanner
 	for i := range 4 {
 		writers = append(writers, child(t, "writer", dir))
-		outputs = append(outputs, bufio.NewScanner(must(writers[i].StdoutPipe())))
+		outputs = append(outputs, bufio.NewScanner(testkit.Must(writers[i].StdoutPipe())))
 		check(t, writers[i].Start())
 	}
 	s := onDisk(t, dir)(store.Options{})
@@ -69,7 +71,7 @@ func TestKilledProcessesLoseNothingAndLeaveNothing(t *testing.T) {
 	}
 
 	check(t, s.Sweep(ctx))
-	if left := must(os.ReadDir(filepath.Join(dir, "staging"))); len(left) != 1 || !onDiskNow(ours.Name()) {
+	if left := testkit.Must(os.ReadDir(filepath.Join(dir, "staging"))); len(left) != 1 || !onDiskNow(ours.Name()) {
 		t.Errorf("only this process's temporary files should be left: %v", left)
 	}
 	whole := func(id, content string) {
@@ -77,11 +79,11 @@ func TestKilledProcessesLoseNothingAndLeaveNothing(t *testing.T) {
 			t.Errorf("%s has %d bytes", id, len(content))
 		}
 	}
-	for _, frame := range must(s.Frames(ctx, alice)) {
-		whole(frame.ID, must(frameData(s, alice, frame.ID)))
+	for _, frame := range storetest.List(ctx, s.Frames, alice) {
+		whole(frame.ID, testkit.Must(frameData(s, alice, frame.ID)))
 	}
-	for _, asset := range must(s.Assets(ctx, alice)) {
-		whole(asset.ID, must(fetch(s, asset.URL)))
+	for _, asset := range storetest.List(ctx, s.Assets, alice) {
+		whole(asset.ID, testkit.Must(fetch(s, asset.URL)))
 	}
 	if len(acknowledged) > 0 {
 		t.Errorf("lost %v", acknowledged)
@@ -90,13 +92,13 @@ func TestKilledProcessesLoseNothingAndLeaveNothing(t *testing.T) {
 
 // fillTheDisk prints what happens as a small disk of its own runs out of room, and then of inodes.
 func fillTheDisk(dir string) {
-	must(0, syscall.Mount("tmpfs", dir, "tmpfs", 0, "size=1m,nr_inodes=40"))
-	s, ctx := must(store.Open(store.Options{Dir: dir})), context.Background()
-	before := must(putAsset(s, alice, strings.Repeat(tenKB, 60)))
+	testkit.Must(0, syscall.Mount("tmpfs", dir, "tmpfs", 0, "size=1m,nr_inodes=200"))
+	s, ctx := testkit.Must(store.Open(store.Options{Dir: dir})), context.Background()
+	before := testkit.Must(putAsset(s, alice, strings.Repeat(tenKB, 60)))
 	report := func(err error) { fmt.Println(fault.KindOf(err) == fault.StorageFull, err) }
 
 	report(errorOf(putAsset(s, alice, strings.Repeat(tenKB, 60))))
-	file := must(s.Stage())
+	file := testkit.Must(s.Stage())
 	report(errorOf(io.Copy(file, strings.NewReader(strings.Repeat(tenKB, 60)))))
 	file.Discard()
 	var err error
@@ -104,10 +106,18 @@ func fillTheDisk(dir string) {
 		_, err = putReport(s, store.Caller{Owner: store.Owner{Tenant: fmt.Sprint(try)}}, "html")
 	}
 	report(err)
+	var disk syscall.Statfs_t
+	testkit.Must(0, syscall.Statfs(dir, &disk))
+	fmt.Println("room is left:", disk.Bavail*20 >= disk.Blocks && disk.Ffree > 0)
 
-	intact := len(must(fetch(s, before.URL))) == 600_000
-	must(0, s.DeleteAsset(ctx, alice, before.ID))
-	fmt.Println(intact, errorOf(putAsset(s, alice, strings.Repeat(tenKB, 90))))
+	intact := len(testkit.Must(fetch(s, before.URL))) == 600_000
+	testkit.Must(0, s.DeleteAsset(ctx, alice, before.ID))
+	fmt.Println(intact, errorOf(putAsset(s, alice, strings.Repeat(tenKB, 70))))
+
+	// Another program takes the reserve too.
+	_ = os.WriteFile(filepath.Join(dir, "log"), make([]byte, 1<<20), 0o600)
+	report(errorOf(putAsset(s, alice, "png")))
+	fmt.Println(s.DeleteTenant(ctx, alice.Owner), errorOf(putAsset(s, alice, tenKB)))
 }
 
 func TestFullDiskIsAClearErrorThatDamagesNothing(t *testing.T) {
@@ -118,9 +128,9 @@ func TestFullDiskIsAClearErrorThatDamagesNothing(t *testing.T) {
 		UidMappings: []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}},
 		GidMappings: []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}},
 	}
-	output := string(must(filler.Output()))
-	if strings.Count(output, "true the disk that holds the data directory is full") != 3 ||
-		!strings.HasSuffix(output, "\ntrue <nil>\n") || strings.Contains(output, dir) {
+	output := string(testkit.Must(filler.Output()))
+	if strings.Count(output, "true the disk that holds the data directory is full") != 4 ||
+		!strings.Contains(output, "\nroom is left: true\ntrue <nil>\n") || !strings.HasSuffix(output, "\n<nil> <nil>\n") || strings.Contains(output, dir) {
 		t.Errorf("got:\n%s", output)
 	}
 }

@@ -7,13 +7,14 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 
 	"golang.org/x/sync/errgroup"
 )
 
-// disk is the Backend of a data directory. It takes no locks: objects never
-// change, and appear by rename, so processes can't see each other's half-done work.
+// disk is the Backend of a data directory. Objects appear by rename, so processes
+// can't see each other's half-done work.
 type disk struct{ root string }
 
 // raceRetries bounds the attempts of a step that another process can undo, by
@@ -26,17 +27,26 @@ func (d disk) Put(_ context.Context, files ...Upload) error {
 	// Syncs that are in flight together share one commit of the journal.
 	var syncs errgroup.Group
 	for _, file := range files {
-		syncs.Go(func() error { return syncPath(file.Path) })
+		if file.Path != "" {
+			syncs.Go(func() error { return syncPath(file.Path) })
+		}
 	}
 	if err := syncs.Wait(); err != nil {
 		return err
 	}
 	dirs := map[string]bool{}
 	for _, file := range files {
-		if err := d.move(file); err != nil {
+		target := d.path(file.Key)
+		err := withParent(target, func() error {
+			if file.Path == "" {
+				return os.WriteFile(target, nil, 0o600)
+			}
+			return os.Rename(file.Path, target)
+		})
+		if err != nil {
 			return err
 		}
-		dirs[filepath.Dir(d.path(file.Key))] = true
+		dirs[filepath.Dir(target)] = true
 	}
 	for dir := range dirs {
 		if err := ignoreMissing(syncPath(dir)); err != nil {
@@ -46,26 +56,15 @@ func (d disk) Put(_ context.Context, files ...Upload) error {
 	return nil
 }
 
-func (d disk) move(file Upload) error {
-	target := d.path(file.Key)
-	err := os.Rename(file.Path, target)
+// withParent calls create, and makes the target's directory if that is what it lacks.
+func withParent(target string, create func() error) error {
+	err := create()
 	for try := 0; try < raceRetries && errors.Is(err, fs.ErrNotExist); try++ {
 		if err = makeDir(filepath.Dir(target)); err == nil {
-			err = os.Rename(file.Path, target)
+			err = create()
 		}
 	}
 	return err
-}
-
-func (d disk) PutOnce(_ context.Context, file Upload) error {
-	if err := syncPath(file.Path); err != nil {
-		return err
-	}
-	// Unlike rename, link never replaces its target.
-	if err := os.Link(file.Path, d.path(file.Key)); err != nil && !errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	return syncPath(filepath.Dir(d.path(file.Key)))
 }
 
 func (d disk) Open(_ context.Context, key string) (io.ReadSeekCloser, int64, error) {
@@ -80,9 +79,17 @@ func (d disk) Open(_ context.Context, key string) (io.ReadSeekCloser, int64, err
 	return file, info.Size(), nil
 }
 
+func (d disk) Stat(_ context.Context, key string) (int64, error) {
+	info, err := os.Stat(d.path(key))
+	if err != nil {
+		return 0, err
+	}
+	return info.Size(), nil
+}
+
 func (d disk) Delete(_ context.Context, keys ...string) error {
 	for _, key := range keys {
-		if err := ignoreMissing(os.Remove(d.path(key))); err != nil {
+		if err := ignoreMissing(removeLocked(d.path(key))); err != nil {
 			return err
 		}
 	}
@@ -97,7 +104,7 @@ func (d disk) DeleteAll(_ context.Context, prefix string) error {
 	return err
 }
 
-func (d disk) Walk(ctx context.Context, prefix string, visit func(Entry) error) error {
+func (d disk) Walk(ctx context.Context, prefix, after string, visit func(Entry) error) error {
 	children, err := os.ReadDir(d.path(prefix))
 	if err != nil {
 		return ignoreMissing(err)
@@ -107,8 +114,11 @@ func (d disk) Walk(ctx context.Context, prefix string, visit func(Entry) error) 
 			return err
 		}
 		key := prefix + child.Name()
+		if key <= after && !strings.HasPrefix(after, key+"/") {
+			continue
+		}
 		if child.IsDir() {
-			err = d.Walk(ctx, key+"/", visit)
+			err = d.Walk(ctx, key+"/", after, visit)
 		} else if info, statErr := child.Info(); statErr != nil {
 			err = ignoreMissing(statErr)
 		} else {

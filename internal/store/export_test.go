@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"strings"
 	"time"
 )
 
@@ -17,11 +18,30 @@ func (s *Store) Advance(by time.Duration) {
 // Backend returns what the store keeps its objects in.
 func (s *Store) Backend() Backend { return s.backend }
 
-// OwnedKeys lists every object that has an owner.
-func (s *Store) OwnedKeys(ctx context.Context) (keys []string, err error) {
-	err = s.backend.Walk(ctx, ownersPrefix, func(e Entry) error {
-		keys = append(keys, e.Key)
+// Sweep sweeps now.
+func (s *Store) Sweep(ctx context.Context) error { return s.sweep(ctx) }
+
+// AgeCounts makes the quotas' counts seem older.
+func (s *Store) AgeCounts(by time.Duration) {
+	s.ledger.mu.Lock()
+	defer s.ledger.mu.Unlock()
+	for _, a := range s.ledger.accounts {
+		a.counted = a.counted.Add(-by)
+	}
+}
+
+// OwnedKeys lists the objects that have an owner: the index, and the rest.
+func (s *Store) OwnedKeys(ctx context.Context) (keys, index []string) {
+	err := s.backend.Walk(ctx, ownersPrefix, "", func(e Entry) error {
+		if strings.Contains(e.Key, "/"+indexDir) {
+			index = append(index, e.Key)
+		} else {
+			keys = append(keys, e.Key)
+		}
 		return nil
 	})
-	return keys, err
+	if err != nil {
+		panic(err)
+	}
+	return keys, index
 }

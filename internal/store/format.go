@@ -1,24 +1,23 @@
 package store
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io"
-	"io/fs"
+	"path"
 	"strconv"
-	"strings"
 )
 
 // FormatVersion is the stored format that this release writes, and the newest
 // that it reads. docs/storage.md describes it.
-const FormatVersion = 1
+const FormatVersion = 2
 
 const minSigningKeyBytes = 32
 
-// adopt checks that this release understands the data, and loads the signing key.
-func (s *Store) adopt(ctx context.Context) error {
-	text, err := s.setting(ctx, "format", strconv.Itoa(FormatVersion))
+// load brings the data to this release's format, and reads the signing key.
+func (s *Store) load(ctx context.Context) error {
+	current := strconv.Itoa(FormatVersion)
+	text, err := s.updateLine(ctx, "format", func(old string) string { return cmp.Or(old, current) })
 	if err != nil {
 		return err
 	}
@@ -28,11 +27,16 @@ func (s *Store) adopt(ctx context.Context) error {
 	case version > FormatVersion:
 		return fmt.Errorf("a newer Glovebox wrote it in format %d, and this one reads up to format %d: "+
 			"upgrade Glovebox, or give it another place for its data", version, FormatVersion)
+	case version == 1:
+		if err := s.upgradeFormat1(ctx); err != nil {
+			return fmt.Errorf("upgrading it from format 1: %w", ExplainFull(err))
+		}
 	}
 
 	key := s.options.SigningKey
 	if key == "" {
-		if key, err = s.setting(ctx, "signing-key", NewID("")+NewID("")); err != nil {
+		key, err = s.updateLine(ctx, "signing-key", func(old string) string { return cmp.Or(old, NewID("")+NewID("")) })
+		if err != nil {
 			return err
 		}
 	}
@@ -43,34 +47,29 @@ func (s *Store) adopt(ctx context.Context) error {
 	return nil
 }
 
-// setting reads a one-line object, which the first process to ask gives its value.
-func (s *Store) setting(ctx context.Context, key, initial string) (string, error) {
-	value, err := s.readSetting(ctx, key)
-	if !errors.Is(err, fs.ErrNotExist) {
-		return value, err
-	}
-	staged, err := s.Stage()
+// upgradeFormat1 adds the index, and removes the marks by which format 1 let a
+// session's frames go. It changes no record, so it can be stopped and begun again,
+// and several processes can do it at once.
+func (s *Store) upgradeFormat1(ctx context.Context) error {
+	s.options.Logger.Info("upgrading the stored data from format 1, which reads each record once")
+	err := s.eachInventory(ctx, func(owned *inventory) error {
+		for _, companion := range owned.companions {
+			if path.Ext(companion.Key) == ".unused" {
+				if err := s.backend.Delete(ctx, companion.Key); err != nil {
+					return err
+				}
+			}
+		}
+		return s.completeIndex(ctx, owned)
+	})
 	if err != nil {
-		return "", err
+		return err
 	}
-	defer staged.Discard()
-	if err := staged.Chmod(0o600); err != nil {
-		return "", err
-	}
-	if _, err := staged.WriteString(initial + "\n"); err != nil {
-		return "", err
-	}
-	if err := s.backend.PutOnce(ctx, Upload{Key: key, Path: staged.Name()}); err != nil {
-		return "", explainFull(err)
-	}
-	return s.readSetting(ctx, key)
-}
-
-func (s *Store) readSetting(ctx context.Context, key string) (string, error) {
-	object, _, err := s.backend.Open(ctx, key)
-	if err != nil {
-		return "", err
-	}
-	line, err := io.ReadAll(io.LimitReader(object, 1024))
-	return strings.TrimSpace(string(line)), errors.Join(err, object.Close())
+	_, err = s.updateLine(ctx, "format", func(old string) string {
+		if old == "1" {
+			return "2"
+		}
+		return old
+	})
+	return err
 }

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"strings"
@@ -67,24 +68,27 @@ type frameHeader struct {
 
 // PutFrame stores data, which it consumes, as a frame with a new ID, until it is deleted.
 func (s *Store) PutFrame(ctx context.Context, o Owner, data *Staged, f Frame) (Frame, error) {
-	return s.putFrame(ctx, s.newHeader(frameKind, o, f.Lineage.Scope), data, f)
-}
-
-func (s *Store) putFrame(ctx context.Context, h header, data *Staged, f Frame, companions ...Upload) (Frame, error) {
 	defer data.Discard()
-	h.Frame = &frameHeader{
-		Description: f.Description, Rows: f.Rows, Columns: append([]Column{}, f.Columns...),
-		Origin: f.Origin, Notes: f.Notes, Confidential: f.Lineage.Confidential, Query: f.Query,
-	}
-	upload := Upload{Key: frameKind.key(h.Owner, h.ID) + dataSuffix, Path: data.Name()}
-	if _, err := s.put(ctx, frameKind, h, strings.NewReader(""), append(companions, upload)...); err != nil {
+	h := s.newFrameHeader(o, f)
+	upload := Upload{Key: h.key() + dataSuffix, Path: data.Name()}
+	r, err := s.put(ctx, h, strings.NewReader(""), upload)
+	if err != nil {
 		return Frame{}, err
 	}
 	if s.cache != nil {
 		// A new frame is about to be loaded. If this fails, it is downloaded then.
 		_, _ = s.cache.add(upload.Key, data, false)
 	}
-	return describeFrame(&record{header: h}), nil
+	return describeFrame(r), nil
+}
+
+func (s *Store) newFrameHeader(o Owner, f Frame) header {
+	h := s.newHeader(frameKind, o, f.Lineage.Scope)
+	h.Frame = &frameHeader{
+		Description: f.Description, Rows: f.Rows, Columns: append([]Column{}, f.Columns...),
+		Origin: f.Origin, Notes: f.Notes, Confidential: f.Lineage.Confidential, Query: f.Query,
+	}
+	return h
 }
 
 // Frame describes a frame.
@@ -96,9 +100,10 @@ func (s *Store) Frame(ctx context.Context, c Caller, id string) (Frame, error) {
 	return describeFrame(r), nil
 }
 
-// Frames lists the frames that c reaches, newest first.
-func (s *Store) Frames(ctx context.Context, c Caller) ([]Frame, error) {
-	return list(ctx, s, c, frameKind, describeFrame)
+// Frames visits a page of the frames that c reaches, newest first. It returns the
+// next page's cursor, which is empty after the last.
+func (s *Store) Frames(ctx context.Context, c Caller, page Page, visit func(Frame) error) (string, error) {
+	return s.list(ctx, c, frameKind, page, func(r *record) error { return visit(describeFrame(r)) })
 }
 
 // FramePath returns a local, world-readable file with the frame's data. Open or
@@ -108,7 +113,9 @@ func (s *Store) FramePath(ctx context.Context, c Caller, id string) (path string
 		return "", err
 	}
 	key := frameKind.key(c.Owner, id) + dataSuffix
-	if local, isLocal := s.backend.(disk); isLocal {
+	if t := s.temporaryFrame(frameKind.key(c.Owner, id)); t != nil {
+		path = t.path
+	} else if local, isLocal := s.backend.(disk); isLocal {
 		path = local.path(key)
 		_, err = os.Stat(path)
 	} else {
@@ -120,9 +127,25 @@ func (s *Store) FramePath(ctx context.Context, c Caller, id string) (path string
 	return path, err
 }
 
+// OpenFrame opens the frame's data. Unlike FramePath, it needs no room on the disk.
+func (s *Store) OpenFrame(ctx context.Context, c Caller, id string) (io.ReadSeekCloser, error) {
+	r, err := s.get(ctx, c, frameKind, id)
+	if err != nil {
+		return nil, err
+	}
+	if t := s.temporaryFrame(r.key()); t != nil {
+		return os.Open(t.path)
+	}
+	data, _, err := s.backend.Open(ctx, r.key()+dataSuffix)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, frameKind.notFound(id)
+	}
+	return data, err
+}
+
 // DeleteFrame removes a frame. A sandbox that has it mapped is not disturbed.
 func (s *Store) DeleteFrame(ctx context.Context, c Caller, id string) error {
-	if err := s.remove(ctx, c, frameKind, id, dataSuffix, unusedSuffix); err != nil {
+	if err := s.remove(ctx, c, frameKind, id); err != nil {
 		return err
 	}
 	s.cache.drop(frameKind.key(c.Owner, id))

@@ -8,6 +8,7 @@ import (
 
 	"glovebox/internal/fault"
 	"glovebox/internal/store"
+	"glovebox/internal/testkit"
 )
 
 var tenKB = strings.Repeat("x", 10_000)
@@ -16,17 +17,17 @@ func TestQuotasBindTenantsAndTheirKey(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, open opener) {
 		options := store.Options{Quota: store.Quota{TenantBytes: 25_000, KeyBytes: 35_000}, KeyQuotas: map[string]store.Quota{"admin": {}}}
 		s := open(options)
-		frame := must(putFrame(s, alice, tenKB))
-		must(putReport(s, alice, tenKB))
+		frame := testkit.Must(putFrame(s, alice, tenKB))
+		testkit.Must(putReport(s, alice, tenKB))
 		wantFault(t, errorOf(putAsset(s, alice, tenKB)), fault.StorageFull, "tenant's storage quota of 25000 bytes")
-		must(putAsset(s, bob, tenKB))
+		testkit.Must(putAsset(s, bob, tenKB))
 		wantFault(t, errorOf(putFrame(s, bob, tenKB)), fault.StorageFull, "API key's storage quota")
 		wantFault(t, errorOf(putFrame(open(options), bob, tenKB)), fault.StorageFull, "API key's storage quota")
 		wantObjects(t, s, 4)
 
-		must(putAsset(s, store.Caller{Owner: store.Owner{Key: "admin"}}, strings.Repeat(tenKB, 5)))
+		testkit.Must(putAsset(s, store.Caller{Owner: store.Owner{Key: "admin"}}, strings.Repeat(tenKB, 5)))
 		check(t, s.DeleteFrame(t.Context(), alice, frame.ID))
-		must(putAsset(s, bob, tenKB))
+		testkit.Must(putAsset(s, bob, tenKB))
 	})
 }
 

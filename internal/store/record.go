@@ -10,7 +10,6 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -19,13 +18,26 @@ import (
 )
 
 // kind is one of the three sorts of thing that are stored.
-type kind struct{ noun, idPrefix string }
+type kind struct {
+	noun, idPrefix string
+	// companions are the suffixes of the other objects that may belong to a record.
+	companions []string
+}
 
 var (
-	frameKind  = kind{"frame", "df_"}
-	assetKind  = kind{"asset", "asset_"}
-	reportKind = kind{"report", "report_"}
+	frameKind  = kind{"frame", "df_", []string{dataSuffix}}
+	assetKind  = kind{"asset", "asset_", []string{replacedSuffix, fetchedSuffix}}
+	reportKind = kind{"report", "report_", nil}
 )
+
+func kindOf(id string) (kind, bool) {
+	for _, k := range []kind{frameKind, assetKind, reportKind} {
+		if isID(k.idPrefix, id) {
+			return k, true
+		}
+	}
+	return kind{}, false
+}
 
 func (k kind) dir() string { return k.noun + "s/" }
 
@@ -53,66 +65,106 @@ func (s *Store) newHeader(k kind, o Owner, scope Scope) header {
 	return header{ID: NewID(k.idPrefix), Owner: o, Scope: scope, Created: s.now().UTC()}
 }
 
-func (h header) describes(k kind) bool {
-	return k == frameKind && h.Frame != nil || k == assetKind && h.Asset != nil || k == reportKind && h.Report != nil
+// describes reports whether h is a whole header for the record at key.
+func (h header) describes(key string) bool {
+	k, _ := kindOf(h.ID)
+	has := map[string]bool{frameKind.noun: h.Frame != nil, assetKind.noun: h.Asset != nil, reportKind.noun: h.Report != nil}
+	return has[k.noun] && k.key(h.Owner, h.ID) == key
 }
 
-func (h header) expired(now time.Time) bool { return !h.Expires.IsZero() && !now.Before(h.Expires) }
+func (h header) kind() kind {
+	k, _ := kindOf(h.ID)
+	return k
+}
+
+func (h header) key() string { return h.kind().key(h.Owner, h.ID) }
+
+func (h header) indexKey() string { return h.kind().indexKey(h.Owner, h.cursor()) }
 
 // record is a header with its open object.
 type record struct {
 	header
-	object    io.ReadSeekCloser
+	object    io.ReadSeekCloser // nil for a temporary frame
 	bodyStart int64
 	bodySize  int64
+
+	expires   time.Time // zero is never
+	unfetched bool      // it is a version of a session's file that nobody has fetched
 }
 
 // close has no error to report, as a record is only read.
-func (r *record) close() { _ = r.object.Close() }
+func (r *record) close() {
+	if r.object != nil {
+		_ = r.object.Close()
+	}
+}
 
 var errDamaged = errors.New("damaged record")
 
-// put stores a record after the objects that belong to it, so that the record
-// is what makes them exist. It returns the size of the body.
-func (s *Store) put(ctx context.Context, k kind, h header, body io.Reader, companions ...Upload) (int64, error) {
+// put stores a record after the objects that belong to it, so that the record is
+// what makes them exist. The body goes by way of the disk, and never all into memory.
+func (s *Store) put(ctx context.Context, h header, body io.Reader, companions ...Upload) (*record, error) {
 	staged, err := s.Stage()
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
 	defer staged.Discard()
+	staged.WriteBehind()
 	if err := json.NewEncoder(staged).Encode(h); err != nil {
-		return 0, err
+		return nil, err
 	}
-	bodySize, err := staged.ReadFrom(body)
-	if err != nil {
-		return 0, err
+	r := &record{header: h, expires: h.Expires}
+	if r.bodySize, err = staged.ReadFrom(body); err != nil {
+		return nil, err
 	}
-	return bodySize, s.commit(ctx, h.Owner, append(companions, Upload{Key: k.key(h.Owner, h.ID), Path: staged.Name()}))
+	return r, s.commit(ctx, h, append(companions, Upload{Key: h.key(), Path: staged.Name()}))
 }
 
-// commit stores all of the files within o's quota, or none of them.
-func (s *Store) commit(ctx context.Context, o Owner, files []Upload) error {
+// undoTimeout keeps a bucket that is down from delaying its own error.
+const undoTimeout = 2 * time.Second
+
+// commit stores all of a record's files within its owner's quotas, or none of them.
+func (s *Store) commit(ctx context.Context, h header, files []Upload) error {
+	began := earliest(requestOf(ctx).Began, time.Now())
 	var size int64
-	var keys []string
-	for _, file := range slices.Backward(files) {
+	for _, file := range files {
 		info, err := os.Stat(file.Path)
 		if err != nil {
 			return err
 		}
-		size, keys = size+info.Size(), append(keys, file.Key)
+		size += info.Size()
 	}
-	settle, err := s.ledger.reserve(ctx, o, s.quotaOf(o), size)
+	finish, err := s.reserve(ctx, h.Owner, h.key(), size)
 	if err != nil {
 		return err
 	}
-	err = s.backend.Put(ctx, files...)
-	settle(err == nil)
-	if err != nil {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
-		defer cancel()
-		_ = s.backend.Delete(ctx, keys...) // the sweep removes what this can't
+	var writes errgroup.Group
+	writes.Go(func() error { return s.backend.Put(ctx, Upload{Key: h.indexKey()}) })
+	writes.Go(func() error { return s.backend.Put(ctx, files...) })
+	err = writes.Wait()
+	if err == nil {
+		err = s.checkNotDeleted(ctx, h.Owner, began)
 	}
-	return explainFull(err)
+	finish(err == nil)
+	if err != nil {
+		ctx := context.WithoutCancel(ctx)
+		if fault.KindOf(err) == fault.Unavailable {
+			var cancel context.CancelFunc
+			ctx, cancel = context.WithTimeout(ctx, undoTimeout)
+			defer cancel()
+		}
+		_ = s.backend.Delete(ctx, h.keys()...) // what stays is swept, or else is whole and gets listed
+	}
+	return ExplainFull(err)
+}
+
+// keys returns the record's key, and then those of all that may belong to it.
+func (h header) keys() []string {
+	keys := []string{h.key(), h.indexKey()}
+	for _, suffix := range h.kind().companions {
+		keys = append(keys, h.key()+suffix)
+	}
+	return keys
 }
 
 // open is the only way from a caller to a record. What belongs to someone else
@@ -121,7 +173,7 @@ func (s *Store) open(ctx context.Context, c Caller, k kind, id string) (*record,
 	if !isID(k.idPrefix, id) {
 		return nil, k.notFound(id)
 	}
-	r, err := s.openLive(ctx, k, k.key(c.Owner, id))
+	r, err := s.openLive(ctx, k.key(c.Owner, id))
 	if err == nil && !c.Reaches(r.Owner, r.Scope) {
 		r.close()
 		if c.Owner == r.Owner && c.Scope == "" { // it could have given the role, so this tells it nothing new
@@ -133,30 +185,40 @@ func (s *Store) open(ctx context.Context, c Caller, k kind, id string) (*record,
 }
 
 // openLive opens a record unless it has expired, swept yet or not.
-func (s *Store) openLive(ctx context.Context, k kind, key string) (*record, error) {
-	r, err := s.openKey(ctx, k, key)
-	if err == nil && r.expired(s.now()) {
-		r.close()
-		return nil, k.notFound(r.ID)
+func (s *Store) openLive(ctx context.Context, key string) (*record, error) {
+	if t := s.temporaryFrame(key); t != nil {
+		return &record{header: t.header}, nil
 	}
-	return r, err
+	r, err := s.openKey(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	if err = s.findExpiry(ctx, r); err == nil && r.expired(s.now()) {
+		err = r.kind().notFound(r.ID)
+	}
+	if err != nil {
+		r.close()
+		return nil, err
+	}
+	return r, nil
 }
 
-func (s *Store) openKey(ctx context.Context, k kind, key string) (*record, error) {
+func (s *Store) openKey(ctx context.Context, key string) (*record, error) {
 	object, size, err := s.backend.Open(ctx, key)
 	if errors.Is(err, fs.ErrNotExist) {
+		k, _ := kindOf(path.Base(key))
 		return nil, k.notFound(path.Base(key))
 	} else if err != nil {
 		return nil, err
 	}
 	r := &record{object: object}
 	line, err := bufio.NewReader(object).ReadBytes('\n')
-	if errors.Is(err, io.EOF) || err == nil && (json.Unmarshal(line, &r.header) != nil || !r.describes(k)) {
-		err = errDamaged
+	if errors.Is(err, io.EOF) || err == nil && (json.Unmarshal(line, &r.header) != nil || !r.describes(key)) {
+		err = fmt.Errorf("%w: %s", errDamaged, key)
 	}
 	if err != nil {
 		r.close()
-		return nil, fmt.Errorf("reading %s: %w", key, err)
+		return nil, err
 	}
 	r.bodyStart = int64(len(line))
 	r.bodySize = size - r.bodyStart
@@ -172,51 +234,28 @@ func (s *Store) get(ctx context.Context, c Caller, k kind, id string) (*record, 
 	return r, err
 }
 
-// remove deletes a record, and then its companions, which have these suffixes.
-func (s *Store) remove(ctx context.Context, c Caller, k kind, id string, suffixes ...string) error {
-	if _, err := s.get(ctx, c, k, id); err != nil {
+// remove deletes one of c's records, with all that belongs to it.
+func (s *Store) remove(ctx context.Context, c Caller, k kind, id string) error {
+	r, err := s.get(ctx, c, k, id)
+	if err != nil {
 		return err
 	}
-	keys := []string{k.key(c.Owner, id)}
-	for _, suffix := range suffixes {
-		keys = append(keys, keys[0]+suffix)
-	}
-	defer s.ledger.forget(c.Owner)
-	return s.backend.Delete(ctx, keys...)
+	return s.delete(ctx, r)
 }
 
-// list describes each record of a kind that c reaches, newest first.
-func list[T any](ctx context.Context, s *Store, c Caller, k kind, describe func(*record) T) ([]T, error) {
-	var ids []string
-	err := s.backend.Walk(ctx, c.prefix()+k.dir(), func(e Entry) error {
-		ids = append(ids, path.Base(e.Key))
+func (s *Store) delete(ctx context.Context, r *record) error {
+	if t := s.temporaryFrame(r.key()); t != nil {
+		t.release()
 		return nil
-	})
-	if err != nil {
-		return nil, err
 	}
-	records := make([]*record, len(ids))
-	var reads errgroup.Group
-	reads.SetLimit(16) // a bucket answers slowly, but many at once
-	for i, id := range ids {
-		reads.Go(func() (err error) {
-			records[i], err = s.get(ctx, c, k, id)
-			if errors.Is(err, errDamaged) {
-				s.options.Logger.Error("a damaged record was left out of a list", "error", err)
-			} else if fault.KindOf(err) != fault.NotFound {
-				return err
-			}
-			return nil
-		})
+	size := r.bodyStart + r.bodySize
+	if r.Frame != nil && s.quotaOf(r.Owner) != (Quota{}) {
+		data, _ := s.backend.Stat(ctx, r.key()+dataSuffix) // without it, the next count frees the room
+		size += data
 	}
-	if err := reads.Wait(); err != nil {
-		return nil, err
+	if err := s.backend.Delete(ctx, r.keys()...); err != nil {
+		return err
 	}
-	records = slices.DeleteFunc(records, func(r *record) bool { return r == nil })
-	slices.SortFunc(records, func(a, b *record) int { return b.Created.Compare(a.Created) })
-	described := make([]T, len(records))
-	for i, r := range records {
-		described[i] = describe(r)
-	}
-	return described, nil
+	s.ledger.credit(r.Owner, size)
+	return nil
 }

@@ -7,8 +7,6 @@ import (
 	"io"
 	"strings"
 	"time"
-
-	"glovebox/internal/fault"
 )
 
 const reportFileName = "report.html"
@@ -17,6 +15,7 @@ const reportFileName = "report.html"
 type Report struct {
 	ID       string        `json:"id"`
 	URL      string        `json:"url" doc:"Newly signed. It needs no key."`
+	Expires  time.Time     `json:"expires_at" doc:"Of the URL."`
 	Title    string        `json:"title,omitempty"`
 	Theme    string        `json:"theme,omitempty"`
 	Locale   string        `json:"locale,omitempty"`
@@ -62,26 +61,20 @@ type reportHeader struct {
 
 func (h *reportHeader) codeBytes() int64 { return int64(h.SourceBytes + h.CompiledBytes) }
 
-// PutReport stores a report until it is deleted, and keeps its frames. It fills
-// in ID, URL, Size and Created. A report without a Scope takes c's.
+// PutReport stores a report until it is deleted. It fills in ID, URL,
+// Expires, Size and Created. A report without a Scope takes c's.
 func (s *Store) PutReport(ctx context.Context, c Caller, report Report, html io.Reader) (Report, error) {
-	for _, frame := range report.Frames {
-		// The HTML has its own copy of the data, so a frame that is gone is no loss.
-		if err := s.KeepFrame(ctx, c, frame.ID); err != nil && fault.KindOf(err) != fault.NotFound {
-			return Report{}, err
-		}
-	}
 	h := s.newHeader(reportKind, c.Owner, cmp.Or(report.Scope, c.Scope))
 	h.Report = &reportHeader{
 		Title: report.Title, Theme: report.Theme, Locale: report.Locale, Frames: append([]ReportFrame{}, report.Frames...),
 		TimeZone: report.TimeZone, ShowCode: report.ShowCode, Provenance: report.Provenance, TitleGiven: report.TitleGiven,
 		Warnings: report.Warnings, SourceBytes: len(report.Source), CompiledBytes: len(report.Compiled),
 	}
-	size, err := s.put(ctx, reportKind, h, io.MultiReader(strings.NewReader(report.Source), strings.NewReader(report.Compiled), html))
+	r, err := s.put(ctx, h, io.MultiReader(strings.NewReader(report.Source), strings.NewReader(report.Compiled), html))
 	if err != nil {
 		return Report{}, err
 	}
-	stored := s.describeReport(ctx, &record{header: h, bodySize: size})
+	stored := s.describeReport(ctx, r)
 	stored.Source, stored.Compiled = report.Source, report.Compiled
 	return stored, nil
 }
@@ -105,9 +98,9 @@ func (s *Store) Report(ctx context.Context, c Caller, id string) (Report, error)
 	return report, nil
 }
 
-// Reports lists the reports that c reaches, newest first and without their code.
-func (s *Store) Reports(ctx context.Context, c Caller) ([]Report, error) {
-	return list(ctx, s, c, reportKind, func(r *record) Report { return s.describeReport(ctx, r) })
+// Reports is Frames for reports, which come without their code.
+func (s *Store) Reports(ctx context.Context, c Caller, page Page, visit func(Report) error) (string, error) {
+	return s.list(ctx, c, reportKind, page, func(r *record) error { return visit(s.describeReport(ctx, r)) })
 }
 
 // OpenReport opens a report's HTML.
@@ -125,8 +118,9 @@ func (s *Store) DeleteReport(ctx context.Context, c Caller, id string) error {
 }
 
 func (s *Store) describeReport(ctx context.Context, r *record) Report {
+	url, expires := s.signedURL(ctx, r, reportFileName)
 	return Report{
-		ID: r.ID, URL: s.signedURL(ctx, r.header, reportFileName),
+		ID: r.ID, URL: url, Expires: expires,
 		Title: r.Report.Title, Theme: r.Report.Theme, Locale: r.Report.Locale, Frames: r.Report.Frames,
 		TimeZone: r.Report.TimeZone, ShowCode: r.Report.ShowCode, Provenance: r.Report.Provenance, TitleGiven: r.Report.TitleGiven,
 		Warnings: append([]string{}, r.Report.Warnings...),

@@ -24,15 +24,20 @@ const ContentPath = "/content/"
 
 const maxURLName = 64
 
-func (s *Store) signedURL(ctx context.Context, h header, name string) string {
-	expires := s.now().Add(s.options.URLLifetime)
-	if h.expired(expires) {
-		expires = h.Expires
-	}
-	resource := strings.TrimPrefix(h.Owner.prefix(), ownersPrefix) + h.ID + "/" + urlName(name)
+// signedURL returns a URL for r, and when it expires.
+func (s *Store) signedURL(ctx context.Context, r *record, name string) (string, time.Time) {
 	// Rounded up, so that a URL is never dead on arrival.
-	expiry := strconv.FormatInt(expires.Add(time.Second-1).Unix(), 10)
-	return s.baseURL(ctx) + ContentPath + resource + "?sig=" + expiry + "." + s.mac(resource, expiry)
+	expires := earliest(s.now().Add(s.options.URLLifetime), r.expires).Add(time.Second - 1).Truncate(time.Second).UTC()
+	resource := strings.TrimPrefix(r.Owner.prefix(), ownersPrefix) + r.ID + "/" + urlName(name)
+	expiry := strconv.FormatInt(expires.Unix(), 10)
+	return s.baseURL(ctx) + ContentPath + resource + "?sig=" + expiry + "." + s.mac(resource, expiry), expires
+}
+
+// ExpiredURLError is the refusal of a URL that was good until At.
+type ExpiredURLError struct{ At time.Time }
+
+func (e ExpiredURLError) Error() string {
+	return "this URL expired at " + e.At.Format(time.RFC3339) + ": get the asset or report by its id for a new one"
 }
 
 func (s *Store) mac(resource, expiry string) string {
@@ -63,14 +68,12 @@ func (s *Store) OpenSigned(ctx context.Context, u *url.URL) (*Content, error) {
 		return nil, err
 	}
 	owner, id := path.Split(path.Dir(resource))
-	k := assetKind
-	if isID(reportKind.idPrefix, id) {
-		k = reportKind
-	}
-	r, err := s.openLive(ctx, k, ownersPrefix+owner+k.dir()+id)
+	k, _ := kindOf(id)
+	r, err := s.openLive(ctx, ownersPrefix+owner+k.dir()+id)
 	if err != nil {
 		return nil, err
 	}
+	s.markFetched(ctx, r)
 	return r.content()
 }
 
@@ -82,7 +85,7 @@ func (s *Store) verify(u *url.URL) (string, error) {
 		expiry, mac, _ := strings.Cut(signatures[0], ".")
 		if hmac.Equal([]byte(mac), []byte(s.mac(resource, expiry))) {
 			if seconds, err := strconv.ParseInt(expiry, 10, 64); err != nil || s.now().Unix() >= seconds {
-				return "", fault.Forbidden.Errorf("this URL has expired: get the asset or report by its id for a new one")
+				return "", fault.Forbidden.Errorf("%w", ExpiredURLError{time.Unix(seconds, 0).UTC()})
 			}
 			return resource, nil
 		}

@@ -1,6 +1,7 @@
 package store_test
 
 import (
+	"fmt"
 	"net/url"
 	"regexp"
 	"slices"
@@ -12,6 +13,7 @@ import (
 
 	"glovebox/internal/fault"
 	"glovebox/internal/store"
+	"glovebox/internal/testkit"
 )
 
 func TestProcessesThatStartTogetherAgreeOnTheKey(t *testing.T) {
@@ -22,7 +24,7 @@ func TestProcessesThatStartTogetherAgreeOnTheKey(t *testing.T) {
 			starts.Go(func() error { stores[i] = open(store.Options{}); return nil })
 		}
 		check(t, starts.Wait())
-		address := must(putAsset(stores[0], alice, "png")).URL
+		address := testkit.Must(putAsset(stores[0], alice, "png")).URL
 		for _, s := range stores {
 			if got, err := fetch(s, address); got != "png" {
 				t.Errorf("got %q, %v", got, err)
@@ -35,14 +37,17 @@ func TestProcessesThatStartTogetherAgreeOnTheKey(t *testing.T) {
 
 func TestURLExpiresAndIsRenewedByItsID(t *testing.T) {
 	s := onDisk(t, t.TempDir())(store.Options{URLLifetime: time.Hour, AssetLifetime: 90 * time.Minute})
-	asset := must(putAsset(s, alice, "png"))
+	asset := testkit.Must(putAsset(s, alice, "png"))
+	if left := time.Until(asset.Expires); left < 59*time.Minute || left > 61*time.Minute || !strings.Contains(asset.URL, fmt.Sprint(asset.Expires.Unix())) {
+		t.Errorf("%s is said to expire at %s", asset.URL, asset.Expires)
+	}
 	s.Advance(59 * time.Minute)
-	must(fetch(s, asset.URL))
+	testkit.Must(fetch(s, asset.URL))
 	s.Advance(2 * time.Minute)
 	wantFault(t, errorOf(fetch(s, asset.URL)), fault.Forbidden, "expired")
 
-	renewed := must(s.Asset(t.Context(), alice, asset.ID)).URL
-	must(fetch(s, renewed))
+	renewed := testkit.Must(s.Asset(t.Context(), alice, asset.ID)).URL
+	testkit.Must(fetch(s, renewed))
 	s.Advance(30 * time.Minute)
 	wantFault(t, errorOf(fetch(s, renewed)), fault.Forbidden, "expired")
 	wantFault(t, errorOf(s.Asset(t.Context(), alice, asset.ID)), fault.NotFound, "expired")
@@ -50,8 +55,8 @@ func TestURLExpiresAndIsRenewedByItsID(t *testing.T) {
 
 func TestNoCharacterOfAURLCanChange(t *testing.T) {
 	s := onDisk(t, t.TempDir())(store.Options{PublicURL: "http://host/"})
-	address := strings.TrimPrefix(must(putAsset(s, alice, "png")).URL, "http://host")
-	must(fetch(s, address))
+	address := strings.TrimPrefix(testkit.Must(putAsset(s, alice, "png")).URL, "http://host")
+	testkit.Must(fetch(s, address))
 	for i := range address {
 		for _, replacement := range []string{"", "0", "9", "a", "F", "/", address[i:i+1] + address[i:i+1]} {
 			if forged := address[:i] + replacement + address[i+1:]; forged != address {
@@ -63,10 +68,10 @@ func TestNoCharacterOfAURLCanChange(t *testing.T) {
 
 func TestAnyNameMakesAPlainURL(t *testing.T) {
 	s := onDisk(t, t.TempDir())(store.Options{})
-	ctx := store.WithBaseURL(t.Context(), "https://example.test")
+	ctx := store.WithRequest(t.Context(), store.Request{BaseURL: "https://example.test"})
 	plain := regexp.MustCompile(`^https://example\.test/content/[\w/]+/[\w.-]{1,64}\?sig=\d+\.\w+$`)
 	for _, name := range []string{"", "..", "out/销售 50%?#.xlsx", "/", "a\r\nb", "\xff", strings.Repeat("n", 500)} {
-		asset := must(s.PutAsset(ctx, alice, name, "text/plain", strings.NewReader("x")))
+		asset := testkit.Must(s.PutAsset(ctx, alice, name, "text/plain", strings.NewReader("x")))
 		if got, err := fetch(s, asset.URL); got != "x" || !plain.MatchString(asset.URL) {
 			t.Errorf("%q has the URL %s, which gives %q, %v", name, asset.URL, got, err)
 		}
@@ -76,8 +81,8 @@ func TestAnyNameMakesAPlainURL(t *testing.T) {
 // A URL opens only if its path and signature are those that were issued.
 func FuzzSignedURL(f *testing.F) {
 	s := onDisk(f, f.TempDir())(store.Options{})
-	issued := must(url.Parse(must(putAsset(s, alice, "png")).URL))
-	other := must(url.Parse(must(putReport(s, bob, "html")).URL))
+	issued := testkit.Must(url.Parse(testkit.Must(putAsset(s, alice, "png")).URL))
+	other := testkit.Must(url.Parse(testkit.Must(putReport(s, bob, "html")).URL))
 	path, query := issued.Path, issued.RawQuery
 	for _, seed := range [][2]string{
 		{path, query}, {path, ""}, {path, "sig="}, {path, "sig=."}, {path, query + "&" + query}, {path, query + "&download"},

@@ -1,33 +1,40 @@
 package store
 
 import (
-	"errors"
 	"io"
 	"os"
 	"sync"
 
 	"golang.org/x/sys/unix"
-
-	"glovebox/internal/fault"
 )
 
 // Staged is a temporary file that can become a stored one without being copied.
 // A sandbox can read it once it is mounted; other users of the host can't reach it.
 type Staged struct {
 	*os.File
+	space       *diskSpace // nil for a file that may use the reserve
 	writeBehind bool
 	unflushed   int
 }
 
-// Stage creates an empty temporary file.
+// Stage creates an empty temporary file. Its writes fail before the disk is full.
 func (s *Store) Stage() (*Staged, error) {
+	staged, err := s.stageInReserve()
+	if err == nil {
+		staged.space = s.diskSpace()
+	}
+	return staged, err
+}
+
+// stageInReserve is Stage for what reading and deleting need, which may take the last of the disk.
+func (s *Store) stageInReserve() (*Staged, error) {
 	dir, err := s.scratchDir()
 	if err != nil {
 		return nil, err
 	}
 	file, err := os.CreateTemp(dir, "staged-")
 	if err != nil {
-		return nil, explainFull(err)
+		return nil, ExplainFull(err)
 	}
 	staged := &Staged{File: file}
 	if err := file.Chmod(0o644); err != nil {
@@ -44,9 +51,12 @@ func (s *Store) StageDir() (string, error) {
 	if err != nil {
 		return "", err
 	}
+	if err := s.diskSpace().take(0); err != nil {
+		return "", err
+	}
 	dir, err := os.MkdirTemp(parent, "staged-")
 	if err != nil {
-		return "", explainFull(err)
+		return "", ExplainFull(err)
 	}
 	return dir, os.Chmod(dir, 0o755) //nolint:gosec // guests have another uid, and the parent is private
 }
@@ -65,13 +75,18 @@ func (f *Staged) WriteBehind() { f.writeBehind = true }
 const writeBehindBytes = 2 << 20
 
 func (f *Staged) Write(p []byte) (int, error) {
+	if f.space != nil {
+		if err := f.space.take(int64(len(p))); err != nil {
+			return 0, err
+		}
+	}
 	n, err := f.File.Write(p)
 	if f.unflushed += n; f.writeBehind && f.unflushed >= writeBehindBytes {
 		f.unflushed = 0
 		// Only a hint: the sync reports any failure.
 		_ = unix.SyncFileRange(int(f.Fd()), 0, 0, unix.SYNC_FILE_RANGE_WRITE)
 	}
-	return n, explainFull(err)
+	return n, ExplainFull(err)
 }
 
 // WriteString is Write for a string.
@@ -88,15 +103,4 @@ func (f *Staged) ReadFrom(r io.Reader) (int64, error) {
 }
 
 // Sync waits until the file is on the disk.
-func (f *Staged) Sync() error { return explainFull(f.File.Sync()) }
-
-// explainFull turns a full disk into an error for the caller, without the host's paths.
-func explainFull(err error) error {
-	for _, errno := range []error{unix.ENOSPC, unix.EDQUOT} {
-		if errors.Is(err, errno) {
-			return fault.StorageFull.Errorf("the disk that holds the data directory is full (%w), so this was not stored: "+
-				"delete frames, files or reports, or make room on the disk", errno)
-		}
-	}
-	return err
-}
+func (f *Staged) Sync() error { return ExplainFull(f.File.Sync()) }

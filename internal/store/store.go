@@ -15,11 +15,10 @@ import (
 )
 
 const (
-	defaultLifetime   = 7 * 24 * time.Hour
-	defaultCacheBytes = 4 << 30
-	defaultPublicURL  = "http://127.0.0.1:9385"
-	// openTimeout keeps an unreachable bucket from hanging the start.
-	openTimeout = 30 * time.Second
+	defaultURLLifetime      = 7 * 24 * time.Hour
+	defaultReplacedLifetime = time.Hour
+	defaultCacheBytes       = 4 << 30
+	defaultPublicURL        = "http://127.0.0.1:9385"
 )
 
 // Options configure a Store. Zero values are the defaults.
@@ -33,9 +32,16 @@ type Options struct {
 	// PublicURL is what signed URLs begin with.
 	PublicURL string
 	// SigningKey replaces the random key that is kept with the data.
-	SigningKey    string
-	URLLifetime   time.Duration
+	SigningKey  string
+	URLLifetime time.Duration
+
+	// AssetLifetime, unless zero, is how long images and files are kept.
 	AssetLifetime time.Duration
+	// ReplacedLifetime is how long a version of a session's file outlasts the
+	// next one's arrival, if nobody fetches it.
+	ReplacedLifetime time.Duration
+	// MinFreeBytes is the room that is left on Dir's disk. The default depends on its size.
+	MinFreeBytes int64
 
 	// Quota holds for each API key that KeyQuotas doesn't name.
 	Quota     Quota
@@ -58,9 +64,12 @@ type Store struct {
 	publicURL  atomic.Pointer[string]
 	now        func() time.Time
 
-	// sessionFrames has the key of each unused frame of this process's live sessions.
-	sessionFrames sync.Map
-	stopSweeping  func()
+	// temporary maps the key of each of this process's temporary frames to a temporaryFrame.
+	temporary sync.Map
+
+	// Close calls stop, and waits for the sweeps and counts in background.
+	stop       context.CancelFunc
+	background sync.WaitGroup
 
 	mu      sync.Mutex
 	scratch *scratch // made on first use
@@ -84,24 +93,24 @@ func Open(o Options) (*Store, error) {
 	if err := o.fillDefaults(); err != nil {
 		return nil, err
 	}
-	s := &Store{options: o, backend: disk{o.Dir}, now: time.Now, stopSweeping: func() {}}
+	s := &Store{options: o, backend: disk{o.Dir}, now: time.Now}
 	place := "the data directory " + o.Dir
 	if o.Remote != nil {
 		s.backend, s.cache, place = o.Remote, newFrameCache(o.CacheBytes), fmt.Sprint(o.Remote)
 	}
-	s.ledger = newLedger(s.backend)
+	var ctx context.Context
+	ctx, s.stop = context.WithCancel(context.Background())
+	s.ledger = newLedger(s.backend, func(work func(context.Context)) { s.background.Go(func() { work(ctx) }) })
 	s.SetPublicURL(o.PublicURL)
 
-	ctx, cancel := context.WithTimeout(context.Background(), openTimeout)
-	defer cancel()
-	if err := s.adopt(ctx); err != nil {
+	if err := s.load(ctx); err != nil {
 		return nil, errors.Join(fmt.Errorf("can't use %s: %w", place, err), s.Close())
 	}
 	if err := sweepScratch(s.stagingDir()); err != nil {
 		o.Logger.Warn("temporary files of a dead process could not be removed", "error", err)
 	}
 	if o.SweepInterval > 0 {
-		s.startSweeping()
+		s.background.Go(func() { s.sweepRegularly(ctx) })
 	}
 	return s, nil
 }
@@ -113,8 +122,8 @@ func (o *Options) fillDefaults() (err error) {
 		}
 	}
 	o.PublicURL = cmp.Or(o.PublicURL, defaultPublicURL)
-	o.URLLifetime = cmp.Or(o.URLLifetime, defaultLifetime)
-	o.AssetLifetime = cmp.Or(o.AssetLifetime, defaultLifetime)
+	o.URLLifetime = cmp.Or(o.URLLifetime, defaultURLLifetime)
+	o.ReplacedLifetime = cmp.Or(o.ReplacedLifetime, defaultReplacedLifetime)
 	o.CacheBytes = cmp.Or(o.CacheBytes, defaultCacheBytes)
 	o.Logger = cmp.Or(o.Logger, slog.Default())
 	o.Dir, err = filepath.Abs(o.Dir)
@@ -123,7 +132,8 @@ func (o *Options) fillDefaults() (err error) {
 
 // Close stops sweeping and removes this process's temporary files.
 func (s *Store) Close() error {
-	s.stopSweeping()
+	s.stop()
+	s.background.Wait()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	held := s.scratch
@@ -140,13 +150,6 @@ func (s *Store) SetPublicURL(url string) {
 	s.publicURL.Store(&url)
 }
 
-// DeleteTenant removes all that o owns.
-func (s *Store) DeleteTenant(ctx context.Context, o Owner) error {
-	defer s.ledger.forget(o)
-	defer s.cache.drop(o.prefix())
-	return s.backend.DeleteAll(ctx, o.prefix())
-}
-
 func (s *Store) stagingDir() string { return filepath.Join(s.options.Dir, "staging") }
 
 func (s *Store) scratchDir() (string, error) {
@@ -158,7 +161,7 @@ func (s *Store) scratchDir() (string, error) {
 	if s.scratch == nil {
 		made, err := newScratch(s.stagingDir())
 		if err != nil {
-			return "", explainFull(err)
+			return "", ExplainFull(err)
 		}
 		s.scratch = made
 	}

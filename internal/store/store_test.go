@@ -9,13 +9,17 @@ import (
 	"os"
 	"reflect"
 	"regexp"
+	"runtime"
 	"strings"
+	"sync"
 	"testing"
 	"testing/iotest"
 	"time"
 
 	"glovebox/internal/fault"
 	"glovebox/internal/store"
+	"glovebox/internal/testkit"
+	"glovebox/internal/testkit/storetest"
 )
 
 func TestFrameOutlivesItsProcess(t *testing.T) {
@@ -27,7 +31,7 @@ func TestFrameOutlivesItsProcess(t *testing.T) {
 			Origin:  store.Origin{Kind: "sql", Name: "shop", Text: strings.Repeat("select 1 -- ", 1000)},
 			Lineage: store.Lineage{Scope: "rep:3", Confidential: true},
 		}
-		put := must(first.PutFrame(ctx, alice.Owner, staged(first, "arrow"), want))
+		put := testkit.Must(first.PutFrame(ctx, alice.Owner, staged(first, "arrow"), want))
 		want.ID, want.Created = put.ID, put.Created
 		check(t, first.Close())
 		if !regexp.MustCompile(`^df_[a-z0-9]{26}$`).MatchString(want.ID) {
@@ -35,11 +39,11 @@ func TestFrameOutlivesItsProcess(t *testing.T) {
 		}
 
 		second := open(store.Options{})
-		if got := must(second.Frames(ctx, alice)); !reflect.DeepEqual(got, []store.Frame{want}) {
+		if got := storetest.List(ctx, second.Frames, alice); !reflect.DeepEqual(got, []store.Frame{want}) {
 			t.Errorf("got %+v", got)
 		}
-		path := must(second.FramePath(ctx, alice, want.ID))
-		if mode := must(os.Stat(path)).Mode().Perm(); mode != 0o644 || string(must(os.ReadFile(path))) != "arrow" {
+		path := testkit.Must(second.FramePath(ctx, alice, want.ID))
+		if mode := testkit.Must(os.Stat(path)).Mode().Perm(); mode != 0o644 || string(testkit.Must(os.ReadFile(path))) != "arrow" {
 			t.Errorf("the data has mode %o, or is not what was stored", mode)
 		}
 		check(t, second.DeleteFrame(ctx, alice, want.ID))
@@ -54,19 +58,19 @@ func TestFrameOutlivesItsProcess(t *testing.T) {
 func TestReportsKeepTheirCodeAndListNewestFirst(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, open opener) {
 		s, ctx := open(store.Options{}), t.Context()
-		older := must(putReport(s, alice, "old"))
+		older := testkit.Must(putReport(s, alice, "old"))
 		s.Advance(time.Minute)
 		report := store.Report{Title: "Sales", Source: "<p>é\n</p>", Compiled: "h('p')", Frames: []store.ReportFrame{{ID: "df_gone"}}}
-		id := must(s.PutReport(ctx, alice, report, strings.NewReader("<html>"))).ID
+		id := testkit.Must(s.PutReport(ctx, alice, report, strings.NewReader("<html>"))).ID
 
-		got := must(s.Report(ctx, alice, id))
+		got := testkit.Must(s.Report(ctx, alice, id))
 		if got.Title != "Sales" || got.Source != report.Source || got.Compiled != report.Compiled || got.Size != 6 || got.Frames[0].ID != "df_gone" {
 			t.Errorf("got %+v", got)
 		}
-		if html := must(fetch(s, got.URL)); html != "<html>" {
+		if html := testkit.Must(fetch(s, got.URL)); html != "<html>" {
 			t.Errorf("the URL gives %q", html)
 		}
-		if all := must(s.Reports(ctx, alice)); len(all) != 2 || all[0].ID != id || all[1].ID != older.ID || all[0].Source != "" {
+		if all := storetest.List(ctx, s.Reports, alice); len(all) != 2 || all[0].ID != id || all[1].ID != older.ID || all[0].Source != "" {
 			t.Errorf("listed %+v", all)
 		}
 		check(t, s.DeleteReport(ctx, alice, id))
@@ -78,7 +82,7 @@ func TestContentServesRangesAndNothingBeforeItself(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, open opener) {
 		s := open(store.Options{})
 		html := strings.Repeat("0123456789", 1000)
-		content := must(s.OpenReport(t.Context(), alice, must(putReport(s, alice, html)).ID))
+		content := testkit.Must(s.OpenReport(t.Context(), alice, testkit.Must(putReport(s, alice, html)).ID))
 		defer content.Close()
 		check(t, iotest.TestReader(struct{ io.Reader }{content}, []byte(html)))
 		if _, err := content.Seek(-int64(len(html))-1, io.SeekCurrent); err == nil {
@@ -91,8 +95,8 @@ func TestContentServesRangesAndNothingBeforeItself(t *testing.T) {
 			t.Errorf("the range is %q", reply.Body)
 		}
 
-		empty := must(putAsset(s, alice, ""))
-		if got := must(fetch(s, empty.URL)); got != "" || empty.Size != 0 {
+		empty := testkit.Must(putAsset(s, alice, ""))
+		if got := testkit.Must(fetch(s, empty.URL)); got != "" || empty.Size != 0 {
 			t.Errorf("an empty file became %q", got)
 		}
 	})
@@ -102,13 +106,13 @@ func TestOnlyTheOwnerReachesAnything(t *testing.T) {
 	scoped := func(scope store.Scope) store.Caller { return store.Caller{Owner: alice.Owner, Scope: scope} }
 	onEachBackend(t, func(t *testing.T, open opener) {
 		s, ctx, maker := open(store.Options{}), t.Context(), scoped("rep:3")
-		frame, asset, report := must(putFrame(s, maker, "f")).ID, must(putAsset(s, maker, "a")).ID, must(putReport(s, maker, "r")).ID
+		frame, asset, report := testkit.Must(putFrame(s, maker, "f")).ID, testkit.Must(putAsset(s, maker, "a")).ID, testkit.Must(putReport(s, maker, "r")).ID
 		listed := func(c store.Caller) int {
-			return len(must(s.Frames(ctx, c))) + len(must(s.Assets(ctx, c))) + len(must(s.Reports(ctx, c)))
+			return len(storetest.List(ctx, s.Frames, c)) + len(storetest.List(ctx, s.Assets, c)) + len(storetest.List(ctx, s.Reports, c))
 		}
 		attempts := func(c store.Caller) []error {
 			return []error{
-				errorOf(s.Frame(ctx, c, frame)), errorOf(s.FramePath(ctx, c, frame)), s.KeepFrame(ctx, c, frame),
+				errorOf(s.Frame(ctx, c, frame)), errorOf(s.FramePath(ctx, c, frame)), errorOf(s.OpenFrame(ctx, c, frame)),
 				errorOf(s.Asset(ctx, c, asset)), errorOf(text(s.OpenAsset(ctx, c, asset))),
 				errorOf(s.Report(ctx, c, report)), errorOf(text(s.OpenReport(ctx, c, report))),
 				s.DeleteFrame(ctx, c, frame), s.DeleteAsset(ctx, c, asset), s.DeleteReport(ctx, c, report),
@@ -137,18 +141,92 @@ func TestDeleteTenantSparesTheOthers(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, open opener) {
 		s, ctx := open(store.Options{}), t.Context()
 		doomed := store.Caller{Owner: store.Owner{Key: "backend", Tenant: "../"}}
-		path := must(s.FramePath(ctx, doomed, must(putFrame(s, doomed, "f")).ID))
-		must(putAsset(s, doomed, "a"))
-		must(putReport(s, doomed, "r"))
-		kept := must(putAsset(s, bob, "bob's"))
+		path := testkit.Must(s.FramePath(ctx, doomed, testkit.Must(putFrame(s, doomed, "f")).ID))
+		testkit.Must(putAsset(s, doomed, "a"))
+		testkit.Must(putReport(s, doomed, "r"))
+		kept := testkit.Must(putAsset(s, bob, "bob's"))
 
 		check(t, s.DeleteTenant(ctx, doomed.Owner))
 		check(t, s.DeleteTenant(ctx, doomed.Owner))
 		wantObjects(t, s, 1)
-		if _, err := os.Stat(path); err == nil || must(fetch(s, kept.URL)) != "bob's" {
+		if _, err := os.Stat(path); err == nil || testkit.Must(fetch(s, kept.URL)) != "bob's" {
 			t.Error("the wrong things were deleted")
 		}
-		must(putAsset(s, doomed, "back again"))
+		testkit.Must(putAsset(s, doomed, "back again"))
+	})
+}
+
+func TestARequestStoresNothingOnceItsTenantIsDeleted(t *testing.T) {
+	onEachBackend(t, func(t *testing.T, open opener) {
+		s, replica := open(store.Options{}), open(store.Options{})
+		begin := func() context.Context { return store.WithRequest(t.Context(), store.Request{Began: time.Now()}) }
+		put := func(ctx context.Context, c store.Caller) []error {
+			return []error{
+				errorOf(s.PutAsset(ctx, c, "a", "text/plain", strings.NewReader("a"))),
+				errorOf(s.PutFrame(ctx, c.Owner, staged(s, "f"), store.Frame{})),
+				errorOf(s.PutReport(ctx, c, store.Report{}, strings.NewReader("r"))),
+			}
+		}
+		early := begin()
+		var writers sync.WaitGroup
+		for range 4 {
+			writers.Go(func() {
+				for errors.Join(put(early, alice)...) == nil {
+					runtime.Gosched()
+				}
+			})
+		}
+		check(t, errors.Join(put(early, alice)...))
+		check(t, replica.DeleteTenant(t.Context(), alice.Owner))
+		writers.Wait()
+		for _, err := range put(early, alice) {
+			wantFault(t, err, fault.Forbidden, "tenant was deleted")
+		}
+		wantObjects(t, s, 0)
+		check(t, errors.Join(append(put(early, bob), put(begin(), alice)...)...))
+	})
+}
+
+func TestTemporaryFrameIsInNoListAndEndsWithItsRelease(t *testing.T) {
+	onEachBackend(t, func(t *testing.T, open opener) {
+		s, ctx := open(store.Options{Quota: store.Quota{TenantBytes: 15_000}}), t.Context()
+		frame, release, err := s.PutTemporaryFrame(ctx, alice.Owner, staged(s, tenKB), store.Frame{Lineage: store.Lineage{Scope: "rep=3"}})
+		check(t, err)
+		path := testkit.Must(s.FramePath(ctx, alice, frame.ID))
+		if testkit.Must(frameData(s, alice, frame.ID)) != tenKB || len(storetest.List(ctx, s.Frames, alice)) > 0 {
+			t.Error("it should be readable, and not listed")
+		}
+		for _, stranger := range []store.Caller{bob, {Owner: alice.Owner, Scope: "rep=4"}} {
+			wantFault(t, errorOf(s.FramePath(ctx, stranger, frame.ID)), fault.NotFound, frame.ID)
+		}
+		wantFault(t, errorOf(putAsset(s, alice, tenKB)), fault.StorageFull, "quota")
+		wantObjects(t, s, 0)
+
+		release()
+		wantFault(t, errorOf(s.Frame(ctx, alice, frame.ID)), fault.NotFound, frame.ID)
+		if onDiskNow(path) {
+			t.Error("its data is still on the disk")
+		}
+		testkit.Must(putAsset(s, alice, tenKB))
+	})
+}
+
+func TestAnAssetIsNeverWholeInMemory(t *testing.T) {
+	const size = 48 << 20
+	onEachBackend(t, func(t *testing.T, open opener) {
+		s := open(store.Options{})
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		zeros := testkit.Must(os.Open("/dev/zero"))
+		defer zeros.Close()
+		asset := testkit.Must(s.PutAsset(t.Context(), alice, "big", "text/plain", io.LimitReader(zeros, size)))
+		content := testkit.Must(s.OpenAsset(t.Context(), alice, asset.ID))
+		defer content.Close()
+		read := testkit.Must(io.Copy(io.Discard, content))
+		runtime.ReadMemStats(&after)
+		if allocated := after.TotalAlloc - before.TotalAlloc; read != size || allocated > size/4 {
+			t.Errorf("read %d bytes, and allocated %d", read, allocated)
+		}
 	})
 }
 
@@ -166,13 +244,13 @@ func TestFailedPutLeavesNothing(t *testing.T) {
 func TestDamagedRecordIsAnErrorThatSparesTheList(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, open opener) {
 		s, ctx := open(store.Options{}), t.Context()
-		damaged := must(putReport(s, alice, "r"))
-		key := must(s.OwnedKeys(ctx))[0]
-		must(putReport(s, alice, "r"))
+		damaged := testkit.Must(putReport(s, alice, "r"))
+		key := firstKey(t, s)
+		testkit.Must(putReport(s, alice, "r"))
 		check(t, s.Backend().Put(ctx, store.Upload{Key: key, Path: staged(s, "{}\n").Name()}))
 
 		wantFault(t, errorOf(s.Report(ctx, alice, damaged.ID)), fault.Internal, "damaged")
-		if all := must(s.Reports(ctx, alice)); len(all) != 1 {
+		if all := storetest.List(ctx, s.Reports, alice); len(all) != 1 {
 			t.Errorf("listed %+v", all)
 		}
 	})
@@ -181,13 +259,13 @@ func TestDamagedRecordIsAnErrorThatSparesTheList(t *testing.T) {
 func BenchmarkPutChart(b *testing.B) {
 	s, png := onDisk(b, b.TempDir())(store.Options{}), strings.Repeat("x", 30<<10)
 	for b.Loop() {
-		must(putAsset(s, alice, png))
+		testkit.Must(putAsset(s, alice, png))
 	}
 }
 
 func BenchmarkOpen(b *testing.B) {
 	dir := b.TempDir()
 	for b.Loop() {
-		check(b, must(store.Open(store.Options{Dir: dir})).Close())
+		check(b, testkit.Must(store.Open(store.Options{Dir: dir})).Close())
 	}
 }

@@ -1,125 +1,140 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"path"
 	"strings"
 	"time"
-
-	"glovebox/internal/fault"
 )
 
-const (
-	// strayAfter is how long a frame's data may wait for its record, which a live
-	// process writes moments later.
-	strayAfter = time.Hour
-	// abandonedAfter is how long a session's unused frames outlast a process that
-	// ended without releasing them. A live process renews their marks as it sweeps.
-	abandonedAfter = 7 * 24 * time.Hour
-)
+// strayAfter is how long a frame's data or an entry of the index may wait for
+// its record, which a live process writes moments later.
+const strayAfter = time.Hour
 
-func (s *Store) startSweeping() {
-	ctx, cancel := context.WithCancel(context.Background())
-	done := make(chan struct{})
-	s.stopSweeping = func() { cancel(); <-done }
-	go func() {
-		defer close(done)
-		ticker := time.NewTicker(s.options.SweepInterval)
-		defer ticker.Stop()
-		for {
-			if err := s.Sweep(ctx); err != nil && ctx.Err() == nil {
-				s.options.Logger.Warn("the sweep of expired data failed", "error", err)
-			}
-			select {
-			case <-ctx.Done():
-				return
-			case <-ticker.C:
-			}
+func (s *Store) sweepRegularly(ctx context.Context) {
+	ticker := time.NewTicker(s.options.SweepInterval)
+	defer ticker.Stop()
+	for {
+		if err := s.sweep(ctx); err != nil && ctx.Err() == nil {
+			s.options.Logger.Warn("the sweep of expired data failed", "error", err)
 		}
-	}()
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+	}
 }
 
-// Sweep removes expired assets and what dead processes left. Several processes
-// may sweep at once. One object that can't be removed doesn't save the others.
-func (s *Store) Sweep(ctx context.Context) error {
+// sweep removes expired assets and what dead processes left, and mends the index.
+// Several processes may sweep at once. It goes on past an object that it can't remove.
+func (s *Store) sweep(ctx context.Context) error {
 	s.ledger.prune()
 	var firstFailure error
-	var lastRecord string
-	err := s.backend.Walk(ctx, ownersPrefix, func(e Entry) error {
-		var err error
-		switch id := path.Base(e.Key); {
-		case isID(assetKind.idPrefix, id):
-			err = s.sweepAsset(ctx, e)
-		case isID(frameKind.idPrefix, id):
-			lastRecord = e.Key // its companions come next
-		case isID(frameKind.idPrefix, strings.TrimSuffix(id, path.Ext(id))):
-			err = s.sweepCompanion(ctx, e, lastRecord)
+	err := s.eachInventory(ctx, func(owned *inventory) error {
+		firstFailure = cmp.Or(firstFailure, s.sweepExpired(ctx, owned), s.sweepStrays(ctx, owned), s.completeIndex(ctx, owned))
+		return nil
+	})
+	return errors.Join(err, firstFailure, s.sweepDeletions(ctx), sweepScratch(s.stagingDir()), s.sweepCache(ctx))
+}
+
+// inventory is a listing of what one owner has stored.
+type inventory struct {
+	prefix         string
+	records, index map[string]Entry // by id
+	companions     []Entry          // objects whose key is a record's with a suffix
+}
+
+func (s *Store) eachInventory(ctx context.Context, visit func(*inventory) error) error {
+	owned := &inventory{}
+	err := s.backend.Walk(ctx, ownersPrefix, "", func(e Entry) error {
+		parts := strings.SplitAfterN(e.Key, "/", 4) // owners/, KEY/, TENANT/ and the rest
+		if len(parts) < 4 {
+			return nil
 		}
-		if firstFailure == nil {
-			firstFailure = err
+		if prefix := strings.TrimSuffix(e.Key, parts[3]); prefix != owned.prefix {
+			if err := visit(owned); err != nil {
+				return err
+			}
+			owned = &inventory{prefix: prefix, records: map[string]Entry{}, index: map[string]Entry{}}
+		}
+		id, suffix, _ := strings.Cut(path.Base(e.Key), ".")
+		switch _, known := kindOf(id); {
+		case strings.HasPrefix(parts[3], indexDir):
+			owned.index[indexedID(e.Key)] = e
+		case known && suffix == "":
+			owned.records[id] = e
+		case known:
+			owned.companions = append(owned.companions, e)
 		}
 		return nil
 	})
-	return errors.Join(err, firstFailure, sweepScratch(s.stagingDir()), s.sweepCache(ctx))
-}
-
-func (s *Store) sweepAsset(ctx context.Context, e Entry) error {
-	// The listing rules out most assets without a read. The record has the last
-	// word, as the process that wrote it may have promised a longer life.
-	if s.now().Sub(e.Modified) < s.options.AssetLifetime {
-		return nil
-	}
-	r, err := s.openKey(ctx, assetKind, e.Key)
-	if fault.KindOf(err) == fault.NotFound {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	r.close()
-	if !r.expired(s.now()) {
-		return nil
-	}
-	return s.backend.Delete(ctx, e.Key)
-}
-
-func (s *Store) sweepCompanion(ctx context.Context, e Entry, lastRecord string) error {
-	suffix, age := path.Ext(e.Key), s.now().Sub(e.Modified)
-	key := strings.TrimSuffix(e.Key, suffix)
-	if age < strayAfter {
-		return nil
-	}
-	if key != lastRecord {
-		// A listing is no snapshot, so look again before deleting someone's data.
-		if recorded, err := s.exists(ctx, key); recorded || err != nil {
-			return err
-		}
-		return s.backend.Delete(ctx, e.Key)
-	}
-	if suffix != unusedSuffix {
-		return nil
-	}
-	if _, live := s.sessionFrames.Load(key); live && age > abandonedAfter/2 {
-		return s.renewMark(ctx, e.Key)
-	} else if live || age < abandonedAfter {
-		return nil
-	}
-	if unused, err := s.exists(ctx, e.Key); !unused {
-		return err
-	}
-	return s.backend.Delete(ctx, key, key+dataSuffix, e.Key)
-}
-
-func (s *Store) renewMark(ctx context.Context, key string) error {
-	mark, err := s.Stage()
 	if err != nil {
 		return err
 	}
-	defer mark.Discard()
-	if unused, err := s.exists(ctx, key); !unused {
+	return visit(owned)
+}
+
+// sweepExpired reads only the assets that the listing can't rule out.
+func (s *Store) sweepExpired(ctx context.Context, owned *inventory) (firstFailure error) {
+	suspects := map[string]bool{}
+	for _, e := range owned.companions {
+		if key, replaced := strings.CutSuffix(e.Key, replacedSuffix); replaced {
+			suspects[key] = true
+		}
+	}
+	for _, e := range owned.companions {
+		if key, fetched := strings.CutSuffix(e.Key, fetchedSuffix); fetched {
+			delete(suspects, key)
+		}
+	}
+	for id, e := range owned.records {
+		if lifetime := s.options.AssetLifetime; lifetime > 0 && isID(assetKind.idPrefix, id) && s.now().Sub(e.Modified) >= lifetime {
+			suspects[e.Key] = true
+		}
+	}
+	for key := range suspects {
+		firstFailure = cmp.Or(firstFailure, s.passOver(s.deleteIfExpired(ctx, key)))
+	}
+	return firstFailure
+}
+
+func (s *Store) deleteIfExpired(ctx context.Context, key string) error {
+	r, err := s.openKey(ctx, key)
+	if err != nil {
 		return err
 	}
-	return s.backend.Put(ctx, Upload{Key: key, Path: mark.Name()})
+	r.close()
+	if err := s.findExpiry(ctx, r); err != nil || !r.expired(s.now()) {
+		return err
+	}
+	return s.delete(ctx, r)
+}
+
+// sweepStrays removes what belongs to no record.
+func (s *Store) sweepStrays(ctx context.Context, owned *inventory) (firstFailure error) {
+	consider := func(e Entry, id string) {
+		k, known := kindOf(id)
+		if _, recorded := owned.records[id]; recorded || !known || s.now().Sub(e.Modified) < strayAfter {
+			return
+		}
+		// A listing is no snapshot, so look again before deleting someone's data.
+		recorded, err := s.exists(ctx, owned.prefix+k.dir()+id)
+		if err == nil && !recorded {
+			err = s.backend.Delete(ctx, e.Key)
+		}
+		firstFailure = cmp.Or(firstFailure, err)
+	}
+	for _, e := range owned.companions {
+		id, _, _ := strings.Cut(path.Base(e.Key), ".")
+		consider(e, id)
+	}
+	for id, e := range owned.index {
+		consider(e, id)
+	}
+	return firstFailure
 }
 
 // sweepCache drops the local copies of frames that other processes have deleted.

@@ -2,26 +2,37 @@ package store_test
 
 import (
 	"path"
+	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"glovebox/internal/fault"
 	"glovebox/internal/store"
+	"glovebox/internal/testkit"
+	"glovebox/internal/testkit/storetest"
 )
 
 const day = 24 * time.Hour
 
-func sessionFrame(t *testing.T, s *store.Store) string {
-	return must(s.PutSessionFrame(t.Context(), alice.Owner, staged(s, "arrow"), store.Frame{})).ID
+func TestByDefaultEverythingStays(t *testing.T) {
+	s := onDisk(t, t.TempDir())(store.Options{})
+	chart := testkit.Must(putAsset(s, alice, "png"))
+	testkit.Must(putFrame(s, alice, "arrow"))
+	s.Advance(3650 * day)
+	check(t, s.Sweep(t.Context()))
+	wantObjects(t, s, 3)
+	wantFault(t, errorOf(fetch(s, chart.URL)), fault.Forbidden, "expired at")
+	testkit.Must(fetch(s, testkit.Must(s.Asset(t.Context(), alice, chart.ID)).URL))
 }
 
 func TestSweepRemovesOnlyWhatHasExpired(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, open opener) {
-		s, generous := open(store.Options{}), open(store.Options{AssetLifetime: 30 * day})
-		must(putAsset(s, alice, "for a week"))
-		lasting, frame := must(putAsset(generous, alice, "for a month")), must(putFrame(s, alice, "arrow"))
-		must(putReport(s, alice, "html"))
+		s, generous := open(store.Options{AssetLifetime: 7 * day}), open(store.Options{AssetLifetime: 30 * day})
+		testkit.Must(putAsset(s, alice, "for a week"))
+		lasting, frame := testkit.Must(putAsset(generous, alice, "for a month")), testkit.Must(putFrame(s, alice, "arrow"))
+		testkit.Must(putReport(s, alice, "html"))
 
 		s.Advance(6 * day)
 		check(t, s.Sweep(t.Context()))
@@ -29,16 +40,16 @@ func TestSweepRemovesOnlyWhatHasExpired(t *testing.T) {
 		s.Advance(2 * day)
 		check(t, s.Sweep(t.Context()))
 		wantObjects(t, s, 4)
-		must(s.Asset(t.Context(), alice, lasting.ID))
-		must(frameData(s, alice, frame.ID))
+		testkit.Must(s.Asset(t.Context(), alice, lasting.ID))
+		testkit.Must(frameData(s, alice, frame.ID))
 	})
 }
 
 func TestSweepRemovesDataWhoseRecordNeverCame(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, open opener) {
 		s, ctx := open(store.Options{}), t.Context()
-		must(putFrame(s, alice, "arrow"))
-		stray := path.Dir(must(s.OwnedKeys(ctx))[0]) + "/" + store.NewID("df_") + ".arrow"
+		testkit.Must(putFrame(s, alice, "arrow"))
+		stray := path.Dir(firstKey(t, s)) + "/" + store.NewID("df_") + ".arrow"
 		check(t, s.Backend().Put(ctx, store.Upload{Key: stray, Path: staged(s, "arrow").Name()}))
 
 		check(t, s.Sweep(ctx))
@@ -50,45 +61,71 @@ func TestSweepRemovesDataWhoseRecordNeverCame(t *testing.T) {
 }
 
 func TestSweepsRunInTheBackground(t *testing.T) {
-	s := onDisk(t, t.TempDir())(store.Options{AssetLifetime: time.Millisecond, SweepInterval: 5 * time.Millisecond})
-	must(putAsset(s, alice, "png"))
-	for deadline := time.Now().Add(time.Minute); len(must(s.OwnedKeys(t.Context()))) > 0; time.Sleep(5 * time.Millisecond) {
+	dir := t.TempDir()
+	s := onDisk(t, dir)(store.Options{AssetLifetime: time.Millisecond, SweepInterval: 5 * time.Millisecond})
+	testkit.Must(putAsset(s, alice, "png"))
+	for deadline := time.Now().Add(time.Minute); len(testkit.Must(filepath.Glob(dir+"/owners/*/*/assets/*"))) > 0; time.Sleep(5 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatal("the asset was never swept")
 		}
 	}
 }
 
-func TestSessionTakesOnlyItsUnusedFrames(t *testing.T) {
+func TestOnlyVersionsThatWereReplacedAndNeverFetchedExpire(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, open opener) {
 		s, replica, ctx := open(store.Options{}), open(store.Options{}), t.Context()
-		unused, exported, reported := sessionFrame(t, s), sessionFrame(t, s), sessionFrame(t, s)
-		uploaded := must(putFrame(s, alice, "arrow")).ID
-		check(t, replica.KeepFrame(ctx, alice, exported))
-		must(replica.PutReport(ctx, alice, store.Report{Frames: []store.ReportFrame{{ID: reported}}}, strings.NewReader("html")))
-
-		check(t, s.ReleaseFrames(ctx, alice.Owner, []string{unused, exported, reported, uploaded, "df_unknown"}))
-		wantFault(t, errorOf(s.Frame(ctx, alice, unused)), fault.NotFound, unused)
-		for _, id := range []string{exported, reported, uploaded} {
-			must(frameData(replica, alice, id))
+		put := func(previous store.Asset) store.Asset {
+			return testkit.Must(s.PutFileVersion(ctx, alice, "log.txt", "text/plain", previous.ID, strings.NewReader(tenKB)))
 		}
-		wantObjects(t, s, 7)
+		fetchedFirst := put(store.Asset{})
+		testkit.Must(fetch(replica, fetchedFirst.URL))
+		fetchedLate := put(fetchedFirst)
+		readByID := put(fetchedLate)
+		never := put(readByID)
+		last := put(never)
+
+		s.Advance(59 * time.Minute)
+		check(t, s.Sweep(ctx))
+		testkit.Must(fetch(replica, fetchedLate.URL))
+		testkit.Must(text(replica.OpenAsset(ctx, alice, readByID.ID)))
+		if left := time.Until(testkit.Must(s.Asset(ctx, alice, never.ID)).Expires); left > 61*time.Minute {
+			t.Errorf("a URL promises %s for a version that will expire", left)
+		}
+		s.Advance(2 * time.Minute)
+		wantFault(t, errorOf(fetch(s, never.URL)), fault.NotFound, never.ID)
+		s.Advance(30 * day)
+		check(t, s.Sweep(ctx))
+		var left []string
+		for _, asset := range storetest.List(ctx, replica.Assets, alice) {
+			left = append(left, asset.ID)
+		}
+		if want := []string{last.ID, readByID.ID, fetchedLate.ID, fetchedFirst.ID}; !slices.Equal(left, want) {
+			t.Errorf("left %v, want %v", left, want)
+		}
+		for _, id := range left {
+			check(t, s.DeleteAsset(ctx, alice, id))
+		}
+		wantObjects(t, s, 0)
 	})
 }
 
-func TestUnusedFramesOutlastADeadProcessByAWeek(t *testing.T) {
+func TestSweepMendsTheIndex(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, open opener) {
-		dead, s, ctx := open(store.Options{}), open(store.Options{}), t.Context()
-		abandoned, live := sessionFrame(t, dead), sessionFrame(t, s)
-		check(t, dead.Close())
+		s, ctx := open(store.Options{}), t.Context()
+		unlisted := testkit.Must(putAsset(s, alice, "png"))
+		_, index := s.OwnedKeys(ctx)
+		testkit.Must(putReport(s, alice, "html"))
+		keys, _ := s.OwnedKeys(ctx)
+		check(t, s.Backend().Delete(ctx, index[0], keys[1]))
+		if reports := storetest.List(ctx, s.Reports, alice); len(reports) > 0 {
+			t.Errorf("an entry with no record lists %v", reports)
+		}
 
-		s.Advance(6 * day)
+		s.Advance(2 * time.Hour)
 		check(t, s.Sweep(ctx))
-		must(frameData(s, alice, abandoned))
-		s.Advance(2 * day)
-		check(t, s.Sweep(ctx))
-		wantFault(t, errorOf(s.Frame(ctx, alice, abandoned)), fault.NotFound, abandoned)
-		must(frameData(s, alice, live))
-		wantObjects(t, s, 3)
+		if assets := storetest.List(ctx, s.Assets, alice); len(assets) != 1 || assets[0].ID != unlisted.ID {
+			t.Errorf("listed %v", assets)
+		}
+		wantObjects(t, s, 1)
 	})
 }

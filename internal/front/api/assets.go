@@ -10,8 +10,17 @@ import (
 	"glovebox/internal/store"
 )
 
+type assetList struct {
+	Assets []store.Asset `json:"assets"`
+	Continuation
+}
+
 func (a *API) assetRoutes() []httpkit.Route {
 	return []httpkit.Route{
+		{
+			Pattern: "GET /v1/assets", Handle: a.listAssets,
+			Doc: httpkit.Doc{ID: "listAssets", Summary: "List images and files, newest first", Response: assetList{}, Query: pageParameters},
+		},
 		{
 			Pattern: "GET /v1/assets/{id}", Handle: a.getAsset,
 			Doc: httpkit.Doc{ID: "getAsset", Summary: "Describe an image or file, with a newly signed URL", Response: store.Asset{}},
@@ -21,6 +30,10 @@ func (a *API) assetRoutes() []httpkit.Route {
 			Doc: httpkit.Doc{ID: "deleteAsset", Summary: "Delete an image or file", Status: http.StatusNoContent},
 		},
 	}
+}
+
+func (a *API) listAssets(w http.ResponseWriter, r *http.Request) error {
+	return writeList(w, r, "assets", a.Store.Assets)
 }
 
 func (a *API) getAsset(w http.ResponseWriter, r *http.Request) error {
@@ -43,7 +56,7 @@ func (a *API) ContentDoor() httpkit.Door {
 func (a *API) getContent(w http.ResponseWriter, r *http.Request) error {
 	content, err := a.Store.OpenSigned(r.Context(), r.URL)
 	if err != nil {
-		return err
+		return explainToPerson(w, r, err)
 	}
 	defer content.Close()
 	if content.IsReport {

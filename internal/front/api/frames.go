@@ -55,6 +55,7 @@ type importReply struct {
 
 type frameList struct {
 	Frames []store.Frame `json:"frames"`
+	Continuation
 }
 
 func (a *API) frameRoutes() []httpkit.Route {
@@ -65,7 +66,7 @@ func (a *API) frameRoutes() []httpkit.Route {
 			Query: importParameters,
 		}},
 		{Pattern: "GET /v1/frames", Handle: a.listFrames, Doc: httpkit.Doc{
-			ID: "listFrames", Summary: "List frames, newest first", Response: frameList{},
+			ID: "listFrames", Summary: "List frames, newest first", Response: frameList{}, Query: pageParameters,
 		}},
 		{Pattern: "GET /v1/frames/{id}", Handle: a.exportFrame, Doc: httpkit.Doc{
 			ID: "getFrame", Summary: "Download a frame", Response: httpkit.Media("*/*"),
@@ -123,11 +124,7 @@ func (a *API) importFrames(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (a *API) listFrames(w http.ResponseWriter, r *http.Request) error {
-	frames, err := a.Store.Frames(r.Context(), callerOf(r))
-	if err != nil {
-		return err
-	}
-	return httpkit.WriteJSON(w, http.StatusOK, frameList{append([]store.Frame{}, frames...)})
+	return writeList(w, r, "frames", a.Store.Frames)
 }
 
 func (a *API) exportFrame(w http.ResponseWriter, r *http.Request) error {
@@ -146,7 +143,11 @@ func (a *API) exportFrame(w http.ResponseWriter, r *http.Request) error {
 		}
 	}
 	file, err := a.openExport(r.Context(), callerOf(r), id, export)
-	if err != nil {
+	if fault.KindOf(err) == fault.StorageFull {
+		// With no room for the file, the sandbox writes straight to the client.
+		describeUntrusted(w, id+"."+export.Format, mimeType)
+		return a.Engine.ExportFrame(r.Context(), callerOf(r), id, export, w)
+	} else if err != nil {
 		return err
 	}
 	defer file.Close()
@@ -159,14 +160,7 @@ func (a *API) exportFrame(w http.ResponseWriter, r *http.Request) error {
 // and a failure is a problem and not half a table.
 func (a *API) openExport(ctx context.Context, c store.Caller, id string, export engine.Export) (io.ReadSeekCloser, error) {
 	if export == (engine.Export{Format: "arrow"}) {
-		if err := a.Store.KeepFrame(ctx, c, id); err != nil {
-			return nil, err
-		}
-		path, err := a.Store.FramePath(ctx, c, id)
-		if err != nil {
-			return nil, err
-		}
-		return os.Open(path)
+		return a.Store.OpenFrame(ctx, c, id)
 	}
 	staged, err := a.Store.Stage()
 	if err != nil {

@@ -37,6 +37,7 @@ type ReportReply struct {
 
 type reportList struct {
 	Reports []store.Report `json:"reports" doc:"Newest first."`
+	Continuation
 }
 
 func (a *API) reportRoutes() []httpkit.Route {
@@ -50,7 +51,7 @@ func (a *API) reportRoutes() []httpkit.Route {
 		},
 		{
 			Pattern: "GET /v1/reports", Handle: a.listReports,
-			Doc: httpkit.Doc{ID: "listReports", Summary: "List the reports", Response: reportList{}},
+			Doc: httpkit.Doc{ID: "listReports", Summary: "List the reports", Response: reportList{}, Query: pageParameters},
 		},
 		{
 			Pattern: "GET /v1/reports/{id}", Handle: a.getReport,
@@ -82,11 +83,7 @@ func (a *API) createReport(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (a *API) listReports(w http.ResponseWriter, r *http.Request) error {
-	reports, err := a.Store.Reports(r.Context(), callerOf(r))
-	if err != nil {
-		return err
-	}
-	return httpkit.WriteJSON(w, http.StatusOK, reportList{append([]store.Report{}, reports...)})
+	return writeList(w, r, "reports", a.Store.Reports)
 }
 
 func (a *API) getReport(w http.ResponseWriter, r *http.Request) error {

@@ -46,7 +46,7 @@ func TestReports(t *testing.T) {
 		other := s.With("X-Glovebox-Tenant", "other")
 		other.Post(t, "/v1/reports", map[string]any{"code": takingsReport, "frames": frames}).Want(t, http.StatusUnprocessableEntity, "no frame")
 		other.Get(t, path).Want(t, http.StatusNotFound)
-		other.Get(t, "/v1/reports").Want(t, http.StatusOK, `{"reports":[]}`)
+		other.Get(t, "/v1/reports").Want(t, http.StatusOK, `{"reports":[],"next_cursor":null}`)
 	})
 
 	t.Run("at its URL, even the shell has no origin", func(t *testing.T) {

@@ -20,7 +20,8 @@ func (a *API) deleteTenant(w http.ResponseWriter, r *http.Request) error {
 		return fault.Forbidden.Errorf("one tenant can't remove another: send no %s header, or that tenant's", httpkit.TenantHeader)
 	}
 	owner.Tenant = tenant
-	// Sessions go first, everywhere, so that none stores something afterwards.
+	// Sessions go first, everywhere, so that none stores something afterwards. The
+	// store refuses the writes of other requests that are still in progress.
 	a.EndWorkspaces(owner)
 	a.Engine.CloseSessions(owner)
 	if _, err := a.AskPeers(r); err != nil {

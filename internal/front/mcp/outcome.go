@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+	"time"
 
 	"glovebox/internal/agent"
 	"glovebox/internal/engine"
@@ -23,14 +24,16 @@ type outcome struct {
 	Frames    []frameName   `json:"frames,omitempty"`
 	ReportID  string        `json:"report_id,omitempty"`
 	ReportURL string        `json:"report_url,omitempty"`
+	Expires   time.Time     `json:"expires_at,omitzero" doc:"Of the images' and the report's URLs."`
 	Saved     []string      `json:"saved,omitempty" doc:"The copies in the folder for charts and reports."`
 
 	images []engine.Image
 }
 
 type link struct {
-	Name string `json:"name"`
-	URL  string `json:"url"`
+	Name    string    `json:"name"`
+	URL     string    `json:"url"`
+	Expires time.Time `json:"expires_at"`
 }
 
 type frameName struct {
@@ -64,18 +67,18 @@ func (s *Server) call(ctx context.Context, w *agent.Workspace, tool agent.Tool, 
 		o.Status, o.images = e.Status, e.Images
 		for _, image := range e.Images {
 			o.ImageURLs, notes = append(o.ImageURLs, image.URL), append(notes, "Image: "+image.URL)
-			o.ImageURL = o.ImageURLs[0]
+			o.ImageURL, o.Expires = o.ImageURLs[0], e.Images[0].Expires
 			if image.SavedAs == "" {
 				saved(s.save("chart.png", bytes.NewReader(image.Content)))
 			}
 		}
 		for _, file := range e.Files {
-			o.Files, notes = append(o.Files, link{file.Name, file.URL}), append(notes, file.Name+": "+file.URL)
+			o.Files, notes = append(o.Files, link{file.Name, file.URL, file.Expires}), append(notes, file.Name+": "+file.URL)
 			saved(s.save(file.Name, bytes.NewReader(file.Content)))
 		}
 	}
 	if r := result.Report; r != nil {
-		o.ReportID, o.ReportURL = r.ID, r.URL
+		o.ReportID, o.ReportURL, o.Expires = r.ID, r.URL, r.Expires
 		saved(s.saveReport(ctx, w.Caller(), r))
 	}
 	if len(notes) > 0 {

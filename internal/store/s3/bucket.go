@@ -3,13 +3,16 @@
 package s3
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
@@ -30,6 +33,9 @@ type Options struct {
 	SessionToken string
 	// UseRole takes credentials from the pod's or the machine's role in place of keys.
 	UseRole bool
+
+	// StallTimeout is how long a request may make no progress. Zero is the default.
+	StallTimeout time.Duration
 }
 
 // Bucket is a store.Backend.
@@ -58,8 +64,14 @@ func New(o Options) (*Bucket, error) {
 	} else if o.AccessKey == "" || o.SecretKey == "" {
 		return nil, errors.New("S3 needs an access key and a secret key, or else a role")
 	}
+	secure := endpoint.Scheme == "https"
+	transport, err := minio.DefaultTransport(secure)
+	if err != nil {
+		return nil, err
+	}
 	client, err := minio.New(endpoint.Host, &minio.Options{
-		Creds: identity, Secure: endpoint.Scheme == "https", Region: o.Region, MaxRetries: maxAttempts,
+		Creds: identity, Secure: secure, Region: o.Region, MaxRetries: maxAttempts,
+		Transport: &stallGuard{next: transport, timeout: cmp.Or(o.StallTimeout, defaultStallTimeout)},
 	})
 	if err != nil {
 		return nil, fmt.Errorf("the S3 endpoint: %w", err)
@@ -78,35 +90,41 @@ func (b *Bucket) String() string {
 // Put implements store.Backend.
 func (b *Bucket) Put(ctx context.Context, files ...store.Upload) error {
 	for _, file := range files {
-		if err := b.upload(ctx, file, minio.PutObjectOptions{}); err != nil {
+		if _, err := b.upload(ctx, file, minio.PutObjectOptions{}); err != nil {
 			return explain(err)
 		}
 	}
 	return nil
 }
 
-// PutOnce implements store.Backend, with a conditional write.
-func (b *Bucket) PutOnce(ctx context.Context, file store.Upload) error {
-	var options minio.PutObjectOptions
-	options.SetMatchETagExcept("*")
-	err := b.upload(ctx, file, options)
+// Replace implements store.Backend. A version is an ETag.
+func (b *Bucket) Replace(ctx context.Context, file store.Upload, expected store.Version) (store.Version, error) {
+	options := minio.PutObjectOptions{DisableMultipart: true}
+	if expected == store.Absent {
+		options.SetMatchETagExcept("*")
+	} else {
+		options.SetMatchETag(string(expected))
+	}
+	stored, err := b.upload(ctx, file, options)
 	// A conflict means that another write of the key is under way, and may yet fail.
 	for try := 1; try < maxAttempts && status(err) == http.StatusConflict; try++ {
-		err = b.upload(ctx, file, options)
+		stored, err = b.upload(ctx, file, options)
 	}
-	switch status(err) {
-	case http.StatusPreconditionFailed:
-		return nil
-	case http.StatusNotImplemented: // some servers refuse the condition, where others ignore it
-		return b.Put(ctx, file)
+	switch {
+	case status(err) == http.StatusPreconditionFailed || minio.ToErrorResponse(err).Code == minio.NoSuchKey:
+		return store.Absent, store.ErrChanged
+	case status(err) == http.StatusNotImplemented:
+		return store.Absent, fault.Unavailable.Errorf("the object storage has no conditional writes: %w", errors.ErrUnsupported)
 	}
-	return explain(err)
+	return store.Version(stored.ETag), explain(err)
 }
 
-func (b *Bucket) upload(ctx context.Context, file store.Upload, options minio.PutObjectOptions) error {
+func (b *Bucket) upload(ctx context.Context, file store.Upload, options minio.PutObjectOptions) (minio.UploadInfo, error) {
 	options.ContentType = "application/octet-stream"
-	_, err := b.client.FPutObject(ctx, b.name, b.prefix+file.Key, file.Path, options)
-	return err
+	if file.Path == "" {
+		return b.client.PutObject(ctx, b.name, b.prefix+file.Key, strings.NewReader(""), 0, options)
+	}
+	return b.client.FPutObject(ctx, b.name, b.prefix+file.Key, file.Path, options)
 }
 
 // Delete implements store.Backend.
@@ -120,29 +138,42 @@ func (b *Bucket) Delete(ctx context.Context, keys ...string) error {
 	return nil
 }
 
+// deleteBatch is few enough objects for a busy server to delete before it seems stalled.
+const deleteBatch = 200
+
 // DeleteAll implements store.Backend.
 func (b *Bucket) DeleteAll(ctx context.Context, prefix string) error {
-	var walkErr error
-	doomed := make(chan minio.ObjectInfo)
-	go func() {
-		defer close(doomed)
-		walkErr = b.Walk(ctx, prefix, func(e store.Entry) error {
-			doomed <- minio.ObjectInfo{Key: b.prefix + e.Key}
+	var batch []minio.ObjectInfo
+	flush := func() error {
+		defer func() { batch = nil }()
+		results, err := b.client.RemoveObjectsWithIter(ctx, b.name, slices.Values(batch), minio.RemoveObjectsOptions{})
+		if err != nil {
+			return explain(err)
+		}
+		for result := range results {
+			err = cmp.Or(err, result.Err)
+		}
+		return cmp.Or(explain(err), ctx.Err())
+	}
+	err := b.Walk(ctx, prefix, "", func(e store.Entry) error {
+		if batch = append(batch, minio.ObjectInfo{Key: b.prefix + e.Key}); len(batch) < deleteBatch {
 			return nil
-		})
-	}()
-	var err error
-	for failure := range b.client.RemoveObjects(ctx, b.name, doomed, minio.RemoveObjectsOptions{}) {
-		err = explain(failure.Err)
+		}
+		return flush()
+	})
+	if err != nil {
+		return err
 	}
-	for range doomed { //nolint:revive // lets the walk end if the removal gave up
-	}
-	return errors.Join(walkErr, err, ctx.Err())
+	return flush()
 }
 
 // Walk implements store.Backend.
-func (b *Bucket) Walk(ctx context.Context, prefix string, visit func(store.Entry) error) error {
-	for object := range b.client.ListObjectsIter(ctx, b.name, minio.ListObjectsOptions{Prefix: b.prefix + prefix, Recursive: true}) {
+func (b *Bucket) Walk(ctx context.Context, prefix, after string, visit func(store.Entry) error) error {
+	options := minio.ListObjectsOptions{Prefix: b.prefix + prefix, Recursive: true}
+	if after != "" {
+		options.StartAfter = b.prefix + after
+	}
+	for object := range b.client.ListObjectsIter(ctx, b.name, options) {
 		if object.Err != nil {
 			return explain(object.Err)
 		}
@@ -152,19 +183,4 @@ func (b *Bucket) Walk(ctx context.Context, prefix string, visit func(store.Entry
 		}
 	}
 	return ctx.Err()
-}
-
-func status(err error) int { return minio.ToErrorResponse(err).StatusCode }
-
-// explain gives an error the kind that callers know it by.
-func explain(err error) error {
-	switch code := minio.ToErrorResponse(err).Code; {
-	case err == nil || errors.Is(err, context.Canceled):
-		return err
-	case code == minio.NoSuchKey:
-		return fs.ErrNotExist
-	case status(err) == http.StatusInsufficientStorage || strings.Contains(code, "QuotaExceeded"):
-		return fault.StorageFull.Errorf("the object storage is full, so this was not stored: %w", err)
-	}
-	return fault.Unavailable.Errorf("the object storage failed: %w", err)
 }

@@ -6,6 +6,8 @@ import (
 	"io"
 
 	"github.com/minio/minio-go/v7"
+
+	"glovebox/internal/store"
 )
 
 // Open implements store.Backend. Reading an object from its start takes one request.
@@ -25,6 +27,23 @@ func (b *Bucket) Open(ctx context.Context, key string) (io.ReadSeekCloser, int64
 		return nil, 0, err
 	}
 	return &object{get: get, size: size, body: body}, size, nil
+}
+
+// Read implements store.Backend.
+func (b *Bucket) Read(ctx context.Context, key string) ([]byte, store.Version, error) {
+	body, info, _, err := minio.Core{Client: b.client}.GetObject(ctx, b.name, b.prefix+key, minio.GetObjectOptions{})
+	if err != nil {
+		return nil, store.Absent, explain(err)
+	}
+	defer body.Close()
+	content, err := io.ReadAll(body)
+	return content, store.Version(info.ETag), explain(err)
+}
+
+// Stat implements store.Backend.
+func (b *Bucket) Stat(ctx context.Context, key string) (int64, error) {
+	info, err := b.client.StatObject(ctx, b.name, b.prefix+key, minio.StatObjectOptions{})
+	return info.Size, explain(err)
 }
 
 // object seeks for free, and asks for a range only when a read is not where the last one ended.
