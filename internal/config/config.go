@@ -46,9 +46,11 @@ type Config struct {
 	Shutdown Shutdown `toml:"shutdown"`
 	Cluster  Cluster  `toml:"cluster"`
 
-	dir       string // the file's
+	dir       string // the directory of the file
 	getenv    func(string) string
 	addresses []string // from a flag or the environment
+	// strayVariables begin with GLOVEBOX_, and resemble no setting.
+	strayVariables []string
 }
 
 // Default returns the settings that hold until the operator says otherwise.
@@ -76,14 +78,18 @@ func Load(path string) (*Config, error) {
 	if path == "" {
 		path = userFile()
 	}
-	if path == "" {
-		return Parse("", nil, os.Getenv)
+	var text []byte
+	if path != "" {
+		var err error
+		if text, err = os.ReadFile(path); err != nil {
+			return nil, fmt.Errorf("can't read the configuration: %w", err)
+		}
 	}
-	text, err := os.ReadFile(path)
+	c, err := Parse(path, text, os.Getenv)
 	if err != nil {
-		return nil, fmt.Errorf("can't read the configuration: %w", err)
+		return nil, err
 	}
-	return Parse(path, text, os.Getenv)
+	return c, c.checkVariables(os.Environ())
 }
 
 func userFile() string {
@@ -141,7 +147,7 @@ func explain(path string, err error) error {
 		var each []error
 		for _, key := range unknown.Errors {
 			line, _ := key.Position()
-			each = append(each, fmt.Errorf("%s:%d: unknown setting %s; docs/configuration.md lists them", path, line, strings.Join(key.Key(), ".")))
+			each = append(each, fmt.Errorf("%s:%d: unknown setting %s%s", path, line, strings.Join(key.Key(), "."), suggestKey(key.Key())))
 		}
 		return errors.Join(each...)
 	}

@@ -102,8 +102,16 @@ func TestKeys(t *testing.T) {
 
 func TestMistakesAreNamed(t *testing.T) {
 	for _, c := range [][]string{
-		{"config.toml:3: unknown setting limits.timout", "\n[limits]\ntimout = '1s'"},
-		{"config.toml:1: unknown setting colour", "colour = 1"},
+		{"config.toml:3: unknown setting limits.timout; did you mean limits.timeout?", "\n[limits]\ntimout = '1s'"},
+		{"config.toml:1: unknown setting colour; docs/configuration.md lists them", "colour = 1"},
+		{"did you mean policy or mcp.policy?", "[limits]\npolicy = 'strict'"},
+		{"did you mean limits?", "[limts]\ntimeout = '1s'"},
+		{"did you mean storage.s3?", "[s3]\nbucket = 'b'"},
+		{"did you mean allow_hosts?", "allowed_hosts = []"},
+		{"did you mean data_dir?", "data-dir = 'd'"},
+		{"did you mean keys.Anna.key_env?", "[keys.Anna]\nkey_evn = 'K'"},
+		{"did you mean listen.routes?", "[[listen]]\nroute = ['api']"},
+		{"did you mean datasources.shop.url?", "[datasources.shop]\nuri = 'sqlite:x'"},
 		{"config.toml:1", "policy = "},
 		{"config.toml:2: limits.processes: expected an integer", "[limits]\nprocesses = 'many'"},
 		{"not a duration", "[limits]\ntimeout = 30"},

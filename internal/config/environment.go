@@ -11,6 +11,8 @@ import (
 	"unicode"
 )
 
+const variablePrefix = "GLOVEBOX_"
+
 func (c *Config) readEnvironment() error {
 	if err := c.RAGFlow.readOwnVariables(c.getenv); err != nil {
 		return err
@@ -27,7 +29,7 @@ func (c *Config) readEnvironment() error {
 }
 
 func variableOf(key string) string {
-	return "GLOVEBOX_" + strings.ToUpper(strings.ReplaceAll(key, ".", "_"))
+	return variablePrefix + strings.ToUpper(strings.ReplaceAll(key, ".", "_"))
 }
 
 // plainSettings yields, by its dotted key, each setting that one line of text can give.

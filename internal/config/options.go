@@ -33,6 +33,9 @@ func (c *Config) Options() (o server.Options, err error) {
 	if o.Logger, err = c.Log.logger(os.Stderr); err != nil {
 		return o, err
 	}
+	if len(c.strayVariables) > 0 {
+		o.Logger.Warn("these variables are no settings, and have no effect; docs/configuration.md lists those that are", "names", c.strayVariables)
+	}
 	if o.MCP, err = c.mcp(); err != nil {
 		return o, err
 	}
