@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"glovebox/internal/fault"
+	"glovebox/internal/testkit"
 )
 
 func TestAdditionsReachARunningServer(t *testing.T) {
@@ -26,14 +27,14 @@ func TestAdditionsReachARunningServer(t *testing.T) {
 		{NPM, "in-house@1", "1.0.0", "in-house/sub"},
 	} {
 		want := Package{"in-house", c.version}
-		if got := must(operator.Add(t.Context(), c.ecosystem, c.requirement))(t); got != want {
+		if got := testkit.Must(operator.Add(t.Context(), c.ecosystem, c.requirement)); got != want {
 			t.Errorf("adding %s gave %v", c.requirement, got)
 		}
 		paths := server.Added(c.ecosystem)
-		if required := must(server.Require(t.Context(), c.ecosystem, c.imports))(t); len(paths) != 1 || !slices.Equal(paths, required) {
+		if required := testkit.Must(server.Require(t.Context(), c.ecosystem, c.imports)); len(paths) != 1 || !slices.Equal(paths, required) {
 			t.Errorf("after adding %s, Added is %v and Require is %v", c.requirement, paths, required)
 		}
-		if !slices.Contains(must(server.List(c.ecosystem))(t), Listing{want, c.ecosystem, SourceAdded}) {
+		if !slices.Contains(testkit.Must(server.List(c.ecosystem)), Listing{want, c.ecosystem, SourceAdded}) {
 			t.Errorf("%s is not listed", c.requirement)
 		}
 	}
@@ -53,11 +54,11 @@ func TestAdditionsReachARunningServer(t *testing.T) {
 func TestAdditionSurvivesANewRuntime(t *testing.T) {
 	tools := private(t, Options{})
 	serveIndex(t).publishWheel("in-house", "1.0", files{"house.py": ""})
-	must(tools.Add(t.Context(), PyPI, "in-house"))(t)
+	testkit.Must(tools.Add(t.Context(), PyPI, "in-house"))
 	overlay := tools.onHost(tools.Added(PyPI)[0])
 	check(t, os.RemoveAll(filepath.Dir(overlay))) // a new runtime starts with no overlays
 
-	must(tools.Require(t.Context(), PyPI, "house"))(t)
+	testkit.Must(tools.Require(t.Context(), PyPI, "house"))
 	if !exists(filepath.Join(overlay, "house.py")) || len(tools.Added(PyPI)) != 1 {
 		t.Errorf("got %v", tools.Added(PyPI))
 	}

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"glovebox/internal/fault"
+	"glovebox/internal/testkit"
 )
 
 func fillWhole(dir string) error { return os.WriteFile(filepath.Join(dir, "whole"), nil, 0o644) }
@@ -43,8 +44,8 @@ func TestConcurrentBuildsFillOnce(t *testing.T) {
 
 func TestEachKeyHasItsOwnDirectory(t *testing.T) {
 	tools := New(Options{CacheDir: t.TempDir()})
-	first := must(tools.Build(t.Context(), "thing", "1", fillWhole))(t)
-	if second := must(tools.Build(t.Context(), "thing", "../2", fillWhole))(t); second == first || filepath.Dir(second) != tools.CacheDir() {
+	first := testkit.Must(tools.Build(t.Context(), "thing", "1", fillWhole))
+	if second := testkit.Must(tools.Build(t.Context(), "thing", "../2", fillWhole)); second == first || filepath.Dir(second) != tools.CacheDir() {
 		t.Errorf("got %s and %s", first, second)
 	}
 }
@@ -63,12 +64,12 @@ func TestFailedBuildLeavesNothing(t *testing.T) {
 
 func TestKilledBuildIsRedone(t *testing.T) {
 	tools := New(Options{CacheDir: t.TempDir()})
-	child := exec.CommandContext(t.Context(), must(os.Executable())(t))
+	child := exec.CommandContext(t.Context(), testkit.Must(os.Executable()))
 	child.Env = append(os.Environ(), stuckInstall+"="+tools.CacheDir())
-	defer must(child.StdinPipe())(t).Close()
-	output := must(child.StdoutPipe())(t)
+	defer testkit.Must(child.StdinPipe()).Close()
+	output := testkit.Must(child.StdoutPipe())
 	check(t, child.Start())
-	must(bufio.NewReader(output).ReadString('\n'))(t)
+	testkit.Must(bufio.NewReader(output).ReadString('\n'))
 
 	impatient, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
 	defer cancel()
@@ -78,7 +79,7 @@ func TestKilledBuildIsRedone(t *testing.T) {
 
 	check(t, child.Process.Kill())
 	_ = child.Wait()
-	dir := must(tools.Build(t.Context(), "thing", "1", fillWhole))(t)
+	dir := testkit.Must(tools.Build(t.Context(), "thing", "1", fillWhole))
 	if got := append(names(dir), names(tools.path("staging"))...); !slices.Equal(got, []string{"whole"}) {
 		t.Errorf("the directory and the staging area hold %v", got)
 	}
@@ -98,7 +99,7 @@ func TestBuildIsReadableUnderAnyUmask(t *testing.T) {
 		syscall.Umask(before)
 		check(t, err)
 		for name, want := range map[string]fs.FileMode{"../..": 0o755, "..": 0o755, ".": 0o755, "sub": 0o755, "sub/data": 0o644, "program": 0o755} {
-			if got := must(os.Stat(filepath.Join(dir, name)))(t).Mode().Perm(); got != want {
+			if got := testkit.Must(os.Stat(filepath.Join(dir, name))).Mode().Perm(); got != want {
 				t.Errorf("under umask %o, %s has mode %o, want %o", umask, name, got, want)
 			}
 		}

@@ -14,15 +14,19 @@ import (
 	"time"
 )
 
+const maxErrorLines = 12
+
 // command is one run of an installer or of a host interpreter.
 type command struct {
 	argv  []string
 	dir   string
 	env   []string // added to the server's own
 	stdin string
+	// cause picks what matters from the errors of a command that failed. The default is their end.
+	cause func(stderr string) string
 }
 
-// run returns the command's output, or an error that ends with its last words.
+// run returns the command's output, or an error that ends with what it gave as the cause.
 func (c command) run(ctx context.Context) ([]byte, error) {
 	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, c.argv[0], c.argv[1:]...)
@@ -42,7 +46,11 @@ func (c command) run(ctx context.Context) ([]byte, error) {
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
-		return nil, fmt.Errorf("%s: %w%s", filepath.Base(c.argv[0]), err, lastLines(stderr.String(), 12))
+		text := stderr.String()
+		if c.cause != nil {
+			text = c.cause(text)
+		}
+		return nil, fmt.Errorf("%s: %w%s", filepath.Base(c.argv[0]), err, lastLines(text, maxErrorLines))
 	}
 	return stdout.Bytes(), nil
 }

@@ -16,6 +16,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"glovebox/internal/testkit"
 )
 
 type files = map[string]string
@@ -112,7 +114,7 @@ func wheel(t *testing.T, project, version string, contents files, requires ...st
 	var buffer bytes.Buffer
 	archive := zip.NewWriter(&buffer)
 	for name, text := range all {
-		must(must(archive.Create(name))(t).Write([]byte(text)))(t)
+		testkit.Must(testkit.Must(archive.Create(name)).Write([]byte(text)))
 	}
 	check(t, archive.Close())
 	return buffer.Bytes()
@@ -124,7 +126,7 @@ func tarball(t *testing.T, root string, contents files) []byte {
 	archive := tar.NewWriter(compressor)
 	for name, text := range contents {
 		check(t, archive.WriteHeader(&tar.Header{Name: root + "/" + name, Mode: 0o644, Size: int64(len(text))}))
-		must(archive.Write([]byte(text)))(t)
+		testkit.Must(archive.Write([]byte(text)))
 	}
 	check(t, archive.Close())
 	check(t, compressor.Close())
@@ -135,12 +137,12 @@ func tarball(t *testing.T, root string, contents files) []byte {
 func (x *index) publishNPM(name string, fields map[string]any) string {
 	manifest := map[string]any{"name": name, "version": "1.0.0"}
 	maps.Copy(manifest, fields)
-	data := tarball(x.t, "package", files{"package.json": string(must(json.Marshal(manifest))(x.t)), "index.js": ""})
+	data := tarball(x.t, "package", files{"package.json": string(testkit.Must(json.Marshal(manifest))), "index.js": ""})
 	path, sum := "/npm/"+name+"/-/package-1.0.0.tgz", sha512.Sum512(data)
 	manifest["dist"] = files{"tarball": x.url + path, "integrity": "sha512-" + base64.StdEncoding.EncodeToString(sum[:])}
 	x.put(path, data)
-	x.put("/npm/"+name, must(json.Marshal(map[string]any{
+	x.put("/npm/"+name, testkit.Must(json.Marshal(map[string]any{
 		"name": name, "dist-tags": files{"latest": "1.0.0"}, "versions": map[string]any{"1.0.0": manifest},
-	}))(x.t))
+	})))
 	return path
 }

@@ -9,6 +9,7 @@ import (
 
 	"glovebox/internal/fault"
 	"glovebox/internal/jail"
+	"glovebox/internal/testkit"
 )
 
 // pretendPython writes a script that describes itself as Python would.
@@ -18,16 +19,16 @@ func pretendPython(t *testing.T, path, version string) string {
 }
 
 func TestShimIsSeenThroughOnce(t *testing.T) {
-	python := must(shared.Python(t.Context()))(t).host
+	python := testkit.Must(shared.Python(t.Context())).host
 	shims, cache := t.TempDir(), t.TempDir()
 	write(t, filepath.Join(shims, "python3"), fmt.Sprintf("#!/bin/sh\necho run >> %s/runs\nexec %s \"$@\"\n", shims, python.Executable), 0o755)
 	t.Setenv("PATH", shims)
 	for range 2 {
-		if found := must(New(Options{CacheDir: cache}).locate(t.Context(), hostPython, ""))(t); found.Executable != python.Executable {
+		if found := testkit.Must(New(Options{CacheDir: cache}).locate(t.Context(), hostPython, "")); found.Executable != python.Executable {
 			t.Errorf("found %s, want %s", found.Executable, python.Executable)
 		}
 	}
-	if runs := string(must(os.ReadFile(filepath.Join(shims, "runs")))(t)); runs != "run\n" {
+	if runs := string(testkit.Must(os.ReadFile(filepath.Join(shims, "runs")))); runs != "run\n" {
 		t.Errorf("the shim's log is %q", runs)
 	}
 }
@@ -48,7 +49,7 @@ func TestUnfitInterpretersArePassedOver(t *testing.T) {
 
 	want := pretendPython(t, filepath.Join(fit, "python3.12"), "3.12.1")
 	t.Setenv("PATH", old+":"+broken+":"+fit)
-	if found := must(tools.locate(t.Context(), hostPython, ""))(t); found.Executable != want {
+	if found := testkit.Must(tools.locate(t.Context(), hostPython, "")); found.Executable != want {
 		t.Errorf("found %s, want %s", found.Executable, want)
 	}
 }
@@ -57,7 +58,7 @@ func TestUpgradedInterpreterIsAskedAgain(t *testing.T) {
 	tools, path := New(Options{CacheDir: t.TempDir()}), filepath.Join(t.TempDir(), "python3")
 	var keys []string
 	for _, version := range []string{"3.12.9", "3.12.10", "3.13.0"} {
-		found := must(tools.locate(t.Context(), hostPython, pretendPython(t, path, version)))(t)
+		found := testkit.Must(tools.locate(t.Context(), hostPython, pretendPython(t, path, version)))
 		if found.Version != version {
 			t.Errorf("found %s, want %s", found.Version, version)
 		}
@@ -70,13 +71,13 @@ func TestUpgradedInterpreterIsAskedAgain(t *testing.T) {
 
 // The prefix is laid out as conda's are, with much in it that Python doesn't need.
 func TestBindsShowOnlyWhatTheInterpreterLoads(t *testing.T) {
-	prefix := must(filepath.EvalSymlinks(t.TempDir()))(t)
+	prefix := testkit.Must(filepath.EvalSymlinks(t.TempDir()))
 	at := func(name string) string { return filepath.Join(prefix, name) }
 	write(t, at("lib/python3/site-packages/private.py"), "", 0o644)
 	source := write(t, at("bin/empty.c"), "int main(void) { return 0; }", 0o644)
 	compile := func(output string, flags ...string) {
 		argv := append([]string{"cc", source, "-o", at(output), "-L", at("lib"), "-Wl,--no-as-needed"}, flags...)
-		must(command{argv: argv}.run(t.Context()))(t)
+		testkit.Must(command{argv: argv}.run(t.Context()))
 	}
 	for _, library := range []string{"libunused.so", "libpython.so", "libdeep.so.1.2"} {
 		compile("lib/"+library, "-shared")

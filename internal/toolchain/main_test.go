@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"glovebox/internal/fault"
+	"glovebox/internal/testkit"
 )
 
 // shared is the cache that all tests use, so that the runtimes are installed once.
@@ -40,12 +41,15 @@ func TestMain(m *testing.M) {
 // Call it before pointing the installers at an index of the test's own.
 func private(t *testing.T, o Options) *Toolchain {
 	t.Helper()
-	o.CacheDir, o.Python, o.Node = t.TempDir(), shared.options.Python, shared.options.Node
-	uv := must(shared.findUV(t.Context(), readIndexSettings()))(t)
+	// Behind a symbolic link, as a cache on another disk often is.
+	link := filepath.Join(t.TempDir(), "cache")
+	check(t, os.Symlink(t.TempDir(), link))
+	o.CacheDir, o.Python, o.Node = link, shared.options.Python, shared.options.Node
+	uv := testkit.Must(shared.findUV(t.Context(), readIndexSettings()))
 	for _, dir := range []string{
-		must(shared.Python(t.Context()))(t).dir,
-		must(shared.Node(t.Context()))(t).dir,
-		must(shared.Pyodide(t.Context()))(t).dir,
+		testkit.Must(shared.Python(t.Context())).dir,
+		testkit.Must(shared.Node(t.Context())).dir,
+		testkit.Must(shared.Pyodide(t.Context())).dir,
 		shared.path("hosts"),
 		filepath.Dir(uv),
 	} {
@@ -97,14 +101,6 @@ func check(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
-	}
-}
-
-func must[T any](value T, err error) func(*testing.T) T {
-	return func(t *testing.T) T {
-		t.Helper()
-		check(t, err)
-		return value
 	}
 }
 

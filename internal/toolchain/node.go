@@ -9,7 +9,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -97,6 +99,10 @@ func (t *Toolchain) npm(ctx context.Context, dir string, args ...string) error {
 	if err != nil {
 		return err
 	}
+	// npm takes a prefix behind a symbolic link for a linked package, which no lock file has.
+	if dir, err = filepath.EvalSymlinks(dir); err != nil {
+		return err
+	}
 	bin := filepath.Dir(host.Executable)
 	npm := filepath.Join(bin, "npm")
 	if !exists(npm) {
@@ -118,10 +124,27 @@ func (t *Toolchain) npm(ctx context.Context, dir string, args ...string) error {
 			npm, "--prefix", dir, "--ignore-scripts", "--no-global", "--package-lock", "--install-strategy=hoisted",
 			"--no-audit", "--no-fund", "--no-update-notifier", "--loglevel=error",
 		}, args),
-		dir: dir,
-		env: env,
+		dir:   dir,
+		env:   env,
+		cause: npmCause,
 	}.run(ctx)
 	return err
+}
+
+var npmLabel = regexp.MustCompile(`(?m)^npm (error|ERR!) ?`)
+
+// npmCause keeps the start of npm's errors. Its usage text and the path of its log come after that.
+func npmCause(stderr string) string {
+	if at := npmLabel.FindStringIndex(stderr); at != nil {
+		stderr = stderr[at[0]:]
+	}
+	text := npmLabel.ReplaceAllString(stderr, "")
+	text, _, _ = strings.Cut(text, "A complete log of this run")
+	if before, _, found := strings.Cut(text, "\n\nUsage:"); found {
+		text = before[:max(0, strings.LastIndex(before, "\n\n"))] // without the command's summary
+	}
+	lines := slices.DeleteFunc(strings.Split(text, "\n"), func(line string) bool { return strings.TrimSpace(line) == "" })
+	return strings.Join(lines[:min(len(lines), maxErrorLines)], "\n")
 }
 
 // hasWritableHome is false for many service accounts.

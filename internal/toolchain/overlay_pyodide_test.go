@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"glovebox/internal/fault"
+	"glovebox/internal/testkit"
 )
 
 // smallDistribution has a compiled package that needs a library, at place.
@@ -36,11 +37,11 @@ func TestPureWheelTakesItsDependenciesFromTheDistribution(t *testing.T) {
 		x.put("/full/"+name, []byte(text))
 	}
 
-	paths := must(tools.installForPyodide(t.Context(), d, offer{Name: "pure", Requirement: "pure"}))(t)
+	paths := testkit.Must(tools.installForPyodide(t.Context(), d, offer{Name: "pure", Requirement: "pure"}))
 	if len(paths) != 3 {
 		t.Fatalf("got %v", paths)
 	}
-	got := append([]string{string(must(os.ReadFile(paths[0]))(t)), string(must(os.ReadFile(paths[1]))(t))}, modules(paths[2])...)
+	got := append([]string{string(testkit.Must(os.ReadFile(paths[0]))), string(testkit.Must(os.ReadFile(paths[1])))}, modules(paths[2])...)
 	if want := []string{"library", "wheel", "helper", "pure"}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
@@ -57,7 +58,7 @@ func TestDistributionIsCheckedAgainstItsLock(t *testing.T) {
 	folder := t.TempDir()
 	tools := private(t, Options{PyodideURL: folder})
 	x := serveIndex(t)
-	packages := must(tools.distribution(t.Context()))(t).Packages
+	packages := testkit.Must(tools.distribution(t.Context())).Packages
 
 	write(t, filepath.Join(folder, packages["six"].FileName), "something else", 0o644)
 	_, err := tools.Require(t.Context(), Pyodide, "six")
@@ -73,10 +74,10 @@ func TestDistributionIsCheckedAgainstItsLock(t *testing.T) {
 func TestIndexStandsInForAnUnreachableDistribution(t *testing.T) {
 	tools := private(t, Options{})
 	x := serveIndex(t)
-	version := must(tools.distribution(t.Context()))(t).Packages["six"].Version
+	version := testkit.Must(tools.distribution(t.Context())).Packages["six"].Version
 	x.publishWheel("six", version, files{"six.py": ""})
 	x.publishWheel("six", "99.0", files{"six.py": ""})
-	overlay := tools.onHost(must(tools.Require(t.Context(), Pyodide, "six"))(t)[0])
+	overlay := tools.onHost(testkit.Must(tools.Require(t.Context(), Pyodide, "six"))[0])
 	if got := installedVersion(PyPI, overlay, "six"); got != version {
 		t.Errorf("got six %q, want %s", got, version)
 	}

@@ -3,6 +3,7 @@ package toolchain
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"glovebox/internal/fault"
+	"glovebox/internal/testkit"
 )
 
 func TestOnlyListedNamesAreFetched(t *testing.T) {
@@ -45,7 +47,7 @@ func TestOnlyListedNamesAreFetched(t *testing.T) {
 	}
 	for ecosystem, base := range map[Ecosystem][]string{PyPI: {"pandas", "scikit_learn", "sklearn", "PIL", "Pillow"}, NPM: {"lodash", "lodash/fp"}} {
 		for _, name := range base {
-			if paths := must(tools.Require(t.Context(), ecosystem, name))(t); len(paths) > 0 {
+			if paths := testkit.Must(tools.Require(t.Context(), ecosystem, name)); len(paths) > 0 {
 				t.Errorf("%s is in the base, but got %v", name, paths)
 			}
 		}
@@ -56,7 +58,7 @@ func TestOnlyListedNamesAreFetched(t *testing.T) {
 }
 
 func TestShippedListsMapImportNames(t *testing.T) {
-	offers := must(OnDemand{Python: []string{"PyYAML==6.0.1:yaml"}}.offers(PyPI))(t)
+	offers := testkit.Must(OnDemand{Python: []string{"PyYAML==6.0.1:yaml"}}.offers(PyPI))
 	for name, want := range map[string]string{
 		"bs4": "beautifulsoup4", "cv2": "opencv-python-headless", "skimage.filters": "scikit-image",
 		"more_itertools": "more-itertools", "networkx.algorithms": "networkx", "yaml": "pyyaml==6.0.1",
@@ -65,7 +67,7 @@ func TestShippedListsMapImportNames(t *testing.T) {
 			t.Errorf("%s gives %q, want %q", name, got.Requirement, want)
 		}
 	}
-	if _, found := findOffer(NPM, must(OnDemand{}.offers(NPM))(t), "decimal.js"); !found {
+	if _, found := findOffer(NPM, testkit.Must(OnDemand{}.offers(NPM)), "decimal.js"); !found {
 		t.Error("decimal.js is not on offer")
 	}
 	wantFault(t, OnDemand{Python: []string{"https://host.example/a"}}.Validate(), fault.Invalid, "the on-demand list")
@@ -73,26 +75,26 @@ func TestShippedListsMapImportNames(t *testing.T) {
 
 func TestPythonOverlayIsLockedAndCached(t *testing.T) {
 	tools := private(t, Options{OnDemand: OnDemand{Python: []string{"shiny-tool:shine"}}})
-	numpy := installedVersion(PyPI, sitePackages(tools.installedDir("python"), must(tools.Python(t.Context()))(t).host), "numpy")
+	numpy := installedVersion(PyPI, sitePackages(tools.installedDir("python"), testkit.Must(tools.Python(t.Context())).host), "numpy")
 	x := serveIndex(t)
 	x.publishWheel("shiny-tool", "1.0", files{"shine/__init__.py": ""}, "helper", "numpy")
 	x.publishWheel("helper", "2.0", files{"helper.py": ""})
 	x.publishWheel("numpy", numpy, files{"numpy/__init__.py": ""})
 	x.publishWheel("numpy", "99.0", files{"numpy/__init__.py": ""})
 
-	paths := must(tools.Require(t.Context(), PyPI, "shine"))(t)
+	paths := testkit.Must(tools.Require(t.Context(), PyPI, "shine"))
 	overlay := tools.onHost(paths[0])
 	if got := modules(overlay); !slices.Equal(got, []string{"helper", "shine"}) {
 		t.Errorf("the overlay has %v", got)
 	}
-	must(readMatch(overlay, "shine/__pycache__/*.pyc"))(t)
-	lock := string(must(os.ReadFile(filepath.Join(overlay, overlayLock)))(t))
+	testkit.Must(readMatch(overlay, "shine/__pycache__/*.pyc"))
+	lock := string(testkit.Must(os.ReadFile(filepath.Join(overlay, overlayLock))))
 	if strings.Count(lock, "--hash=sha256:") != 2 || !strings.Contains(lock, "helper==2.0") || strings.Contains(lock, x.url) {
 		t.Errorf("the lock is:\n%s", lock)
 	}
 
 	x.asked()
-	if again := must(New(tools.options).Require(t.Context(), PyPI, "Shiny_Tool"))(t); !slices.Equal(again, paths) || len(x.asked()) > 0 {
+	if again := testkit.Must(New(tools.options).Require(t.Context(), PyPI, "Shiny_Tool")); !slices.Equal(again, paths) || len(x.asked()) > 0 {
 		t.Errorf("the second time, got %v for %v, or the index was asked", again, paths)
 	}
 }
@@ -105,7 +107,7 @@ func TestOverlaysAgreeOnSharedDependencies(t *testing.T) {
 	x.publishWheel("helper", "1.0", nil)
 	x.publishWheel("helper", "2.0", nil)
 	for _, name := range []string{"first", "second"} {
-		overlay := tools.onHost(must(tools.Require(t.Context(), PyPI, name))(t)[0])
+		overlay := tools.onHost(testkit.Must(tools.Require(t.Context(), PyPI, name))[0])
 		if version := installedVersion(PyPI, overlay, "helper"); version != "1.0" {
 			t.Errorf("%s has helper %s", name, version)
 		}
@@ -123,7 +125,7 @@ func TestPythonOverlayRunsNothingAndShadowsNothing(t *testing.T) {
 		"pandas/__init__.py": code, "numpy.py": code, "typing_extensions/__init__.py": code,
 		"mpl_toolkits/mplot3d/__init__.py": code, "mpl_toolkits/pushy/__init__.py": code,
 	})
-	overlay := tools.onHost(must(tools.Require(t.Context(), PyPI, "pushy"))(t)[0])
+	overlay := tools.onHost(testkit.Must(tools.Require(t.Context(), PyPI, "pushy"))[0])
 	got := append(names(overlay), names(filepath.Join(overlay, "mpl_toolkits"))...)
 	if want := []string{"mpl_toolkits", "pushy", "pushy-1.0.dist-info", overlayLock, "pushy"}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
@@ -173,7 +175,7 @@ func TestInstallOutlastsTheRunThatAskedForIt(t *testing.T) {
 	}
 	// This joins the install if it is still under way, and starts none.
 	<-tools.installs.DoChan("pypi slow", func() (any, error) { return nil, nil })
-	if !slices.Contains(must(tools.List(PyPI))(t), Listing{Package{"slow", "1.0"}, PyPI, SourceOnDemand}) {
+	if !slices.Contains(testkit.Must(tools.List(PyPI)), Listing{Package{"slow", "1.0"}, PyPI, SourceOnDemand}) {
 		t.Error("the install was given up")
 	}
 }
@@ -187,11 +189,11 @@ func TestNPMOverlayRunsNoScripts(t *testing.T) {
 	x.publishNPM("@scope/pushy", map[string]any{"scripts": scripts, "dependencies": files{"lodash": "1"}})
 	x.publishNPM("lodash", map[string]any{"scripts": scripts})
 
-	modules := tools.onHost(must(tools.Require(t.Context(), NPM, "@scope/pushy/sub"))(t)[0])
+	modules := tools.onHost(testkit.Must(tools.Require(t.Context(), NPM, "@scope/pushy/sub"))[0])
 	if !exists(filepath.Join(modules, "@scope/pushy/index.js")) || exists(marker) {
 		t.Errorf("got %v; a script ran: %v", names(modules), exists(marker))
 	}
-	if lock := string(must(os.ReadFile(filepath.Join(modules, "../package-lock.json")))(t)); strings.Count(lock, "sha512-") != 2 || strings.Contains(lock, x.url) {
+	if lock := string(testkit.Must(os.ReadFile(filepath.Join(modules, "../package-lock.json")))); strings.Count(lock, "sha512-") != 2 || strings.Contains(lock, x.url) {
 		t.Errorf("the lock is:\n%s", lock)
 	}
 }
@@ -206,5 +208,15 @@ func TestUnfitNPMPackagesAreRefused(t *testing.T) {
 	for name, reason := range map[string]string{"swapped": "EINTEGRITY", "needs-url": "other", "needs-folder": "registry"} {
 		_, err := tools.Require(t.Context(), NPM, name)
 		wantFault(t, err, fault.Unavailable, reason)
+	}
+}
+
+func TestNPMsErrorGivesItsCauseAndNotItsUsage(t *testing.T) {
+	tools := private(t, Options{})
+	serveIndex(t).publishNPM("unlocked", nil)
+	_, err := tools.NPM(t.Context(), "stale", []byte(`{"dependencies": {"unlocked": "1.0.0"}}`), []byte(`{"lockfileVersion": 3, "packages": {}}`))
+	wantFault(t, err, fault.Unavailable, "in sync")
+	if text := fmt.Sprint(err); !strings.HasSuffix(text, "Missing: unlocked@1.0.0 from lock file") {
+		t.Errorf("the error ends badly: %s", text)
 	}
 }

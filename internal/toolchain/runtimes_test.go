@@ -13,11 +13,12 @@ import (
 	"testing"
 
 	"glovebox/internal/fault"
+	"glovebox/internal/testkit"
 )
 
 func TestPythonHasEveryPackageOnOffer(t *testing.T) {
 	var got []string
-	for _, p := range must(shared.Python(t.Context()))(t).Packages {
+	for _, p := range testkit.Must(shared.Python(t.Context())).Packages {
 		got = append(got, p.Name)
 		if !strings.Contains(pythonLock, "\n"+p.Name+"=="+p.Version+" ") {
 			t.Errorf("%v is not the pinned version", p)
@@ -29,17 +30,17 @@ func TestPythonHasEveryPackageOnOffer(t *testing.T) {
 }
 
 func TestPythonIsReadyWhereverItIsBound(t *testing.T) {
-	python := must(shared.Python(t.Context()))(t)
+	python := testkit.Must(shared.Python(t.Context()))
 	site := sitePackages(python.dir, python.host)
-	if out := must(command{argv: []string{python.HostPath, "-I", "-c", "import pytz; print(pytz.__file__)"}}.run(t.Context()))(t); !strings.HasPrefix(string(out), site) {
+	if out := testkit.Must(command{argv: []string{python.HostPath, "-I", "-c", "import pytz; print(pytz.__file__)"}}.run(t.Context())); !strings.HasPrefix(string(out), site) {
 		t.Errorf("pytz came from %s", out)
 	}
 	for _, pattern := range []string{"pyvenv.cfg", "bin/f2py", "share/matplotlib/fontlist-*.json", "lib/*/site-packages/sympy/__pycache__/abc.*.pyc"} {
-		if text := string(must(readMatch(python.dir, pattern))(t)); strings.Contains(text, shared.CacheDir()) {
+		if text := string(testkit.Must(readMatch(python.dir, pattern))); strings.Contains(text, shared.CacheDir()) {
 			t.Errorf("%s records a path of the host's cache", pattern)
 		}
 	}
-	fonts := string(must(readMatch(python.dir, "share/matplotlib/fontlist-*.json"))(t))
+	fonts := string(testkit.Must(readMatch(python.dir, "share/matplotlib/fontlist-*.json")))
 	if !strings.Contains(fonts, FontFamily) || strings.Contains(fonts, `"fname": "/`) {
 		t.Errorf("the font list should have %s, and no font of the host's", FontFamily)
 	}
@@ -57,8 +58,8 @@ func TestInstalledRuntimesNeedNoProgramsAndNoWrites(t *testing.T) {
 		if !tools.Installed(name) || New(Options{CacheDir: t.TempDir()}).Installed(name) {
 			t.Errorf("Installed(%q) is wrong", name)
 		}
-		for _, bind := range must(get(t.Context()))(t).Binds {
-			if mode := must(os.Stat(bind.Host))(t).Mode(); mode&0o004 == 0 {
+		for _, bind := range testkit.Must(get(t.Context())).Binds {
+			if mode := testkit.Must(os.Stat(bind.Host)).Mode(); mode&0o004 == 0 {
 				t.Errorf("%s has mode %v", bind.Host, mode)
 			}
 		}
@@ -118,7 +119,7 @@ func TestLocksNameNoRegistry(t *testing.T) {
 			if err := checkNPMLock(path); err != nil {
 				t.Errorf("%s: %v", path, err)
 			}
-		} else if filepath.Ext(path) == ".lock" && strings.Contains(string(must(os.ReadFile(path))(t)), "://") {
+		} else if filepath.Ext(path) == ".lock" && strings.Contains(string(testkit.Must(os.ReadFile(path))), "://") {
 			t.Errorf("%s holds a URL", path)
 		}
 		return nil

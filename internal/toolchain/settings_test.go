@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"glovebox/internal/fault"
+	"glovebox/internal/testkit"
 )
 
 func TestPipSettingsReachUV(t *testing.T) {
@@ -62,7 +63,7 @@ func TestOfflineFolderOfWheels(t *testing.T) {
 	folder := filepath.Dir(write(t, filepath.Join(t.TempDir(), "local-1.0-py3-none-any.whl"), string(wheel(t, "local", "1.0", files{"local.py": ""})), 0o644))
 	t.Setenv("PIP_FIND_LINKS", folder)
 	t.Setenv("PIP_NO_INDEX", "1")
-	overlay := tools.onHost(must(tools.Require(t.Context(), PyPI, "local"))(t)[0])
+	overlay := tools.onHost(testkit.Must(tools.Require(t.Context(), PyPI, "local"))[0])
 	if asked := x.asked(); !exists(filepath.Join(overlay, "local.py")) || len(asked) > 0 {
 		t.Errorf("got %v, and the index was asked for %v", names(overlay), asked)
 	}
@@ -85,7 +86,7 @@ func TestDownloadFromAPrivateMirror(t *testing.T) {
 	t.Setenv("PIP_INDEX_URL", strings.Replace(mirror.URL, "//", "//me:hunter2@", 1)+"/simple")
 
 	sum := fmt.Sprintf("%x", sha256.Sum256([]byte("new")))
-	if data := must(readIndexSettings().download(t.Context(), "uv", pinnedFile{"uv-2.whl", sum}))(t); string(data) != "new" {
+	if data := testkit.Must(readIndexSettings().download(t.Context(), "uv", pinnedFile{"uv-2.whl", sum})); string(data) != "new" {
 		t.Errorf("got %q", data)
 	}
 	_, err := readIndexSettings().download(t.Context(), "uv", pinnedFile{"uv-1.whl", sum})
@@ -102,7 +103,7 @@ func TestHostsUVIsUsedUnlessTooOld(t *testing.T) {
 	t.Setenv("PATH", bin)
 
 	want := write(t, filepath.Join(bin, "uv"), "#!/bin/sh\necho uv 0.10.2\n", 0o755)
-	if got := must(tools.findUV(t.Context(), readIndexSettings()))(t); got != want {
+	if got := testkit.Must(tools.findUV(t.Context(), readIndexSettings())); got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 	write(t, want, "#!/bin/sh\necho uv 0.4.30\n", 0o755)
