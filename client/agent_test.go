@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"glovebox/client"
+	"glovebox/internal/testkit"
 	"glovebox/internal/testkit/modeltest"
 	"glovebox/internal/testkit/servertest"
 )
@@ -28,19 +29,19 @@ func TestDatasourcesReportsAndAgents(t *testing.T) {
 	c, ctx := client.New(client.Options{URL: s.URL, APIKey: key}), t.Context()
 
 	t.Run("a report from a query", func(t *testing.T) {
-		frame := must(c.Query(ctx, "shop", client.Query{SQL: sql}))
+		frame := testkit.Must(c.Query(ctx, "shop", client.Query{SQL: sql}))
 		request := client.ReportRequest{Code: total}
 		_, err := c.CreateReport(ctx, request)
 		if problem := wantProblem(t, err, http.StatusUnprocessableEntity, "df_1"); len(problem.Diagnostics) != 1 || problem.Diagnostics[0].Line != 1 {
 			t.Errorf("the diagnostics are %+v", problem.Diagnostics)
 		}
 		request.Frames = map[string]string{"df_1": frame.ID}
-		made := must(c.CreateReport(ctx, request))
-		if stored := must(c.Report(ctx, made.ID)); stored.Source != total || !strings.Contains(readAll(c.Download(ctx, stored.URL)), "Total 6") {
+		made := testkit.Must(c.CreateReport(ctx, request))
+		if stored := testkit.Must(c.Report(ctx, made.ID)); stored.Source != total || !strings.Contains(readAll(c.Download(ctx, stored.URL)), "Total 6") {
 			t.Errorf("the report is %+v", stored)
 		}
-		listed := must(c.Reports(ctx))
-		if err := c.DeleteReport(ctx, made.ID); err != nil || len(listed) != 1 || len(must(c.Reports(ctx))) != 0 {
+		listed := testkit.Must(c.Reports(ctx))
+		if err := c.DeleteReport(ctx, made.ID); err != nil || len(listed) != 1 || len(testkit.Must(c.Reports(ctx))) != 0 {
 			t.Errorf("listed %v, then %v", listed, err)
 		}
 	})
@@ -49,14 +50,14 @@ func TestDatasourcesReportsAndAgents(t *testing.T) {
 		model.Script("How much?", modeltest.Use(modeltest.SQL(sql)), modeltest.Say(total))
 		model.Script("And half?", modeltest.Use(modeltest.Python("print(load_dataframe('df_1').total[0] / 2)")), modeltest.Say("Three."))
 		var kinds []string
-		report := must(c.GenerateReport(ctx, client.Question{
+		report := testkit.Must(c.GenerateReport(ctx, client.Question{
 			Text: "How much?", Datasource: "shop",
 			OnStep: func(step client.Step) { kinds = append(kinds, step.Kind) },
 		}, client.Appearance{Theme: "dark"}))
 		if report.Title != "Total 6" || strings.Join(kinds, " ") != "model model tool tool model model verify verify" {
 			t.Fatalf("after %v: %+v", kinds, report)
 		}
-		analysis := must(c.Analyze(ctx, client.Question{Text: "And half?", Conversation: report.FollowUp}))
+		analysis := testkit.Must(c.Analyze(ctx, client.Question{Text: "And half?", Conversation: report.FollowUp}))
 		if analysis.Answer != "Three." || analysis.Steps[1].Output != "3.0" || len(analysis.FollowUp.History) != 4 {
 			t.Errorf("got %+v", analysis)
 		}

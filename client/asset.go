@@ -6,16 +6,18 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"time"
 )
 
 // Asset is an image or a file that a run made.
 type Asset struct {
 	ID   string `json:"id"`
 	Name string `json:"name"`
-	// URL is signed, so it needs no key, and it expires.
-	URL      string `json:"url"`
-	MimeType string `json:"mime_type"`
-	Size     int64  `json:"size"`
+	// URL is signed, so it needs no key. It works until ExpiresAt, and Client.Asset gives a new one.
+	URL       string    `json:"url"`
+	ExpiresAt time.Time `json:"expires_at"`
+	MimeType  string    `json:"mime_type"`
+	Size      int64     `json:"size"`
 	// Content is set if the request asked for Inline.
 	Content []byte `json:"content_b64"`
 }

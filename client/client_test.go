@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"glovebox/client"
+	"glovebox/internal/testkit"
 	"glovebox/internal/testkit/servertest"
 )
 
@@ -24,16 +25,9 @@ func connect(t *testing.T) *client.Client {
 	return client.New(client.Options{URL: servertest.Shared(t).URL + "/", Tenant: t.Name()})
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func readAll(content io.ReadCloser, err error) string {
-	defer must(content, err).Close()
-	return string(must(io.ReadAll(content)))
+	defer testkit.Must(content, err).Close()
+	return string(testkit.Must(io.ReadAll(content)))
 }
 
 func wantProblem(t *testing.T, err error, status int, text string) client.Problem {
@@ -55,7 +49,7 @@ func TestRunDecodesExactResults(t *testing.T) {
 	} {
 		r.Code = code
 		var result any
-		if err := must(c.Run(t.Context(), r)).Decode(&result); err != nil || fmt.Sprint(result) != "1"+strings.Repeat("0", 30) {
+		if err := testkit.Must(c.Run(t.Context(), r)).Decode(&result); err != nil || fmt.Sprint(result) != "1"+strings.Repeat("0", 30) {
 			t.Errorf("%s gave %v, %v", code, result, err)
 		}
 	}
@@ -63,15 +57,15 @@ func TestRunDecodesExactResults(t *testing.T) {
 
 func TestAFailureOfTheCodeIsAResult(t *testing.T) {
 	c := connect(t)
-	run := must(c.Run(t.Context(), client.Request{Code: "print('before')\n{}['key']"}))
+	run := testkit.Must(c.Run(t.Context(), client.Request{Code: "print('before')\n{}['key']"}))
 	if err := run.Decode(new(any)); run.Stdout != "before\n" || fmt.Sprint(err) != "line 2: KeyError: 'key'" {
 		t.Errorf("got %+v, %v", run, err)
 	}
-	if run := must(c.Run(t.Context(), client.Request{Code: "while True: pass", Timeout: time.Microsecond})); run.Status != client.StatusTimeout {
+	if run := testkit.Must(c.Run(t.Context(), client.Request{Code: "while True: pass", Timeout: time.Microsecond})); run.Status != client.StatusTimeout {
 		t.Errorf("a tiny timeout gave %s", run.Status)
 	}
 	nothing := client.Sandbox{AllowedImports: []string{}}
-	if run := must(c.Run(t.Context(), client.Request{Code: "import os", Sandbox: nothing})); run.Err() == nil {
+	if run := testkit.Must(c.Run(t.Context(), client.Request{Code: "import os", Sandbox: nothing})); run.Err() == nil {
 		t.Error("an empty list of imports was taken for no list")
 	}
 	_, err := c.Run(t.Context(), client.Request{Code: "1", Sandbox: client.Sandbox{Language: "cobol"}, Stdout: io.Discard})
@@ -82,7 +76,7 @@ func TestImagesAndFiles(t *testing.T) {
 	c, ctx := connect(t), t.Context()
 	var streamed []client.Asset
 	var stderr bytes.Buffer
-	run := must(c.Run(ctx, client.Request{
+	run := testkit.Must(c.Run(ctx, client.Request{
 		Code:   "import sys\nfrom PIL import Image\nprint(open('out', 'w').write(open('in').read() * 2), file=sys.stderr)\nImage.new('RGB', (4, 4))",
 		Files:  []client.InputFile{{Name: "in", Content: []byte("ab")}},
 		Inline: true, Stderr: &stderr, OnImage: func(image client.Asset) { streamed = append(streamed, image) },
@@ -90,9 +84,17 @@ func TestImagesAndFiles(t *testing.T) {
 	if len(streamed) != 1 || len(run.Files) != 1 || string(run.Files[0].Content) != "abab" || stderr.String() != "4\n" {
 		t.Fatalf("got %+v, and streamed %v and %q", run, streamed, &stderr)
 	}
-	image := must(c.Asset(ctx, streamed[0].ID))
+	image := testkit.Must(c.Asset(ctx, streamed[0].ID))
 	if !strings.HasPrefix(readAll(c.Download(ctx, image.URL)), "\x89PNG") {
 		t.Error("the image is no PNG")
+	}
+	first := testkit.Must(c.ListAssets(ctx, client.Page{Limit: 1}))
+	rest := testkit.Must(c.ListAssets(ctx, client.Page{Cursor: first.NextCursor}))
+	if len(first.Items) != 1 || first.Items[0].Name != "out" || len(rest.Items) != 1 || rest.Items[0].ID != image.ID || rest.NextCursor != "" {
+		t.Errorf("the pages are %+v and %+v", first, rest)
+	}
+	if left := time.Until(streamed[0].ExpiresAt); left.Round(time.Hour) != 7*24*time.Hour {
+		t.Errorf("the image's URL has %s left", left)
 	}
 	if err := c.DeleteTenant(ctx, t.Name()); err != nil {
 		t.Fatal(err)
@@ -106,7 +108,7 @@ func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
 
 func TestSession(t *testing.T) {
 	c, ctx := connect(t), t.Context()
-	session := must(c.NewSession(ctx, client.SessionOptions{IdleTimeout: time.Hour}))
+	session := testkit.Must(c.NewSession(ctx, client.SessionOptions{IdleTimeout: time.Hour}))
 	const name = "a dir/née #1?.txt"
 	if err := session.PutFile(ctx, name, strings.NewReader("abc")); err != nil {
 		t.Fatal(err)
@@ -115,14 +117,14 @@ func TestSession(t *testing.T) {
 	// Only output that arrives while the code runs can stop it.
 	interrupt := writerFunc(func(p []byte) (int, error) { return len(p), session.Interrupt(ctx) })
 	code := "import time\ntext = open(name).read()\nprint('waiting', end='', flush=True)\ntime.sleep(600)"
-	if run := must(session.Run(ctx, client.Request{Code: code, Variables: map[string]any{"name": name}, Stdout: interrupt})); run.Status != client.StatusInterrupted {
+	if run := testkit.Must(session.Run(ctx, client.Request{Code: code, Variables: map[string]any{"name": name}, Stdout: interrupt})); run.Status != client.StatusInterrupted {
 		t.Fatalf("got %+v", run)
 	}
-	must(c.Session(session.ID).Run(ctx, client.Request{Code: "with open(name, 'w') as f: f.write(text.upper())"}))
+	testkit.Must(c.Session(session.ID).Run(ctx, client.Request{Code: "with open(name, 'w') as f: f.write(text.upper())"}))
 	if got := readAll(session.OpenFile(ctx, name)); got != "ABC" {
 		t.Errorf("the file holds %q", got)
 	}
-	if listed := must(c.Sessions(ctx)); len(listed) != 1 || listed[0] != *must(session.Info(ctx)) || listed[0].Language != "python" {
+	if listed := testkit.Must(c.Sessions(ctx)); len(listed) != 1 || listed[0] != *testkit.Must(session.Info(ctx)) || listed[0].Language != "python" {
 		t.Errorf("listed %v", listed)
 	}
 	_, err := c.ForTenant("other").Session(session.ID).Info(ctx)
@@ -148,11 +150,11 @@ func TestCancellingStopsAStream(t *testing.T) {
 func TestFrames(t *testing.T) {
 	c, ctx := connect(t), t.Context()
 	const file = "day;amount\n03/04/2024;1,5\n05/06/2024;2,25\n"
-	if vague := must(c.ImportFile(ctx, "sales.csv", strings.NewReader(file), client.ImportOptions{})); len(vague.Warnings) == 0 {
+	if vague := testkit.Must(c.ImportFile(ctx, "sales.csv", strings.NewReader(file), client.ImportOptions{})); len(vague.Warnings) == 0 {
 		t.Error("ambiguous dates gave no warning")
 	}
-	sales := must(c.ImportFile(ctx, "sales.csv", strings.NewReader(file), client.ImportOptions{DayFirst: new(true), Decimal: ","})).Frames[0]
-	run := must(c.Run(ctx, client.Request{
+	sales := testkit.Must(c.ImportFile(ctx, "sales.csv", strings.NewReader(file), client.ImportOptions{DayFirst: new(true), Decimal: ","})).Frames[0]
+	run := testkit.Must(c.Run(ctx, client.Request{
 		Code:   "s = load_dataframe('df_sales')\nsave_dataframe([{'month': s.day[0].month, 'total': s.amount.sum()}], 'Total')",
 		Frames: map[string]string{sales.Name: sales.ID},
 	}))

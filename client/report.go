@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"net/url"
+	"time"
 )
 
 // Appearance is how a report looks. Zero values are the server's defaults.
@@ -28,6 +29,8 @@ type Report struct {
 	ID    string `json:"id"`
 	Title string `json:"title"`
 	URL   string `json:"url"`
+	// ExpiresAt is when URL stops working. Client.Report gives a new one.
+	ExpiresAt time.Time `json:"expires_at"`
 	// Frames are those whose data the file holds. They have no Origin here.
 	Frames []Frame `json:"frames"`
 	// Source is the component. Client.Report and GenerateReport give it.
@@ -55,13 +58,13 @@ func (c *Client) Report(ctx context.Context, id string) (*Report, error) {
 	return call[Report](ctx, c, http.MethodGet, "/v1/reports/"+url.PathEscape(id), nil)
 }
 
-// Reports lists the caller's reports.
+// Reports lists all of the caller's reports.
 func (c *Client) Reports(ctx context.Context) ([]Report, error) {
-	list, err := call[struct{ Reports []Report }](ctx, c, http.MethodGet, "/v1/reports", nil)
+	list, err := c.ListReports(ctx, Page{})
 	if err != nil {
 		return nil, err
 	}
-	return list.Reports, nil
+	return list.Items, nil
 }
 
 // DeleteReport removes a report.

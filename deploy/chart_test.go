@@ -21,6 +21,7 @@ import (
 	"testing"
 
 	"glovebox/internal/config"
+	"glovebox/internal/testkit"
 	"glovebox/internal/testkit/devtool"
 )
 
@@ -36,7 +37,7 @@ func startKubernetes(t *testing.T) kubernetes {
 	start(t, devtool.Path(t, "etcd"), "--data-dir", filepath.Join(dir, "etcd"),
 		"--listen-client-urls", etcd, "--advertise-client-urls", etcd, "--listen-peer-urls", "http://127.0.0.1:"+freePort(t))
 
-	key := must(x509.MarshalECPrivateKey(must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))(t)))(t)
+	key := testkit.Must(x509.MarshalECPrivateKey(testkit.Must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))))
 	keyFile := write(t, filepath.Join(dir, "accounts.key"), string(pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: key})))
 	start(t, devtool.Path(t, "kube-apiserver"), "--etcd-servers", etcd, "--cert-dir", dir,
 		"--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--secure-port", port, "--endpoint-reconciler-type=none",
@@ -83,7 +84,7 @@ func (k kubernetes) call(method, path string, body []byte) ([]byte, error) {
 
 func (k kubernetes) get(t *testing.T, group, resource string) string {
 	t.Helper()
-	return string(must(k.call(http.MethodGet, group+"/namespaces/default/"+resource, nil))(t))
+	return string(testkit.Must(k.call(http.MethodGet, group+"/namespaces/default/"+resource, nil)))
 }
 
 func (k kubernetes) install(t *testing.T, release string, values ...string) error {
@@ -123,8 +124,8 @@ func TestChart(t *testing.T) {
 			}
 		}
 		check(t, json.Unmarshal([]byte(k.get(t, "/apis/apps/v1", "statefulsets/glovebox")), &set))
-		pod := must(k.call(http.MethodPost, "/api/v1/namespaces/default/pods?fieldValidation=Strict",
-			fmt.Appendf(nil, `{"metadata": {"name": "glovebox-0"}, "spec": %s}`, set.Spec.Template.Spec)))(t)
+		pod := testkit.Must(k.call(http.MethodPost, "/api/v1/namespaces/default/pods?fieldValidation=Strict",
+			fmt.Appendf(nil, `{"metadata": {"name": "glovebox-0"}, "spec": %s}`, set.Spec.Template.Spec)))
 		wantText(t, string(pod), `"hostUsers":false`, `"procMount":"Unmasked"`, `"runAsNonRoot":true`, `"drop":["ALL"]`, `"/readyz"`, `"pool":"sandboxes"`)
 		checkVariables(t, pod)
 	})
@@ -161,11 +162,11 @@ func checkVariables(t *testing.T, pod []byte) {
 	}
 	variables["GLOVEBOX_CLUSTER_REPLICA"] = "glovebox-0"
 	read := []string{"GLOVEBOX_CONFIG"} // by config.Load
-	settings := must(config.Parse("", nil, func(name string) string {
+	settings := testkit.Must(config.Parse("", nil, func(name string) string {
 		read = append(read, name)
 		return variables[name]
-	}))(t)
-	must(settings.ServerOptions())(t)
+	}))
+	testkit.Must(settings.ServerOptions())
 	for name := range variables {
 		if strings.HasPrefix(name, "GLOVEBOX_") && !slices.Contains(read, name) {
 			t.Errorf("the chart sets %s, which the server does not read", name)

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"testing"
 
+	"glovebox/internal/testkit"
 	"glovebox/internal/testkit/devtool"
 )
 
@@ -30,7 +31,7 @@ type service struct {
 
 // compose merges files as Compose does, and returns the one service in them.
 func compose(t *testing.T, name string, files ...string) service {
-	t.Setenv("GLOVEBOX_SOURCE", must(filepath.Abs(".."))(t))
+	t.Setenv("GLOVEBOX_SOURCE", testkit.Must(filepath.Abs("..")))
 	t.Setenv("GLOVEBOX_API_KEY", testKey)
 	t.Setenv("CODE_EXECUTION_API_KEY", testKey)
 	argv := []string{devtool.Path(t, "docker-compose"), "--profile", "sandbox"}

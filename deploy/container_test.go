@@ -15,6 +15,7 @@ import (
 	"strings"
 	"testing"
 
+	"glovebox/internal/testkit"
 	"glovebox/internal/testkit/devtool"
 )
 
@@ -33,7 +34,7 @@ type image struct {
 // The container has a network of its own, with nothing but loopback in it.
 func (i image) specification(t *testing.T, s service) object {
 	var uid, gid int
-	must(fmt.Sscanf(i.Config.User, "%d:%d", &uid, &gid))(t)
+	testkit.Must(fmt.Sscanf(i.Config.User, "%d:%d", &uid, &gid))
 	if uid == 0 || s.Privileged || !slices.Equal(s.CapDrop, []string{"ALL"}) {
 		t.Fatalf("the container would run as %d, with %+v", uid, s)
 	}
@@ -56,7 +57,7 @@ func (i image) specification(t *testing.T, s service) object {
 			if !filepath.IsAbs(path) {
 				path = filepath.Join("compose", path)
 			}
-			linux["seccomp"] = json.RawMessage(must(os.ReadFile(path))(t))
+			linux["seccomp"] = json.RawMessage(testkit.Must(os.ReadFile(path)))
 		}
 	}
 	mount := func(kind, at string, options ...string) object {
@@ -84,7 +85,7 @@ func (i image) specification(t *testing.T, s service) object {
 // runc returns the start of a command line for runc, and the arguments that run s.
 func (i image) runc(t *testing.T, s service) (runc, runArguments []string) {
 	bundle := t.TempDir()
-	write(t, filepath.Join(bundle, "config.json"), string(must(json.Marshal(i.specification(t, s)))(t)))
+	write(t, filepath.Join(bundle, "config.json"), string(testkit.Must(json.Marshal(i.specification(t, s)))))
 	runc = []string{devtool.Path(t, "runc"), "--root", filepath.Join(bundle, "state")}
 	t.Cleanup(func() { run(t, append(runc, "delete", "--force", "test")...) })
 	return runc, []string{"run", "--bundle", bundle, "test"}
@@ -123,7 +124,7 @@ func TestContainer(t *testing.T) {
 	i.root = b.do("mount", container)
 	write(t, filepath.Join(i.root, "etc/hosts"), "127.0.0.1 localhost sandbox-executor-manager\n")
 	alone := compose(t, "glovebox", "compose/glovebox.yaml")
-	asJSON := func(v object) string { return string(must(json.Marshal(v))(t)) }
+	asJSON := func(v object) string { return string(testkit.Must(json.Marshal(v))) }
 
 	t.Run("every language and a report, with no network", func(t *testing.T) {
 		curl := i.serve(t, alone)

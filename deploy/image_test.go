@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"glovebox/internal/testkit"
 	"glovebox/internal/testkit/devtool"
 )
 
@@ -28,7 +29,7 @@ func newBuilder(t *testing.T) builder {
 		t.Fatal("building and running an image without an engine takes root")
 	}
 	// Not t.TempDir: a comma from the test's name would end an option of the overlay mount.
-	dir := must(os.MkdirTemp("", "glovebox-images-"))(t)
+	dir := testkit.Must(os.MkdirTemp("", "glovebox-images-"))
 	t.Cleanup(func() { check(t, os.RemoveAll(dir)) })
 	b := builder{t, []string{devtool.Path(t, "buildah"), "--root", dir + "/storage", "--runroot", dir + "/run", "--storage-driver=overlay"}}
 	t.Cleanup(func() { b.do("rm", "--all") })

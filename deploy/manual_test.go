@@ -12,6 +12,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"glovebox/internal/testkit"
 	"glovebox/internal/testkit/devtool"
 	"glovebox/internal/testkit/manualtest"
 )
@@ -42,7 +43,7 @@ func dockerRun(t *testing.T, flag string) service {
 			s.Environment[value] = testKey
 		case "--security-opt":
 			if _, file, found := strings.Cut(value, "deploy/"); found {
-				value = "seccomp=" + must(filepath.Abs(file))(t)
+				value = "seccomp=" + testkit.Must(filepath.Abs(file))
 			}
 			s.SecurityOpt = append(s.SecurityOpt, strings.Replace(value, "no-new-privileges", "no-new-privileges:true", 1))
 		case "--volume":
@@ -72,17 +73,17 @@ func tryManualsMCP(t *testing.T, i image) {
 	argv := slices.Concat(i.runc(t, s))
 	server := exec.Command(argv[0], argv[1:]...)
 	server.Stderr = t.Output()
-	host := must(sdk.NewClient(&sdk.Implementation{Name: "test"}, nil).Connect(t.Context(), &sdk.CommandTransport{Command: server}, nil))(t)
+	host := testkit.Must(sdk.NewClient(&sdk.Implementation{Name: "test"}, nil).Connect(t.Context(), &sdk.CommandTransport{Command: server}, nil))
 	defer host.Close()
 	for _, call := range []*sdk.CallToolParams{
 		{Name: "load_file", Arguments: object{"path": "/data/sales.csv"}},
 		{Name: "execute_python", Arguments: object{"code": "load_dataframe('df_sales').plot.bar()"}},
 	} {
-		if result := must(host.CallTool(t.Context(), call))(t); result.IsError {
+		if result := testkit.Must(host.CallTool(t.Context(), call)); result.IsError {
 			t.Fatalf("%s gave %v", call.Name, result.StructuredContent)
 		}
 	}
-	must(os.Stat(filepath.Join(s.binds["/out"], "chart-1.png")))(t)
+	testkit.Must(os.Stat(filepath.Join(s.binds["/out"], "chart-1.png")))
 }
 
 // TestContainer builds the image, so here docker does nothing.

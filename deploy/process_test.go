@@ -11,12 +11,14 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"glovebox/internal/testkit"
 )
 
 // run returns what a program prints, and fails the test if the program fails.
 func run(t *testing.T, argv ...string) string {
 	t.Helper()
-	return must(try(argv...))(t)
+	return testkit.Must(try(argv...))
 }
 
 func try(argv ...string) (string, error) {
@@ -33,14 +35,14 @@ func try(argv ...string) (string, error) {
 // start runs a server until the test ends, and shows its log if the test failed.
 func start(t *testing.T, argv ...string) {
 	t.Helper()
-	log := must(os.Create(filepath.Join(t.TempDir(), "log")))(t)
+	log := testkit.Must(os.Create(filepath.Join(t.TempDir(), "log")))
 	cmd := exec.Command(argv[0], argv[1:]...)
 	cmd.Stdout, cmd.Stderr = log, log
 	check(t, cmd.Start())
 	t.Cleanup(func() {
 		_ = cmd.Process.Kill()
 		_ = cmd.Wait()
-		if text := must(os.ReadFile(log.Name()))(t); t.Failed() {
+		if text := testkit.Must(os.ReadFile(log.Name())); t.Failed() {
 			t.Logf("the end of %s's log:\n%s", filepath.Base(argv[0]), text[max(0, len(text)-4000):])
 		}
 		check(t, log.Close())
@@ -60,7 +62,7 @@ func eventually(t *testing.T, attempt func() error) {
 
 func freePort(t *testing.T) string {
 	t.Helper()
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))(t)
+	listener := testkit.Must(net.Listen("tcp", "127.0.0.1:0"))
 	defer listener.Close()
 	return fmt.Sprint(listener.Addr().(*net.TCPAddr).Port)
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"testing"
 
+	"glovebox/internal/testkit"
 	"glovebox/internal/testkit/devtool"
 )
 
@@ -19,7 +20,7 @@ func runMainJob(t *testing.T, binary string) {
 	run(t, "cp", "../examples/sales_chart.py", "../examples/sales.csv", dir)
 	t.Chdir(dir)
 	run(t, binary, "run", "sales_chart.py", "--data", "sales.csv", "--out", "out")
-	if charts := must(filepath.Glob("out/*.png"))(t); len(charts) != 1 {
+	if charts := testkit.Must(filepath.Glob("out/*.png")); len(charts) != 1 {
 		t.Errorf("got the charts %v", charts)
 	}
 }
@@ -37,7 +38,7 @@ func TestRelease(t *testing.T) {
 
 	t.Run("binaries are static", func(t *testing.T) {
 		for arch, machine := range map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64} {
-			binary := must(elf.Open(filepath.Join(dist, "glovebox-linux-"+arch)))(t)
+			binary := testkit.Must(elf.Open(filepath.Join(dist, "glovebox-linux-"+arch)))
 			if binary.Machine != machine || slices.ContainsFunc(binary.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP }) {
 				t.Errorf("the binary for %s is for %s, or is not static", arch, binary.Machine)
 			}
@@ -55,7 +56,7 @@ func TestRelease(t *testing.T) {
 	t.Run("the wheel's client runs code", func(t *testing.T) {
 		address := "127.0.0.1:" + freePort(t)
 		t.Setenv("GLOVEBOX_DATA_DIR", t.TempDir())
-		t.Setenv("PYTHONPATH", must(filepath.Glob(dist + "/*.whl"))(t)[0])
+		t.Setenv("PYTHONPATH", testkit.Must(filepath.Glob(dist + "/*.whl"))[0])
 		start(t, filepath.Join(dist, "glovebox-linux-"+runtime.GOARCH), "serve", "--listen", address)
 		eventually(t, func() error {
 			_, err := try(devtool.Path(t, "python"), "-c", "import glovebox; assert glovebox.Client('http://"+address+"').run('6 * 7').result == 42")

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"glovebox/internal/testkit"
 )
 
 // seccompProfile is in Docker's format, of which ours uses only what OCI's has too.
@@ -25,18 +27,18 @@ type seccompProfile struct {
 // fail in containers alone.
 func TestSeccompProfileKeepsUpWithTheJail(t *testing.T) {
 	var profile seccompProfile
-	check(t, json.Unmarshal(must(os.ReadFile("container/seccomp.json"))(t), &profile))
+	check(t, json.Unmarshal(testkit.Must(os.ReadFile("container/seccomp.json")), &profile))
 	var allowed []string
 	for _, rule := range profile.Syscalls {
 		allowed = append(allowed, rule.Names...)
 	}
 
 	seen := 0
-	for _, file := range append(must(filepath.Glob("../internal/jail/*.go"))(t), must(filepath.Glob("../internal/jail/seccomp/*.go"))(t)...) {
+	for _, file := range append(testkit.Must(filepath.Glob("../internal/jail/*.go")), testkit.Must(filepath.Glob("../internal/jail/seccomp/*.go"))...) {
 		if strings.HasSuffix(file, "_test.go") {
 			continue
 		}
-		for _, match := range regexp.MustCompile(`unix\.SYS_(\w+)`).FindAllSubmatch(must(os.ReadFile(file))(t), -1) {
+		for _, match := range regexp.MustCompile(`unix\.SYS_(\w+)`).FindAllSubmatch(testkit.Must(os.ReadFile(file)), -1) {
 			seen++
 			if call := strings.ToLower(string(match[1])); !slices.Contains(allowed, call) {
 				t.Errorf("%s uses %s: add it to container/seccomp.json", file, call)
@@ -57,13 +59,5 @@ func check(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
-	}
-}
-
-func must[T any](value T, err error) func(*testing.T) T {
-	return func(t *testing.T) T {
-		t.Helper()
-		check(t, err)
-		return value
 	}
 }

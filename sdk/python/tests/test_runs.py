@@ -108,3 +108,15 @@ def test_connections_are_reused_and_replaced(box):
 def test_threads_share_a_client(box):
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(lambda n: box.run(f"{n} * 2").result, range(12))) == list(range(0, 24, 2))
+
+
+def test_lists_come_in_pages(box):
+    code = "import pandas as pd\nfor n in 'abc': open(n, 'w').write(n)\nsave_dataframe(pd.DataFrame({'n': [1]}), 'one')"
+    run = box.run(code).check()
+    first = box.assets(limit=2)
+    rest = box.assets(limit=2, cursor=first.next_cursor)
+    assert (len(first), rest.next_cursor) == (2, None)
+    assert [asset.id for asset in first + rest] == [file.id for file in reversed(run.files)]
+    assert [frame.description for frame in box.frames()] == ["one"]
+    left = run.files[0].expires_at - datetime.datetime.now(datetime.timezone.utc)
+    assert round(left.total_seconds() / 3600) == 7 * 24

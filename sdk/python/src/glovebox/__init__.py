@@ -9,6 +9,7 @@ from ._client import Client
 from ._errors import APIError, CodeError, Diagnostic, GloveboxError, TransportError
 from ._execution import Asset, Execution, Usage
 from ._frames import Column, FileWarning, Frame, Origin
+from ._lists import Page
 from ._reports import Report
 from ._session import Session
 
@@ -28,6 +29,7 @@ __all__ = [
     "GloveboxError",
     "ModelUsage",
     "Origin",
+    "Page",
     "Report",
     "Session",
     "Snippet",

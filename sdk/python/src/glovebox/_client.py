@@ -11,6 +11,7 @@ from . import _agents, _frames
 from ._agents import Analysis, GeneratedReport, QuestionOptions, ReportQuestionOptions
 from ._execution import Asset, Execution, RunOptions, SandboxOptions, milliseconds, parse_asset, run
 from ._frames import Frame, Frames, Table, Uploads, parse_frame
+from ._lists import Page, fetch_page
 from ._reports import Appearance, Report, parse_report
 from ._session import Session
 from ._transport import Transport, segment
@@ -140,10 +141,17 @@ class Client:
         reply = self._transport.call("GET", f"/v1/reports/{segment(report_id)}")
         return parse_report(reply, self._transport)
 
-    def reports(self) -> list[Report]:
-        """List the stored reports."""
-        listed = self._transport.call("GET", "/v1/reports")["reports"]
-        return [parse_report(report, self._transport) for report in listed]
+    def frames(self, *, limit: int | None = None, cursor: str | None = None) -> Page[Frame]:
+        """List the stored frames: all of them, or a page of `limit`."""
+        return fetch_page(self._transport, "frames", parse_frame, limit, cursor)
+
+    def assets(self, *, limit: int | None = None, cursor: str | None = None) -> Page[Asset]:
+        """List the stored images and files: all of them, or a page of `limit`."""
+        return fetch_page(self._transport, "assets", parse_asset, limit, cursor)
+
+    def reports(self, *, limit: int | None = None, cursor: str | None = None) -> Page[Report]:
+        """List the stored reports: all of them, or a page of `limit`."""
+        return fetch_page(self._transport, "reports", parse_report, limit, cursor)
 
     def generate_report(self, question: str, **options: Unpack[ReportQuestionOptions]) -> GeneratedReport:
         """Have the server's model answer with a verified report."""

@@ -5,12 +5,14 @@ from __future__ import annotations
 import base64
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
 from ._errors import CodeError
 from ._frames import Frame, Frames, Uploads, parse_frame
+from ._json import parse_time
 from ._transport import Transport, segment
 
 if TYPE_CHECKING:
@@ -49,11 +51,12 @@ class RunOptions(SandboxOptions, CellOptions, total=False):
 
 @dataclass(frozen=True)
 class Asset:
-    """An image or a file that a run made. `url` needs no key, and expires."""
+    """An image or a file that a run made. `url` needs no key, and works until `expires_at`."""
 
     id: str
     name: str | None
     url: str
+    expires_at: datetime
     mime_type: str
     _content: bytes | None = field(repr=False)
     _transport: Transport = field(repr=False, compare=False)
@@ -116,7 +119,8 @@ def parse_asset(data: Mapping[str, Any], transport: Transport) -> Asset:
     """Build an Asset from the server's JSON."""
     inline = data.get("content_b64")
     content = None if inline is None else base64.b64decode(inline)
-    return Asset(data["id"], data.get("name"), data["url"], data["mime_type"], content, transport)
+    expires_at = parse_time(data["expires_at"])
+    return Asset(data["id"], data.get("name"), data["url"], expires_at, data["mime_type"], content, transport)
 
 
 def _parse_execution(data: Mapping[str, Any], transport: Transport) -> Execution:

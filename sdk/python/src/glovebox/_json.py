@@ -33,6 +33,11 @@ def _plain(value: Any) -> object:
 _STRICT = json.JSONEncoder(separators=(",", ":"), allow_nan=False, default=_plain)
 
 
+def parse_time(text: str) -> datetime.datetime:
+    """Read one of the server's times to the second. Python 3.10 can't read its Z."""
+    return datetime.datetime.fromisoformat(text.replace("Z", "+00:00"))
+
+
 def encode(fields: Mapping[str, object]) -> bytes:
     """Encode the fields that are not None. NaN and the infinities become null."""
     body = {name: value for name, value in fields.items() if value is not None}

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, TypedDict
 
 from ._frames import Frame, parse_frame
+from ._json import parse_time
 from ._transport import Transport, segment
 
 
@@ -28,6 +30,7 @@ class Report:
     id: str
     title: str
     url: str
+    expires_at: datetime  # of the URL
     frames: list[Frame]
     source: str | None = field(repr=False)
     _transport: Transport = field(repr=False, compare=False)
@@ -45,4 +48,5 @@ class Report:
 def parse_report(data: Mapping[str, Any], transport: Transport) -> Report:
     """Build a Report from the server's JSON."""
     frames = [parse_frame(frame, transport) for frame in data["frames"]]
-    return Report(data["id"], data.get("title", ""), data["url"], frames, data.get("source"), transport)
+    expires_at = parse_time(data["expires_at"])
+    return Report(data["id"], data.get("title", ""), data["url"], expires_at, frames, data.get("source"), transport)
