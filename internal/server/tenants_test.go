@@ -27,9 +27,9 @@ key_env = "ONE"
 key_env = "TWO"
 `
 
-// furnish gives a tenant of the key "one" one of everything, and returns the ids
+// populate gives a tenant of the key "one" one of everything, and returns the ids
 // by the path that they follow.
-func furnish(t *testing.T, s *servertest.Server, tenant string) map[string]string {
+func populate(t *testing.T, s *servertest.Server, tenant string) map[string]string {
 	t.Helper()
 	c := s.As("first", tenant)
 	var session struct{ ID string }
@@ -68,7 +68,7 @@ func walk(t *testing.T, s *servertest.Server, ids map[string]string, visit func(
 			}
 			prefix, _, hasID := strings.Cut(path, "{id}")
 			if hasID && ids[prefix] == "" && prefix != "/v1/tenants/" {
-				t.Fatalf("furnish makes nothing for %s", route.Pattern)
+				t.Fatalf("populate makes nothing for %s", route.Pattern)
 			}
 			var body any
 			if method == http.MethodPost || method == http.MethodPut {
@@ -123,7 +123,7 @@ func TestNobodyReachesAnothersThings(t *testing.T) {
 	model := modeltest.Start()
 	defer model.Close()
 	s := servertest.Start(t, twoKeys+model.Config()+"[datasources.shop]\nfiles = ['"+sales+"']", "ONE=first", "TWO=second")
-	ids := furnish(t, s, "acme")
+	ids := populate(t, s, "acme")
 	strangers := map[string]servertest.Client{
 		"another tenant": s.As("first", "other"), "no tenant": s.As("first", ""), "another key": s.As("second", "acme"),
 		"an open listener": servertest.Client{URL: s.URLs()[1]}.As("first", "acme"),
@@ -168,7 +168,7 @@ func TestNobodyReachesAnothersThings(t *testing.T) {
 	}
 	// The owner has lost nothing by all that, and then loses all, and alone.
 	expectAll("acme", ids, http.StatusOK)
-	neighbours := furnish(t, s, "acme2")
+	neighbours := populate(t, s, "acme2")
 	s.As("first", "").Do(t, http.MethodDelete, "/v1/tenants/acme", nil).Want(t, http.StatusNoContent)
 	expectAll("acme", ids, http.StatusNotFound)
 	expectAll("acme2", neighbours, http.StatusOK)

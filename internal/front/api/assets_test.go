@@ -20,6 +20,7 @@ func TestAnAssetsLife(t *testing.T) {
 	s.Get(t, asset.URL).Want(t, http.StatusOK, "0123456789")
 	s.Do(t, http.MethodDelete, "/v1/assets/"+file.ID, nil).Want(t, http.StatusNoContent)
 	s.Get(t, asset.URL).Want(t, http.StatusNotFound)
+	s.With("Accept", "text/html").Get(t, asset.URL).Want(t, http.StatusNotFound, "<h1>This is no longer here</h1>")
 }
 
 func TestAGuestsPagesAreSandboxedDownloads(t *testing.T) {
