@@ -102,7 +102,7 @@ func (b *Builder) Create(ctx context.Context, c store.Caller, spec Spec) (store.
 
 	d := &draft{Builder: b, caller: c, spec: spec, source: Extract(spec.Code), dataDir: dataDir}
 	if err := d.verify(ctx); err != nil {
-		return store.Report{}, err
+		return store.Report{}, store.ExplainFull(err)
 	}
 	return d.save(ctx)
 }
