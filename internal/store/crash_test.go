@@ -112,6 +112,7 @@ func fillTheDisk(dir string) {
 
 	intact := len(testkit.Must(fetch(s, before.URL))) == 600_000
 	testkit.Must(0, s.DeleteAsset(ctx, alice, before.ID))
+	testkit.Must(0, s.DeleteTenant(ctx, store.Owner{Tenant: "0"}))
 	fmt.Println(intact, errorOf(putAsset(s, alice, strings.Repeat(tenKB, 70))))
 
 	// Another program takes the reserve too.

@@ -8,9 +8,9 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sys/unix"
 )
 
 // disk is the Backend of a data directory. Objects appear by rename, so processes
@@ -88,8 +88,14 @@ func (d disk) Stat(_ context.Context, key string) (int64, error) {
 }
 
 func (d disk) Delete(_ context.Context, keys ...string) error {
+	// If there is no lock, nothing has been replaced here, and a full disk may have no room for one.
+	if lock, err := d.lock(0, unix.LOCK_SH); err == nil {
+		defer lock.Close()
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
 	for _, key := range keys {
-		if err := ignoreMissing(removeLocked(d.path(key))); err != nil {
+		if err := ignoreMissing(os.Remove(d.path(key))); err != nil {
 			return err
 		}
 	}
@@ -98,7 +104,7 @@ func (d disk) Delete(_ context.Context, keys ...string) error {
 
 func (d disk) DeleteAll(_ context.Context, prefix string) error {
 	err := os.RemoveAll(d.path(prefix))
-	for try := 0; try < raceRetries && errors.Is(err, syscall.ENOTEMPTY); try++ {
+	for try := 0; try < raceRetries && errors.Is(err, unix.ENOTEMPTY); try++ {
 		err = os.RemoveAll(d.path(prefix))
 	}
 	return err

@@ -5,7 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
-	"io"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -40,78 +40,51 @@ func (d disk) Replace(_ context.Context, file Upload, expected Version) (Version
 		return Absent, err
 	}
 	target := d.path(file.Key)
-	if expected == Absent {
-		// Unlike rename, link never replaces its target.
-		err = withParent(target, func() error { return os.Link(file.Path, target) })
-	} else {
-		err = renameOver(file.Path, target, expected)
-	}
-	if errors.Is(err, fs.ErrExist) || errors.Is(err, fs.ErrNotExist) {
-		err = ErrChanged
-	}
-	if err != nil {
+	if err := d.renameIf(file.Path, target, expected); err != nil {
 		return Absent, err
 	}
 	return versionOf(content), ignoreMissing(syncPath(filepath.Dir(target)))
 }
 
-func renameOver(source, target string, expected Version) error {
-	current, err := openLocked(target)
+func (d disk) renameIf(source, target string, expected Version) error {
+	lock, err := d.lock(os.O_CREATE, unix.LOCK_EX)
 	if err != nil {
 		return err
 	}
-	defer current.Close()
-	content, err := io.ReadAll(current)
-	if err != nil {
+	defer lock.Close()
+	current := Absent
+	if content, err := os.ReadFile(target); err == nil {
+		current = versionOf(content)
+	} else if !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if versionOf(content) != expected {
+	if current != expected {
 		return ErrChanged
 	}
-	return os.Rename(source, target)
-}
-
-// removeLocked takes the lock so that a Replace under way can't bring the object back.
-func removeLocked(path string) error {
-	file, err := openLocked(path)
-	if err != nil {
-		return err
+	if expected == Absent {
+		return withParent(target, func() error { return os.Rename(source, target) })
 	}
-	defer file.Close()
-	return os.Remove(path)
-}
-
-// openLocked opens the file that is at path, which stays there until it is closed.
-func openLocked(path string) (*os.File, error) {
-	for deadline := time.Now().Add(lockPatience); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
-		file, err := os.OpenFile(path, os.O_RDWR, 0) // NFS locks only what is open for writing
-		if err != nil {
-			return nil, err
-		}
-		if err = lockInPlace(file, path); err == nil {
-			return file, nil
-		}
-		file.Close()
-		if !errors.Is(err, unix.EWOULDBLOCK) && !errors.Is(err, fs.ErrNotExist) {
-			return nil, err
-		}
-	}
-	return nil, errors.New("another process keeps " + path + " locked")
-}
-
-// lockInPlace locks file without waiting. It returns fs.ErrNotExist if the last
-// holder of the lock removed the file, or put another at path.
-func lockInPlace(file *os.File, path string) error {
-	if err := unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
-		return err
-	}
-	held, err := file.Stat()
-	if err != nil {
-		return err
-	}
-	named, err := os.Stat(path)
-	if err == nil && !os.SameFile(held, named) {
-		return fs.ErrNotExist
+	if err = os.Rename(source, target); errors.Is(err, fs.ErrNotExist) {
+		return ErrChanged // DeleteAll has taken its directory
 	}
 	return err
+}
+
+// lock takes the data directory's lock, until the file is closed. Replace holds it
+// alone, and Delete shares it so that a Replace can't bring an object back. The
+// objects themselves won't do as locks, since a sandbox can lock a frame that it has.
+func (d disk) lock(openFlags, how int) (*os.File, error) {
+	file, err := os.OpenFile(d.path("lock"), os.O_RDWR|openFlags, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	for deadline := time.Now().Add(lockPatience); ; time.Sleep(time.Millisecond) {
+		err = unix.Flock(int(file.Fd()), how|unix.LOCK_NB)
+		if err == nil {
+			return file, nil
+		}
+		if !errors.Is(err, unix.EWOULDBLOCK) || time.Now().After(deadline) {
+			return nil, errors.Join(fmt.Errorf("locking %s: %w", file.Name(), err), file.Close())
+		}
+	}
 }

@@ -19,12 +19,22 @@ const (
 func (s *Store) PutFileVersion(ctx context.Context, c Caller, name, mimeType, previous string, r io.Reader) (Asset, error) {
 	asset, err := s.putAsset(ctx, c, assetHeader{Name: name, MimeType: mimeType, Replaceable: true}, r)
 	if err == nil && isID(assetKind.idPrefix, previous) {
-		key := assetKind.key(c.Owner, previous) + replacedSuffix
-		if err := s.advanceTime(ctx, key, s.now().Add(s.options.ReplacedLifetime)); err != nil {
-			s.options.Logger.Warn("a replaced version of a file stays, as it could not be marked", "error", err)
-		}
+		s.markReplaced(ctx, assetKind.key(c.Owner, previous))
 	}
 	return asset, err
+}
+
+func (s *Store) markReplaced(ctx context.Context, key string) {
+	if err := s.advanceTime(ctx, key+replacedSuffix, s.now().Add(s.options.ReplacedLifetime)); err != nil {
+		s.options.Logger.Warn("a replaced version of a file stays, as it could not be marked", "error", err)
+		return
+	}
+	// Left to the sweep, it would take room and quota for up to an hour after it has left the lists.
+	time.AfterFunc(s.options.ReplacedLifetime, func() {
+		if s.life.Err() == nil {
+			_ = s.deleteIfExpired(s.life, key) // the sweep tries again
+		}
+	})
 }
 
 // markFetched keeps a version for good. The read goes on whether or not it can.

@@ -133,8 +133,8 @@ func (s *Store) completeIndex(ctx context.Context, owned *inventory) error {
 	}
 	var work errgroup.Group
 	work.SetLimit(parallelReads)
-	// In batches, since each Put to a disk waits for a sync.
-	for keys := range slices.Chunk(missing, 1+len(missing)/parallelReads) {
+	// In batches, since each Put to a disk waits for a sync. They are small, so that an upgrade that is stopped keeps its progress.
+	for keys := range slices.Chunk(missing, min(1+len(missing)/parallelReads, 64)) {
 		work.Go(func() error { return s.addToIndex(ctx, keys) })
 	}
 	return work.Wait()

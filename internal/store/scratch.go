@@ -3,6 +3,7 @@ package store
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -40,13 +41,28 @@ func claimScratch(dir string) (*scratch, error) {
 	if err != nil {
 		return nil, ignoreMissing(err)
 	}
-	if err = lockInPlace(lock, path); err == nil {
+	if err = unix.Flock(int(lock.Fd()), unix.LOCK_EX|unix.LOCK_NB); err == nil {
+		err = stillAt(lock, path)
+	}
+	if err == nil {
 		return &scratch{dir, lock}, nil
 	}
 	if errors.Is(err, unix.EWOULDBLOCK) {
 		err = nil
 	}
 	return nil, errors.Join(ignoreMissing(err), lock.Close())
+}
+
+func stillAt(file *os.File, path string) error {
+	held, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	named, err := os.Stat(path)
+	if err == nil && !os.SameFile(held, named) {
+		return fs.ErrNotExist
+	}
+	return err
 }
 
 func (s *scratch) remove() error {

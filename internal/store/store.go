@@ -67,7 +67,8 @@ type Store struct {
 	// temporary maps the key of each of this process's temporary frames to a temporaryFrame.
 	temporary sync.Map
 
-	// Close calls stop, and waits for the sweeps and counts in background.
+	// life ends with Close, which then waits for the sweeps and counts in background.
+	life       context.Context
 	stop       context.CancelFunc
 	background sync.WaitGroup
 
@@ -98,19 +99,18 @@ func Open(o Options) (*Store, error) {
 	if o.Remote != nil {
 		s.backend, s.cache, place = o.Remote, newFrameCache(o.CacheBytes), fmt.Sprint(o.Remote)
 	}
-	var ctx context.Context
-	ctx, s.stop = context.WithCancel(context.Background())
-	s.ledger = newLedger(s.backend, func(work func(context.Context)) { s.background.Go(func() { work(ctx) }) })
+	s.life, s.stop = context.WithCancel(context.Background())
+	s.ledger = newLedger(s.backend, func(work func(context.Context)) { s.background.Go(func() { work(s.life) }) })
 	s.SetPublicURL(o.PublicURL)
 
-	if err := s.load(ctx); err != nil {
+	if err := s.load(s.life); err != nil {
 		return nil, errors.Join(fmt.Errorf("can't use %s: %w", place, err), s.Close())
 	}
 	if err := sweepScratch(s.stagingDir()); err != nil {
 		o.Logger.Warn("temporary files of a dead process could not be removed", "error", err)
 	}
 	if o.SweepInterval > 0 {
-		s.background.Go(func() { s.sweepRegularly(ctx) })
+		s.background.Go(func() { s.sweepRegularly(s.life) })
 	}
 	return s, nil
 }

@@ -12,6 +12,7 @@ import (
 	"runtime"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"testing/iotest"
 	"time"
@@ -46,6 +47,9 @@ func TestFrameOutlivesItsProcess(t *testing.T) {
 		if mode := testkit.Must(os.Stat(path)).Mode().Perm(); mode != 0o644 || string(testkit.Must(os.ReadFile(path))) != "arrow" {
 			t.Errorf("the data has mode %o, or is not what was stored", mode)
 		}
+		mapped := testkit.Must(os.Open(path))
+		defer mapped.Close()
+		check(t, syscall.Flock(int(mapped.Fd()), syscall.LOCK_EX)) // as a sandbox could
 		check(t, second.DeleteFrame(ctx, alice, want.ID))
 		wantFault(t, errorOf(second.FramePath(ctx, alice, want.ID)), fault.NotFound, want.ID)
 		if _, err := os.Stat(path); err == nil {

@@ -109,6 +109,21 @@ func TestOnlyVersionsThatWereReplacedAndNeverFetchedExpire(t *testing.T) {
 	})
 }
 
+func TestAnExpiredVersionGivesBackItsRoomWithoutASweep(t *testing.T) {
+	s := onDisk(t, t.TempDir())(store.Options{ReplacedLifetime: time.Millisecond})
+	var last store.Asset
+	for range 15 {
+		last = testkit.Must(s.PutFileVersion(t.Context(), alice, "log.txt", "text/plain", last.ID, strings.NewReader(tenKB)))
+	}
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(5 * time.Millisecond) {
+		if keys, _ := s.OwnedKeys(t.Context()); len(keys) == 1 && strings.HasSuffix(keys[0], last.ID) {
+			break
+		} else if time.Now().After(deadline) {
+			t.Fatalf("left %q", keys)
+		}
+	}
+}
+
 func TestSweepMendsTheIndex(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, open opener) {
 		s, ctx := open(store.Options{}), t.Context()

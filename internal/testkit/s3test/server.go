@@ -116,9 +116,14 @@ func (s *Server) await(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Minute)
 	defer cancel()
+	write := func() error {
+		_, err := client.PutObject(ctx, o.Bucket, "ready", strings.NewReader("1"), 1, minio.PutObjectOptions{})
+		return err
+	}
 	for {
 		_ = client.MakeBucket(ctx, o.Bucket, minio.MakeBucketOptions{}) // the write tells whether it is there
-		if _, err = client.PutObject(ctx, o.Bucket, "ready", strings.NewReader("1"), 1, minio.PutObjectOptions{}); err == nil {
+		// Twice, since it holds up writes for its first 15 seconds, and one can slip in before that.
+		if err = errors.Join(write(), write()); err == nil {
 			return client.RemoveObject(ctx, o.Bucket, "ready", minio.RemoveObjectOptions{})
 		}
 		select {
