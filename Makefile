@@ -8,9 +8,14 @@ build: ## the binary, as bin/glovebox
 dist: ## static binaries, .deb packages and the Python client's wheel, in dist/
 	deploy/dist.sh
 
-# The linter runs vet.
+# Under cgroup v2, the tests of limits need a cgroup each of their own.
+SCOPE = systemd-run --user --scope --quiet -p Delegate=yes
+IN_SCOPE = $(shell test -e /sys/fs/cgroup/cgroup.controllers && $(SCOPE) true 2>/dev/null && echo "-exec '$(SCOPE)'")
+
+# The linter runs vet. Memory is measured without the race detector, which multiplies it.
 test: tools ## every test, in real jails and with the race detector
-	go test -race -vet=off -timeout 12m ./...
+	go test -race -vet=off -timeout 18m $(IN_SCOPE) ./...
+	go test -vet=off -tags memory -run TestServerMemory ./test/trust
 
 test-deploy: ## the release, the image under runc, systemd and Docker in qemu, and the chart on an API server (long; takes root)
 	go test -tags deploy -count 1 -timeout 60m -v ./deploy

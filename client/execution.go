@@ -35,8 +35,10 @@ type Execution struct {
 	Images []Asset    `json:"images"`
 	Files  []Asset    `json:"files"`
 	Frames []Frame    `json:"frames"`
-	Usage  Usage      `json:"usage"`
-	// Restarted says that a session lost its variables. It kept its files and frames.
+	// Warnings name each image or file that was not delivered, and say why.
+	Warnings []string `json:"warnings"`
+	Usage    Usage    `json:"usage"`
+	// Restarted says that a session lost this language's variables. It kept its files and frames.
 	Restarted bool `json:"restarted"`
 }
 

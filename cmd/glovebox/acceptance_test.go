@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"glovebox/client"
 	"glovebox/internal/engine"
 	"glovebox/internal/jail"
 	"glovebox/internal/testkit/servertest"
@@ -34,7 +35,7 @@ type acceptanceCase struct {
 type acceptanceStep struct {
 	Request map[string]json.RawMessage
 	Expect  struct {
-		Status         engine.Status   `json:"status"`
+		Status         client.Status   `json:"status"`
 		Result         json.RawMessage `json:"result"`
 		ErrorName      string          `json:"error_name"`
 		ErrorLine      *int            `json:"error_line"`
@@ -113,11 +114,11 @@ func readCases(t *testing.T) (cases []acceptanceCase) {
 
 func (s acceptanceStep) check(t *testing.T, c servertest.Client, reply servertest.Reply) {
 	t.Helper()
-	var run engine.Execution
+	var run client.Execution
 	reply.Decode(t, &run)
 	want, failure := s.Expect, run.Error
 	if failure == nil {
-		failure = &engine.GuestError{}
+		failure = &client.CodeError{}
 	}
 	in := func(stream string) func(string) bool {
 		return func(text string) bool { return strings.Contains(stream, text) }
@@ -129,7 +130,7 @@ func (s acceptanceStep) check(t *testing.T, c servertest.Client, reply servertes
 		"status":       run.Status != want.Status,
 		"result":       want.Result != nil && !sameValue(exactly(t, run.Result), exactly(t, want.Result)),
 		"error's name": want.ErrorName != "" && failure.Name != want.ErrorName,
-		"error's line": want.ErrorLine != nil && (failure.Line == nil || *failure.Line != *want.ErrorLine),
+		"error's line": want.ErrorLine != nil && failure.Line != *want.ErrorLine,
 		"images":       want.Images != nil && len(run.Images) != *want.Images,
 		"stdout":       slices.ContainsFunc(want.StdoutContains, notIn(run.Stdout)) || slices.ContainsFunc(want.StdoutLacks, in(run.Stdout)),
 		"stderr":       slices.ContainsFunc(want.StderrContains, notIn(run.Stderr)) || slices.ContainsFunc(want.StderrLacks, in(run.Stderr)),

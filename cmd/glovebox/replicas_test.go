@@ -15,7 +15,7 @@ import (
 	"syscall"
 	"testing"
 
-	"glovebox/internal/engine"
+	"glovebox/client"
 	"glovebox/internal/testkit/devtool"
 	"glovebox/internal/testkit/manualtest"
 	"glovebox/internal/testkit/s3test"
@@ -139,7 +139,7 @@ func TestThreeReplicas(t *testing.T) {
 	}
 
 	// Killing one loses its own sessions, and nothing that it stored.
-	var run engine.Execution
+	var run client.Execution
 	f.Post(t, onB+"/run", `{"code": "from PIL import Image; Image.new('RGB', (2, 2))"}`).Want(t, http.StatusOK).Decode(t, &run)
 	image, throughNginx := strings.CutPrefix(run.Images[0].URL, f.URL)
 	if !throughNginx {

@@ -15,6 +15,7 @@ import (
 
 	"glovebox/internal/config"
 	"glovebox/internal/engine"
+	"glovebox/internal/front/api"
 )
 
 type runCommand struct {
@@ -75,7 +76,7 @@ func (c *runCommand) Run(ctx context.Context, g *globals) (err error) {
 	}
 	saved, saveErr := save(ctx, services.Engine, execution, c.Out)
 	if c.JSON {
-		err = printJSON(execution)
+		err = printJSON(api.NewExecution(execution))
 	} else {
 		screen.conclude(execution, saved)
 	}

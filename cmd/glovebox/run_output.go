@@ -49,6 +49,9 @@ func (t *terminal) conclude(run *engine.Execution, saved []string) {
 	if run.Truncated {
 		notef("output, images or files were cut at a limit")
 	}
+	for _, warning := range run.Warnings {
+		notef("%s", warning)
+	}
 	for _, name := range saved {
 		notef("saved %s", name)
 	}
@@ -78,17 +81,17 @@ func save(ctx context.Context, e *engine.Engine, run *engine.Execution, dir stri
 	for i := range run.Files {
 		file := &run.Files[i]
 		file.Expires = time.Time{}
-		file.ID, file.URL, file.Content = file.Name, out.put(file.Name, file.Content), nil
+		file.ID, file.URL = file.Name, out.put(ctx, file.Name, *file)
 	}
 	for i := range run.Images {
 		image := &run.Images[i]
 		image.Expires = time.Time{}
 		if slices.Contains(out.names, image.SavedAs) && strings.EqualFold(path.Ext(image.SavedAs), ".png") {
-			image.ID, image.URL, image.Content = image.SavedAs, out.url(image.SavedAs), nil
+			image.ID, image.URL = image.SavedAs, out.url(image.SavedAs)
 			continue
 		}
 		image.ID = out.nextFigure()
-		image.URL, image.Content = out.put(image.ID, image.Content), nil
+		image.URL = out.put(ctx, image.ID, *image)
 	}
 	for _, frame := range run.Frames {
 		out.write(frame.ID+".parquet", func(w io.Writer) error {
@@ -110,9 +113,14 @@ type outputs struct {
 	err      error
 }
 
-func (o *outputs) put(name string, content []byte) (url string) {
+func (o *outputs) put(ctx context.Context, name string, output engine.Output) (url string) {
 	o.write(name, func(w io.Writer) error {
-		_, err := w.Write(content)
+		content, err := output.Open(ctx)
+		if err != nil {
+			return err
+		}
+		defer content.Close()
+		_, err = io.Copy(w, content)
 		return err
 	})
 	return o.url(name)

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"strings"
 	"syscall"
 
@@ -37,6 +38,7 @@ func (c *serveCommand) Run(ctx context.Context, g *globals) error {
 		return err
 	}
 	options.Toolchain.Progress = progressLog{options.Logger}
+	limitGarbage(options.Engine.Limits.ServerMemoryMB)
 	running, err := server.Start(options)
 	if err != nil {
 		return err
@@ -48,6 +50,15 @@ func (c *serveCommand) Run(ctx context.Context, g *globals) error {
 	impatience, stop := signal.NotifyContext(context.WithoutCancel(ctx), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	return errors.Join(err, running.Shutdown(impatience))
+}
+
+// limitGarbage has Go collect sooner as the server nears its budget. Left alone, the
+// heap grows to twice what is in use.
+func limitGarbage(budgetMB int) {
+	const otherMB = 160 // connections, sessions and caches
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(int64(budgetMB+otherMB) << 20)
+	}
 }
 
 // progressLog keeps an install's progress in the log's format.

@@ -23,8 +23,8 @@ func (setupCommand) Run(ctx context.Context, g *globals) error {
 	if err != nil {
 		return err
 	}
-	for _, language := range []guest.Language{guest.Python{}, guest.Node{}, guest.Pyodide{}} {
-		if _, err := language.Recipe(ctx, tools, language.Flavour("", false).Template); err != nil {
+	for _, language := range guest.Languages {
+		if err := language.Install(ctx, tools); err != nil {
 			return err
 		}
 	}

@@ -13,11 +13,11 @@ import (
 
 // Analysis is an answer with its evidence. Its lists are never nil.
 type Analysis struct {
-	Answer string         `json:"answer" doc:"Markdown, with no raw HTML and no images but its own charts."`
-	Images []engine.Image `json:"images"`
-	Files  []engine.File  `json:"files"`
-	Frames []Frame        `json:"frames" doc:"Those made on the way to this answer."`
-	Code   []Snippet      `json:"code" doc:"The SQL and Python that ran without error, in order."`
+	Answer string    `json:"answer" doc:"Markdown, with no raw HTML and no images but its own charts."`
+	Images []Link    `json:"images"`
+	Files  []Link    `json:"files"`
+	Frames []Frame   `json:"frames" doc:"Those made on the way to this answer."`
+	Code   []Snippet `json:"code" doc:"The SQL and Python that ran without error, in order."`
 	Work
 }
 
@@ -30,7 +30,7 @@ type Snippet struct {
 // Analyze has the model answer q in Markdown.
 func (a *Agent) Analyze(ctx context.Context, q Question) (*Analysis, error) {
 	g := &analysisGoal{
-		Analysis: Analysis{Images: []engine.Image{}, Files: []engine.File{}, Frames: []Frame{}, Code: []Snippet{}},
+		Analysis: Analysis{Images: []Link{}, Files: []Link{}, Frames: []Frame{}, Code: []Snippet{}},
 		charts:   map[string]string{},
 	}
 	var err error
@@ -60,9 +60,12 @@ func (g *analysisGoal) observe(tool, input string, result *Result) {
 	if result.Execution == nil {
 		return
 	}
-	g.Files = append(g.Files, result.Execution.Files...)
+	g.Files = append(g.Files, Links(result.Execution.Files)...)
 	for _, image := range result.Execution.Images {
-		g.Images = append(g.Images, image)
+		if image.ID == "" {
+			continue
+		}
+		g.Images = append(g.Images, Links([]engine.Output{image})...)
 		// A signed URL is too long for a model to copy.
 		name := fmt.Sprintf("chart-%d", len(g.Images))
 		g.charts[name] = image.URL

@@ -42,7 +42,7 @@ print(f"r = {stats.pearsonr(pairs.amount, pairs.margin)[0]:.3f}")`
 	sent := script.Requests()
 	wantText(t, sent[0].Messages[0].Content, "Be brief.", `{"job":"controller"}`)
 	wantText(t, sent[1].Text(), `df_pairs = load_dataframe("df_pairs")`, "r = 0.992", "(chart-1)")
-	if len(analysis.Images) != 1 || analysis.Images[0].Content != nil || len(analysis.Frames) != 1 || analysis.Frames[0].Name != "df_pairs" {
+	if len(analysis.Images) != 1 || analysis.Images[0].URL == "" || len(analysis.Frames) != 1 || analysis.Frames[0].Name != "df_pairs" {
 		t.Fatalf("the evidence is %+v", analysis)
 	}
 	if want := "They move together. ![Scatter](" + analysis.Images[0].URL + ")"; analysis.Answer != want {

@@ -100,13 +100,9 @@ func DescribeExecution(e *engine.Execution) string {
 		parts = append(parts, "Result: "+Trim(result, maxOutputBytes))
 	}
 	if e.Error != nil {
-		summary := e.Error.Name + ": " + e.Error.Message
-		parts = append(parts, Trim(cmp.Or(e.Error.Traceback, paragraphs(summary, e.Error.Hint)), maxErrorBytes))
-		if e.Status != engine.StatusError && e.Error.Traceback != "" {
-			parts = append(parts, Trim(summary, maxErrorBytes))
-		}
+		parts = append(parts, Trim(e.Error.Text(), maxErrorBytes))
 	}
-	if e.Restarted != nil && *e.Restarted {
+	if e.Restarted {
 		parts = append(parts, "The session restarted, so its variables are gone. Its files and frames are still there.")
 	}
 	if len(e.Images) > 0 {
@@ -119,15 +115,6 @@ func DescribeExecution(e *engine.Execution) string {
 		}
 		parts = append(parts, "Wrote "+Trim(strings.Join(names, ", "), maxErrorBytes/2))
 	}
+	parts = append(parts, Trim(strings.Join(e.Warnings, "\n"), maxErrorBytes/2))
 	return cmp.Or(paragraphs(parts...), "The code ran and printed nothing.")
-}
-
-// dropContent leaves an execution's images and files with only their URLs.
-func dropContent(e *engine.Execution) {
-	for i := range e.Images {
-		e.Images[i].Content = nil
-	}
-	for i := range e.Files {
-		e.Files[i].Content = nil
-	}
 }

@@ -170,9 +170,8 @@ func (l *loop) callTool(ctx context.Context, call llm.Function) (string, error) 
 	}
 	l.made = append(l.made, result.Frames...)
 	if result.Execution != nil {
-		dropContent(result.Execution)
 		l.assets = append(l.assets, assetIDs(result.Execution)...)
-		l.journal.current().Images = result.Execution.Images
+		l.journal.current().Images = Links(result.Execution.Images)
 	}
 	l.goal.observe(tool.Name, input, &result)
 	l.journal.end(!result.Failed, result.Text)

@@ -78,8 +78,8 @@ func (w *Workspace) resumeSession(id string) error {
 	if err != nil {
 		return fmt.Errorf("session_id: %w; leave it out to go on in a new session", err)
 	}
-	if info := session.Info(); info.Language != engine.Python || info.Dialect != "" {
-		return fault.Invalid.Errorf("session_id: the agents need a python session, and this one is for %s", cmp.Or(info.Dialect, string(info.Language)))
+	if info := session.Info(); info.Language != engine.Python || info.Label != "" {
+		return fault.Invalid.Errorf("session_id: the agents need a python session, and this one is for %s", cmp.Or(info.Label, string(info.Language)))
 	}
 	w.python.id = id
 	return nil

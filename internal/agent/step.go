@@ -2,21 +2,19 @@ package agent
 
 import (
 	"time"
-
-	"glovebox/internal/engine"
 )
 
 // Step is one thing that an agent did.
 type Step struct {
-	Index     int            `json:"index"`
-	Kind      string         `json:"kind" enum:"model,tool,verify"`
-	Status    string         `json:"status" enum:"running,ok,failed"`
-	Title     string         `json:"title" doc:"One line, for people."`
-	Tool      string         `json:"tool,omitempty"`
-	Input     string         `json:"input,omitempty" doc:"The SQL, code or query."`
-	Output    string         `json:"output,omitempty" doc:"What the model was told, or for a model step, its remark."`
-	Images    []engine.Image `json:"images,omitempty"`
-	ElapsedMS float64        `json:"elapsed_ms"`
+	Index     int     `json:"index"`
+	Kind      string  `json:"kind" enum:"model,tool,verify"`
+	Status    string  `json:"status" enum:"running,ok,failed"`
+	Title     string  `json:"title" doc:"One line, for people."`
+	Tool      string  `json:"tool,omitempty"`
+	Input     string  `json:"input,omitempty" doc:"The SQL, code or query."`
+	Output    string  `json:"output,omitempty" doc:"What the model was told, or for a model step, its remark."`
+	Images    []Link  `json:"images,omitempty"`
+	ElapsedMS float64 `json:"elapsed_ms"`
 }
 
 // The kinds of step.

@@ -38,7 +38,7 @@ type Result struct {
 	Failed bool
 	// Frames are those that the call added to the workspace.
 	Frames []Frame
-	// Execution is set by execute_python. Its images and files have their content.
+	// Execution is set by execute_python.
 	Execution *engine.Execution
 	// Report is set by create_report.
 	Report *store.Report

@@ -38,6 +38,8 @@ type Limits struct {
 	Queue             int      `toml:"queue"`
 	QueueTimeout      Duration `toml:"queue_timeout"`
 
+	ServerMemory Size `toml:"server_memory"`
+
 	Sessions       int      `toml:"sessions"`
 	KeySessions    int      `toml:"key_sessions"`
 	TenantSessions int      `toml:"tenant_sessions"`
@@ -58,7 +60,8 @@ func defaultLimits() Limits {
 		Output: Size(e.OutputBytes), Result: Size(e.ResultBytes), Images: e.Images, Files: e.Files, Frames: e.Frames,
 		Concurrency: e.Concurrency, KeyConcurrency: e.KeyConcurrency, TenantConcurrency: e.TenantConcurrency,
 		Queue: e.Queue, QueueTimeout: Duration{e.QueueTimeout},
-		Sessions: e.Sessions, KeySessions: e.KeySessions, TenantSessions: e.TenantSessions,
+		ServerMemory: Size(e.ServerMemoryMB) * mebibyte,
+		Sessions:     e.Sessions, KeySessions: e.KeySessions, TenantSessions: e.TenantSessions,
 		SessionMemory: Size(e.SessionMemoryMB) * mebibyte,
 		IdleTimeout:   Duration{e.IdleTimeout}, MaxIdleTimeout: Duration{e.MaxIdleTimeout},
 	}
@@ -74,7 +77,8 @@ func (l Limits) engine() engine.Limits {
 		OutputBytes: int(l.Output), ResultBytes: int(l.Result), Images: l.Images, Files: l.Files, Frames: l.Frames,
 		Concurrency: l.Concurrency, KeyConcurrency: l.KeyConcurrency, TenantConcurrency: l.TenantConcurrency,
 		Queue: l.Queue, QueueTimeout: l.QueueTimeout.Duration,
-		Sessions: l.Sessions, KeySessions: l.KeySessions, TenantSessions: l.TenantSessions,
+		ServerMemoryMB: l.ServerMemory.MiB(),
+		Sessions:       l.Sessions, KeySessions: l.KeySessions, TenantSessions: l.TenantSessions,
 		SessionMemoryMB: l.SessionMemory.MiB(),
 		IdleTimeout:     l.IdleTimeout.Duration, MaxIdleTimeout: l.MaxIdleTimeout.Duration,
 	}
@@ -96,6 +100,8 @@ func (l Limits) check() error {
 	switch {
 	case l.Memory < mebibyte || l.WorkDir < mebibyte:
 		return fmt.Errorf(`limits.memory (%s) and limits.work_dir (%s) count bytes: give a unit, as in "512MiB"`, l.Memory, l.WorkDir)
+	case l.ServerMemory < 16*mebibyte:
+		return fmt.Errorf(`limits.server_memory (%s) must be at least 16MiB`, l.ServerMemory)
 	case l.Timeout.Duration > l.MaxTimeout.Duration:
 		return fmt.Errorf(above, "timeout", l.Timeout, l.MaxTimeout)
 	case l.Memory > l.MaxMemory:

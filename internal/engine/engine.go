@@ -1,24 +1,29 @@
-// Package engine runs code in sandboxes: one-shot runs, sessions and trusted
-// tasks, with the pools and the admission behind them. Every front door is an
-// adapter over it.
+// Package engine runs code in sandboxes: once, in sessions, and as Glovebox's own
+// tasks. Every front door is an adapter over it, and it knows none of them.
+//
+// All three take one path, in perform.go: a job for a process in a box. The
+// packages beneath this one are those parts: admission, box, pool and process.
 package engine
 
 import (
 	"cmp"
 	"context"
-	"errors"
 	"log/slog"
 	"sync"
 
+	"glovebox/internal/budget"
 	"glovebox/internal/egress"
-	"glovebox/internal/fault"
+	"glovebox/internal/engine/admission"
+	"glovebox/internal/engine/box"
+	"glovebox/internal/engine/pool"
 	"glovebox/internal/guest"
 	"glovebox/internal/jail"
 	"glovebox/internal/store"
 	"glovebox/internal/toolchain"
 )
 
-var errClosed = fault.Unavailable.Errorf("the server is shutting down")
+// startupMemoryMB is what a runtime has to start in, before its job's limit is known.
+const startupMemoryMB = 512
 
 // Engine is safe for concurrent use.
 type Engine struct {
@@ -27,18 +32,13 @@ type Engine struct {
 	log       *slog.Logger
 	tools     *toolchain.Toolchain
 	store     *store.Store
-	host      *jail.Host
-	proxy     *egress.Proxy // nil unless the operator has listed hosts
-	admission *admission
+	isolation jail.Layers
+	budget    *budget.Budget
+	admission *admission.Queue
+	pools     *pool.Pools
+	boxes     *box.Services
 	sessions  *sessionTable
-
-	life       context.Context // ends at Close
-	end        context.CancelCauseFunc
-	background sync.WaitGroup
-
-	mu        sync.Mutex
-	templates map[templateKey]*templateSource
-	pools     map[kind]*pool
+	helpers   sync.Map // from helperKey to *guest.Recipe
 }
 
 // New returns at once. Runtimes are installed on first use, or in the background
@@ -46,78 +46,64 @@ type Engine struct {
 func New(tools *toolchain.Toolchain, st *store.Store, o Options) (*Engine, error) {
 	o.Limits = cmp.Or(o.Limits, DefaultLimits())
 	o.Policy = cmp.Or(o.Policy, Standard)
-	o.PoolSize = cmp.Or(o.PoolSize, 8)
 	if err := checkPolicy(o.Policy); err != nil {
+		return nil, err
+	}
+	var proxy *egress.Proxy
+	var err error
+	if len(o.AllowHosts) > 0 {
+		if proxy, err = egress.New(o.AllowHosts); err != nil {
+			return nil, err
+		}
+	}
+	host, err := jail.NewHost(jail.Cgroups(o.Cgroups))
+	if err != nil {
 		return nil, err
 	}
 	e := &Engine{
 		options: o, limits: o.Limits, log: cmp.Or(o.Logger, slog.New(slog.DiscardHandler)), tools: tools, store: st,
-		admission: newAdmission(o.Limits),
-		templates: map[templateKey]*templateSource{}, pools: map[kind]*pool{},
+		isolation: host.Layers(),
+		budget:    budget.New(int64(o.Limits.ServerMemoryMB)<<20, func() (budget.File, error) { return st.Stage() }),
+		admission: admission.New(o.Limits.admission()),
+		sessions:  newSessionTable(o.Limits, host.Memory(), host.RetiredMemory),
 	}
-	var err error
-	if len(o.AllowHosts) > 0 {
-		if e.proxy, err = egress.New(o.AllowHosts); err != nil {
-			return nil, err
-		}
+	e.pools = pool.New(host, tools, pool.Options{
+		Size: o.poolSize(), Spec: o.Limits.jail(), MaxBody: o.Limits.ResultBytes, Logger: e.log,
+		Running: func() int { running, _ := e.admission.Load(); return running },
+	})
+	e.boxes = &box.Services{
+		Pools: e.pools, Store: st, Tools: tools, Proxy: proxy, Log: e.log,
+		Rank: e.admission.Rank, UploadBytes: o.Limits.UploadBytes, GuestUID: e.isolation.GuestUID,
 	}
-	if e.host, err = jail.NewHost(jail.Cgroups(o.Cgroups)); err != nil {
-		return nil, err
-	}
-	e.sessions = newSessionTable(o.Limits, e.host.Memory())
-	e.life, e.end = context.WithCancelCause(context.Background())
 	if o.Warm {
-		e.spawn(e.prestart)
+		var usual []pool.Kind
+		for _, language := range guest.Languages {
+			for _, flavour := range language.Usual {
+				usual = append(usual, pool.Kind{Flavour: flavour, Strict: o.Policy == Strict})
+			}
+		}
+		e.pools.PrepareLater(usual)
 	}
 	return e, nil
 }
 
-// spawn runs work in the background, unless the engine is closed. Close waits for it.
-func (e *Engine) spawn(work func()) bool {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if e.life.Err() != nil {
-		return false
-	}
-	e.background.Go(work)
-	return true
-}
-
-// prestart fills the usual pools one after another, the quickest first.
-func (e *Engine) prestart() {
-	strict := e.options.Policy == Strict
-	for _, k := range []kind{
-		{Python, guest.PythonBare, strict},
-		{Python, guest.PythonData, strict},
-		{Python, guest.PythonPlot, strict},
-		{Python, guest.PythonSession, strict},
-		kindFor(Node, "", false, strict),
-	} {
-		if err := e.prepare(e.life, k); err != nil && e.life.Err() == nil {
-			e.log.Warn("a runtime is not ready", "language", k.runtime, "error", err)
-		}
-	}
-}
-
 // Prepare installs a language's runtime, and proves that a sandbox can be built for it.
 func (e *Engine) Prepare(ctx context.Context, language Language) error {
-	return e.prepare(ctx, kindFor(language, "", false, e.options.Policy == Strict))
-}
-
-func (e *Engine) prepare(ctx context.Context, k kind) error {
-	p := e.pool(k)
-	box, _, err := p.take(ctx, 0)
-	if err == nil {
-		p.putBack(box)
+	found, err := language.lookup()
+	if err != nil {
+		return err
 	}
-	return err
+	return e.pools.Prepare(ctx, pool.Kind{Flavour: found.Choose("")[0], Strict: e.options.Policy == Strict})
 }
 
 // Limits returns the limits in force.
 func (e *Engine) Limits() Limits { return e.limits }
 
+// Budget returns the bound on the server's own memory, which the front doors share.
+func (e *Engine) Budget() *budget.Budget { return e.budget }
+
 // Isolation says which layers are in force.
-func (e *Engine) Isolation() jail.Layers { return e.host.Layers() }
+func (e *Engine) Isolation() jail.Layers { return e.isolation }
 
 // Stats is what the engine is doing.
 type Stats struct {
@@ -130,38 +116,17 @@ type Stats struct {
 
 // Stats returns the present figures.
 func (e *Engine) Stats() (stats Stats) {
-	stats.Running, stats.Queued = e.admission.load()
+	stats.Running, stats.Queued = e.admission.Load()
 	stats.Sessions, stats.SessionMemoryBytes = e.sessions.load()
-	for _, p := range e.allPools() {
-		stats.Pooled += p.size()
-	}
+	stats.Pooled = e.pools.Waiting()
 	return stats
 }
 
 // Close kills every sandbox. Runs in progress end with an error.
 func (e *Engine) Close() error {
-	e.mu.Lock()
-	e.end(errClosed)
-	e.mu.Unlock()
-	// The quickest way to end them all; what follows only releases descriptors.
-	err := e.host.Close()
+	err := e.pools.Close()
 	for _, session := range e.sessions.all() {
 		session.Close()
 	}
-	e.background.Wait()
-	for _, p := range e.allPools() {
-		p.drain()
-	}
-	for _, source := range e.templates {
-		source.retire()
-	}
 	return err
-}
-
-// unavailable marks a failure to build a sandbox as one that the caller may be told of.
-func unavailable(err error) error {
-	if err == nil || fault.KindOf(err) != fault.Internal || errors.Is(err, context.Canceled) {
-		return err
-	}
-	return fault.Unavailable.Errorf("%w", err)
 }

@@ -1,9 +1,13 @@
 package engine
 
 import (
+	"context"
 	"encoding/json"
+	"io"
+	"strings"
 	"time"
 
+	"glovebox/internal/budget"
 	"glovebox/internal/store"
 )
 
@@ -20,59 +24,71 @@ const (
 	StatusCrashed     Status = "crashed"
 )
 
-// Execution is all that a run produced. Its lists are never nil.
+// Execution is all that a run produced. Each door has a form of its own for it.
 type Execution struct {
-	Status     Status          `json:"status" enum:"ok,error,timeout,out_of_memory,interrupted,crashed"`
-	Result     json.RawMessage `json:"result" doc:"The last expression of a cell, or the value of main."`
-	ResultType *string         `json:"result_type" doc:"The language's own name for the result's type."`
-	Stdout     string          `json:"stdout"`
-	Stderr     string          `json:"stderr"`
-	Truncated  bool            `json:"truncated" doc:"Output, images or files were cut at a limit."`
-	Error      *GuestError     `json:"error" doc:"Null only if the status is ok."`
-	Images     []Image         `json:"images"`
-	Files      []File          `json:"files"`
-	Frames     []store.Frame   `json:"frames"`
-	Usage      Usage           `json:"usage"`
-	Restarted  *bool           `json:"restarted,omitempty" doc:"In a session: its variables were lost."`
+	Status     Status
+	Result     json.RawMessage // the last expression of a cell, or the value of main; may be nil
+	ResultType string          // the language's own name for its type
+	Stdout     string
+	Stderr     string
+	Truncated  bool        // output, images or files were cut at a limit
+	Error      *GuestError // nil only if the status is ok
+	Images     []Output
+	Files      []Output // what the run created or changed in its work directory
+	Frames     []store.Frame
+	Warnings   []string // each image or file that was not delivered, and why
+	Usage      Usage
+	Restarted  bool // in a session: this language's variables were lost
 	// ExitCode is what a process that ran this code would have exited with.
-	ExitCode int `json:"-"`
+	ExitCode int
+
+	content *budget.Spool // of outputs that were not stored
+}
+
+// Content holds the images and files that were not stored. Closing it frees them,
+// which otherwise waits for the garbage collector.
+func (x *Execution) Content() *budget.Spool { return x.content }
+
+// Output is an image or a file that a run made. If it was not stored, it has no id and no URL.
+type Output struct {
+	store.Asset
+	// SavedAs is, for an image, the file in Execution.Files that the code saved it to, if any.
+	SavedAs string
+
+	open func(context.Context) (io.ReadCloser, error)
+}
+
+// Open returns the content.
+func (o Output) Open(ctx context.Context) (io.ReadCloser, error) { return o.open(ctx) }
+
+// Usage is what a run cost.
+type Usage struct {
+	Wall, CPU       time.Duration
+	PeakMemoryBytes int64
 }
 
 // GuestError is a failure of the code, as opposed to one of the service.
 type GuestError struct {
-	Name      string `json:"name"`
-	Message   string `json:"message"`
-	Line      *int   `json:"line" doc:"The deepest line in the user's own code, counted from 1."`
-	Traceback string `json:"traceback"`
-	Hint      string `json:"hint,omitempty" doc:"What to do instead. It also ends the traceback."`
-	Denied    string `json:"denied,omitempty" enum:"file,process,network,environment,import" doc:"What the policy refused."`
+	Name      string
+	Message   string
+	Line      *int // the deepest in the user's own code, counted from 1
+	Traceback string
+	Hint      string // what to do instead
+	Denied    string // what the policy refused: one of denials
 }
 
-// Image is a figure or picture that a run made.
-type Image struct {
-	ID       string    `json:"id"`
-	URL      string    `json:"url"`
-	Expires  time.Time `json:"expires_at,omitzero" doc:"Of the URL."`
-	MimeType string    `json:"mime_type"`
-	Content  []byte    `json:"content_b64,omitempty"`
-	// SavedAs is the file in Execution.Files that the code saved the figure to, if any.
-	SavedAs string `json:"-"`
+// Text is the error as an interpreter would print it: the traceback, with the
+// message and the hint where that lacks them. It is how every door words a failure.
+func (e *GuestError) Text() string {
+	text := strings.TrimRight(e.Traceback, "\n")
+	if !strings.Contains(text, e.Name) {
+		text = strings.TrimLeft(text+"\n"+e.Summary(), "\n")
+	}
+	if !strings.Contains(text, e.Hint) {
+		text += "\n" + e.Hint
+	}
+	return text + "\n"
 }
 
-// File is a file that a run created or changed in its work directory.
-type File struct {
-	ID       string    `json:"id"`
-	Name     string    `json:"name"`
-	URL      string    `json:"url"`
-	Expires  time.Time `json:"expires_at,omitzero" doc:"Of the URL."`
-	MimeType string    `json:"mime_type"`
-	Size     int64     `json:"size"`
-	Content  []byte    `json:"content_b64,omitempty"`
-}
-
-// Usage is what a run cost.
-type Usage struct {
-	WallMS          float64 `json:"wall_ms"`
-	CPUMS           float64 `json:"cpu_ms"`
-	PeakMemoryBytes int64   `json:"peak_memory_bytes"`
-}
+// Summary is the last line of Text, without the hint.
+func (e *GuestError) Summary() string { return e.Name + ": " + e.Message }

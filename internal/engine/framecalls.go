@@ -1,16 +1,10 @@
 package engine
 
 import (
-	"bytes"
+	"context"
 	"io"
-	"maps"
-	"path"
-	"slices"
-	"strings"
 
 	"glovebox/internal/fault"
-	"glovebox/internal/guest"
-	"glovebox/internal/jail"
 	"glovebox/internal/store"
 )
 
@@ -19,55 +13,28 @@ const (
 	// longest string that V8 can hold.
 	maxRowsJSON        = 256 << 20
 	maxDescriptionSize = 4 << 10
-	maxOriginSize      = 16 << 10
 )
 
-// loadFrame answers load_dataframe.
-func (j *job) loadFrame(name, format string) (guest.Reply, error) {
-	id, ok := j.frames[name]
-	if !ok {
-		return guest.Reply{}, fault.NotFound.Errorf("there is no frame %.100q; %s", name, j.listFrames())
-	}
-	ctx, e := j.supervisor.ctx, j.engine
-	frame, err := e.store.Frame(ctx, j.caller(), id)
+// loadFrame answers load_dataframe: with the path of a mounted Arrow file, or by writing rows as JSON.
+func (r *run) loadFrame(ctx context.Context, name, format string, rows io.Writer) (path string, err error) {
+	id, err := r.box.UseFrame(ctx, name)
 	if err != nil {
-		return guest.Reply{}, err
+		return "", err
 	}
-	j.notes = store.JoinNotes(j.notes, frame.Notes)
+	e, c := r.engine, r.box.Caller()
 	if format == "json" {
-		var rows bytes.Buffer
-		task, err := e.exportTask(ctx, j.caller(), id, Export{Format: format}, &rows)
-		if err == nil {
-			task.MaxOutputBytes = min(maxRowsJSON, int64(j.request.MemoryMB)<<20)
-			err = e.runTask(ctx, task, nil)
+		task, err := e.exportTask(ctx, c, id, Export{Format: format}, rows)
+		if err != nil {
+			return "", err
 		}
-		return guest.Reply{Body: rows.Bytes()}, err
+		task.MaxOutputBytes = min(maxRowsJSON, int64(r.request.MemoryMB)<<20)
+		return "", e.runTask(ctx, c.Owner, task, nil)
 	}
-	// Asked for even if it is mounted, so that a deleted frame stays deleted.
-	hostPath, err := e.store.FramePath(ctx, j.caller(), id)
-	if err == nil && !j.attached[id] {
-		err = unavailable(j.box.jail.Attach(id, hostPath))
-		j.attached[id] = err == nil
+	hostPath, err := e.store.FramePath(ctx, c, id)
+	if err != nil {
+		return "", err
 	}
-	return guest.Reply{Path: path.Join(jail.DataDir, id)}, err
-}
-
-func (w *workspace) listFrames() string {
-	const most = 50
-	names := maps.Clone(w.frames)
-	for name, id := range w.frames {
-		if name != id {
-			delete(names, id)
-		}
-	}
-	list := slices.Sorted(maps.Keys(names))
-	switch {
-	case len(list) == 0:
-		return "this sandbox has no frames"
-	case len(list) > most:
-		list = append(list[:most], "…")
-	}
-	return "this sandbox has " + strings.Join(list, ", ")
+	return r.box.Mount(id, hostPath)
 }
 
 // incomingFrame gathers what a guest sends ahead of save_frame. A failure waits
@@ -78,8 +45,8 @@ type incomingFrame struct {
 	total int64 // of all the frames of this run
 }
 
-func (f *incomingFrame) write(e *Engine, chunk []byte) {
-	if f.total += int64(len(chunk)); f.total > e.limits.UploadBytes {
+func (f *incomingFrame) write(e *Engine, chunk *io.LimitedReader) {
+	if f.total += chunk.N; f.total > e.limits.UploadBytes {
 		f.err = fault.TooLarge.Errorf("the frames saved by one run are above the limit of %d bytes", e.limits.UploadBytes)
 	}
 	if f.err == nil && f.data == nil {
@@ -88,7 +55,7 @@ func (f *incomingFrame) write(e *Engine, chunk []byte) {
 		}
 	}
 	if f.err == nil {
-		_, f.err = f.data.Write(chunk)
+		_, f.err = f.data.ReadFrom(chunk)
 	}
 }
 
@@ -100,15 +67,15 @@ func (f *incomingFrame) reset() {
 }
 
 // saveFrame answers save_dataframe.
-func (j *job) saveFrame(description, format string) (id string, err error) {
-	defer j.frame.reset()
-	ctx, e, data := j.supervisor.ctx, j.engine, j.frame.data
+func (r *run) saveFrame(ctx context.Context, description, format string) (id string, err error) {
+	defer r.frame.reset()
+	e, owner, data := r.engine, r.box.Caller().Owner, r.frame.data
 	switch {
-	case j.frame.err != nil:
-		return "", j.frame.err
+	case r.frame.err != nil:
+		return "", r.frame.err
 	case data == nil:
 		return "", fault.Invalid.Errorf("the frame has no data")
-	case len(j.execution.Frames) >= e.limits.Frames:
+	case len(r.execution.Frames) >= e.limits.Frames:
 		return "", fault.TooLarge.Errorf("one run can save at most %d frames", e.limits.Frames)
 	}
 	task := Task{Name: "frame_check", Inputs: map[string]string{"frame": data.Name()}}
@@ -125,25 +92,25 @@ func (j *job) saveFrame(description, format string) (id string, err error) {
 	}
 	frame := store.Frame{
 		Description: clip(description, maxDescriptionSize),
-		Origin:      store.Origin{Kind: "code", Text: clip(j.request.Code, maxOriginSize)},
-		Notes:       j.notes,
-		Lineage:     *j.lineage.Load(),
+		Origin:      store.Origin{Kind: "code", Text: r.input.origin},
+		Notes:       r.box.Notes(),
+		Lineage:     r.box.Lineage(),
 	}
-	if err := e.describeFrame(ctx, task, &frame); err != nil {
+	if err := e.describeFrame(ctx, owner, task, &frame); err != nil {
 		return "", err
 	}
-	if j.request.Transient {
+	if r.request.Transient {
 		var release func()
-		if frame, release, err = e.store.PutTemporaryFrame(ctx, j.owner, data, frame); err == nil {
-			j.releases = append(j.releases, release)
+		if frame, release, err = e.store.PutTemporaryFrame(ctx, owner, data, frame); err == nil {
+			r.box.OnClose(release)
 		}
 	} else {
-		frame, err = e.store.PutFrame(ctx, j.owner, data, frame)
+		frame, err = e.store.PutFrame(ctx, owner, data, frame)
 	}
 	if err != nil {
 		return "", err
 	}
-	j.frames[frame.ID] = frame.ID
-	j.execution.Frames = append(j.execution.Frames, frame)
+	r.box.GrantSaved(frame)
+	r.execution.Frames = append(r.execution.Frames, frame)
 	return frame.ID, nil
 }

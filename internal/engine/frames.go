@@ -56,23 +56,20 @@ func (e *Engine) exportTask(ctx context.Context, c store.Caller, id string, x Ex
 
 // AdoptFrame has an Arrow IPC file validated, and stores it with its rows and columns filled in.
 func (e *Engine) AdoptFrame(ctx context.Context, o store.Owner, data *store.Staged, f store.Frame) (store.Frame, error) {
-	if err := e.admission.enter(ctx, o); err != nil {
-		return f, err
-	}
-	err := e.describeFrame(ctx, Task{Name: "frame_check", Inputs: map[string]string{"frame": data.Name()}}, &f)
-	e.admission.leave(o)
+	check := Task{Name: "frame_check", Inputs: map[string]string{"frame": data.Name()}}
+	err := e.admitted(ctx, o, func() error { return e.describeFrame(ctx, o, check, &f) })
 	if err != nil {
 		return f, err
 	}
 	return e.store.PutFrame(ctx, o, data, f)
 }
 
-func (e *Engine) describeFrame(ctx context.Context, task Task, f *store.Frame) error {
+func (e *Engine) describeFrame(ctx context.Context, o store.Owner, task Task, f *store.Frame) error {
 	var shape struct {
 		Rows    int64          `json:"rows"`
 		Columns []store.Column `json:"columns"`
 	}
-	if err := e.runTask(ctx, task, &shape); err != nil {
+	if err := e.runTask(ctx, o, task, &shape); err != nil {
 		return err
 	}
 	if shape.Rows < 0 {

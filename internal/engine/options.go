@@ -1,9 +1,12 @@
 package engine
 
 import (
+	"cmp"
 	"log/slog"
 	"time"
 
+	"glovebox/internal/engine/admission"
+	"glovebox/internal/jail"
 	"glovebox/internal/store"
 )
 
@@ -33,6 +36,9 @@ type Limits struct {
 	Queue             int // runs that wait for their turn
 	QueueTimeout      time.Duration
 
+	// ServerMemoryMB is what the server itself may hold of requests and replies.
+	ServerMemoryMB int
+
 	Sessions        int
 	KeySessions     int
 	TenantSessions  int
@@ -54,8 +60,28 @@ func DefaultLimits() Limits {
 
 		Concurrency: 32, KeyConcurrency: 24, TenantConcurrency: 16, Queue: 512, QueueTimeout: 2 * time.Minute,
 
+		ServerMemoryMB: 256,
+
 		Sessions: 4096, KeySessions: 3072, TenantSessions: 2048,
 		IdleTimeout: 30 * time.Minute, MaxIdleTimeout: 24 * time.Hour,
+	}
+}
+
+func (l Limits) admission() admission.Limits {
+	return admission.Limits{
+		Concurrency: l.Concurrency, KeyConcurrency: l.KeyConcurrency, TenantConcurrency: l.TenantConcurrency,
+		Queue: l.Queue, QueueTimeout: l.QueueTimeout,
+	}
+}
+
+func (l Limits) jail() jail.Spec {
+	return jail.Spec{
+		MemoryBytes: int64(max(l.MemoryMB, startupMemoryMB)) << 20,
+		CPUs:        l.CPUs,
+		Processes:   l.Processes,
+		OpenFiles:   l.OpenFiles,
+		DiskBytes:   int64(l.WorkDirMB) << 20,
+		Inodes:      l.WorkInodes,
 	}
 }
 
@@ -79,6 +105,13 @@ type Options struct {
 	Logger  *slog.Logger
 	// Observe, if set, is told of every finished run. It must not block.
 	Observe func(Observation)
+}
+
+func (o Options) poolSize() int {
+	if !o.Warm {
+		return 0
+	}
+	return max(0, cmp.Or(o.PoolSize, 8))
 }
 
 // Observation is a finished run, without its code or data.

@@ -6,12 +6,13 @@ import (
 	"time"
 
 	"glovebox/internal/fault"
+	"glovebox/internal/guest"
 )
 
-// Language is a language that the engine runs.
+// Language is the name of one of guest.Languages.
 type Language string
 
-// The languages. TypeScript runs in the same sandboxes as Node.
+// Names for callers that want one language in particular.
 const (
 	Python     Language = "python"
 	Node       Language = "nodejs"
@@ -22,19 +23,29 @@ const (
 // ParseLanguage accepts the usual spellings, in any case. The empty name stays
 // empty, which means Python or the session's own language.
 func ParseLanguage(name string) (Language, error) {
-	switch strings.ToLower(strings.TrimSpace(name)) {
-	case "":
+	if strings.TrimSpace(name) == "" {
 		return "", nil
-	case "python", "python3", "py":
-		return Python, nil
-	case "nodejs", "node", "javascript", "js":
-		return Node, nil
-	case "typescript", "ts":
-		return TypeScript, nil
-	case "pyodide":
-		return Pyodide, nil
 	}
-	return "", fault.Invalid.Errorf("unknown language %.40q: use python, nodejs, typescript or pyodide", name)
+	found, err := Language(name).lookup()
+	if err != nil {
+		return "", err
+	}
+	return Language(found.Name), nil
+}
+
+func (l Language) lookup() (*guest.Language, error) {
+	if l == "" {
+		return guest.Languages[0], nil
+	}
+	if found := guest.Lookup(string(l)); found != nil {
+		return found, nil
+	}
+	names := make([]string, len(guest.Languages))
+	for i, known := range guest.Languages {
+		names[i] = known.Name
+	}
+	last := len(names) - 1
+	return nil, fault.Invalid.Errorf("unknown language %.40q: use %s or %s", l, strings.Join(names[:last], ", "), names[last])
 }
 
 // Mode says where a run's result comes from.
@@ -66,8 +77,11 @@ type Sandbox struct {
 	// harmless standard library.
 	AllowedImports []string
 	Install        []string
-	// Dialect adds what another service's programs expect: "ragflow", "asktable" or "dify".
-	Dialect string
+	// Imports are Python modules that the code finds imported.
+	Imports []string
+	// FramesVariable, if set, names a Python dict in which the code may put frames of
+	// its own for load_dataframe, as {name: {"df": DataFrame}}.
+	FramesVariable string
 }
 
 // Request is one piece of code to run.
@@ -81,11 +95,16 @@ type Request struct {
 	Env       map[string]string
 	Files     []InputFile
 	Frames    map[string]string // the name that the code uses, to the frame's id
-	// Inline puts the content of images and files in the Execution.
+	// Inline is for a caller that takes the content of images and files. It gets even
+	// those that the store has no room for, with no id or URL.
 	Inline bool
-	// Transient keeps nothing, for a client that can't delete. Images and files are
-	// Inline, with no id or URL, and saved frames end with the run or its session.
+	// Transient keeps nothing, for a client that can't delete. Images and files have
+	// no id or URL, and saved frames end with the run or its session.
 	Transient bool
+	// DropOutputs leaves images and files unread, for a protocol that has no place for them.
+	DropOutputs bool
+	// OutputDir, if set, is made in the work directory, and only files in it come back.
+	OutputDir string
 	// MaxCodeBytes replaces the limit on code, for protocols that carry data in it.
 	MaxCodeBytes int
 	// Events, if set, is called as things happen, never concurrently and never
@@ -104,5 +123,5 @@ type InputFile struct {
 type Event struct {
 	Stdout string
 	Stderr string
-	Image  *Image
+	Image  *Output
 }

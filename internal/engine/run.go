@@ -3,47 +3,259 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
 	"time"
 
+	"glovebox/internal/budget"
+	"glovebox/internal/engine/box"
+	"glovebox/internal/engine/process"
+	"glovebox/internal/fault"
+	"glovebox/internal/guest"
 	"glovebox/internal/store"
+)
+
+// A process that is asked to stop has this long to say where it was. A session's
+// has longer, since killing it costs its variables.
+const (
+	oneShotGrace = 300 * time.Millisecond
+	sessionGrace = 2 * time.Second
 )
 
 // Run runs code in a sandbox that nobody has used, and that nobody will again.
 // Whatever the code does is in the Execution; an error is the request's fault or
 // the service's. Ending ctx cancels the run.
-func (e *Engine) Run(ctx context.Context, c store.Caller, r Request) (*Execution, error) {
-	arrived := time.Now()
-	if err := e.settle(&r); err != nil {
+func (e *Engine) Run(ctx context.Context, c store.Caller, request Request) (*Execution, error) {
+	r, err := e.newRun(ctx, request, nil)
+	if err != nil {
 		return nil, err
 	}
-	w := e.newWorkspace(c, r.Sandbox, false)
-	if err := w.receive(ctx, &r); err != nil {
-		return nil, err
-	}
-	if err := e.admission.enter(ctx, c.Owner); err != nil {
-		return nil, err
-	}
-	defer e.admission.leave(c.Owner)
-	queued := time.Since(arrived)
+	defer r.close()
+	b := e.newBox(c, r.request.Sandbox)
+	err = r.execute(ctx, b)
+	b.Close()
+	return r.finish(ctx, err)
+}
 
-	for attempt := 1; ; attempt++ {
-		hit, err := w.open(ctx, e.kindToRun(&r))
-		if err != nil {
-			return nil, err
-		}
-		execution, err := w.execute(ctx, &r, nil)
-		w.close()
-		if errors.Is(err, errStillborn) && attempt < buildAttempts {
-			continue
-		}
-		e.observe(execution, Observation{Owner: c.Owner, Language: r.Language, PoolHit: hit, Queued: queued}, arrived)
-		return execution, err
+func (e *Engine) newBox(c store.Caller, s Sandbox) *box.Box {
+	return e.boxes.New(box.Options{Caller: c, Strict: s.Policy == Strict, MemoryMB: s.MemoryMB})
+}
+
+// run is one piece of a user's code, from its arrival to its Execution.
+type run struct {
+	engine   *Engine
+	session  *Session // nil for a one-shot run
+	request  Request  // without what is in input
+	language *guest.Language
+	flavour  guest.Flavour
+	input    *input
+	arrived  time.Time
+	queued   time.Duration
+
+	box                    *box.Box
+	end                    process.Ending
+	stdout, stderr, result *budget.Spool
+	resultErr              error // why the result could not be kept
+	execution              *Execution
+	imageBytes             int64
+	imagesSeen             int
+	delivered              []delivery
+	frame                  incomingFrame
+
+	events sync.Mutex
+	logged bool // a guest can repeat a call that fails, and would flood the log
+}
+
+// newRun checks a request, and moves its bulk out of memory, since it may have to wait.
+func (e *Engine) newRun(ctx context.Context, request Request, s *Session) (*run, error) {
+	r := &run{
+		engine: e, session: s, arrived: time.Now(),
+		stdout: e.budget.NewSpool(), stderr: e.budget.NewSpool(), result: e.budget.NewSpool(),
+		execution: &Execution{Images: []Output{}, Files: []Output{}, Frames: []store.Frame{}, content: e.budget.NewSpool()},
+	}
+	err := e.check(&request)
+	if err != nil {
+		return nil, err
+	}
+	if r.language, err = request.Language.lookup(); err != nil {
+		return nil, err
+	}
+	r.flavour = r.language.Session
+	if s == nil {
+		r.flavour = e.pools.Choose(r.language.Choose(request.Code), request.Policy == Strict)
+	}
+	if r.input, err = takeInput(e.budget, &request); err != nil {
+		return nil, err
+	}
+	r.request = request
+	budget.Release(ctx)
+	return r, nil
+}
+
+func (r *run) close() {
+	for _, spool := range []*budget.Spool{r.input.spool, r.stdout, r.stderr, r.result} {
+		spool.Close()
 	}
 }
 
-func (e *Engine) observe(execution *Execution, o Observation, arrived time.Time) {
-	if execution != nil && e.options.Observe != nil {
-		o.Status, o.Elapsed = execution.Status, time.Since(arrived)
-		e.options.Observe(o)
+// execute does all that needs the box.
+func (r *run) execute(ctx context.Context, b *box.Box) error {
+	r.box = b
+	if err := r.engine.install(ctx, b, r.request.Sandbox); err != nil {
+		return err
 	}
+	if err := b.GrantFrames(ctx, r.request.Frames); err != nil {
+		return err
+	}
+	return r.engine.admitted(ctx, b.Caller().Owner, func() (err error) {
+		r.queued = time.Since(r.arrived)
+		defer r.frame.reset()
+		job := r.job(ctx)
+		r.end, err = r.engine.perform(ctx, b, r.flavour, func() error { return r.placeInputs(ctx) }, job)
+		if err != nil {
+			return err
+		}
+		x := r.execution
+		x.Usage = Usage{r.end.Wall, r.end.CPU, b.PeakMemory()}
+		stdoutCut, stderrCut := job.Stdout.Finish(), job.Stderr.Finish()
+		x.Truncated = x.Truncated || stdoutCut || stderrCut
+		if r.session != nil {
+			b.RemoveDead() // so that nothing is still writing the files
+		}
+		x.Warnings = append(x.Warnings, b.TakeWarnings()...)
+		r.collectFiles(ctx)
+		return context.Cause(ctx)
+	})
+}
+
+func (e *Engine) install(ctx context.Context, b *box.Box, s Sandbox) error {
+	language, err := s.Language.lookup()
+	for _, name := range s.Install {
+		if err == nil {
+			_, err = b.Require(ctx, language.Ecosystem, name)
+		}
+	}
+	return err
+}
+
+func (r *run) placeInputs(ctx context.Context) error {
+	if dir := r.request.OutputDir; dir != "" && r.request.Policy != Strict {
+		if err := r.box.Mkdir(dir); err != nil {
+			return err
+		}
+	}
+	return r.input.placeFiles(ctx, r.box)
+}
+
+func (r *run) job(ctx context.Context) process.Job {
+	var stdout, stderr func(string)
+	if r.request.Events != nil {
+		stdout = func(text string) { r.emit(Event{Stdout: text}) }
+		stderr = func(text string) { r.emit(Event{Stderr: text}) }
+	}
+	job := process.Job{
+		Send:    func(conn *guest.Conn) error { return conn.Run(r.guestJob(), r.input.body()) },
+		Handle:  func(running *process.Run, message *guest.Message) error { return r.handle(ctx, running, message) },
+		Stdout:  process.NewCapture(r.stdout, r.engine.limits.OutputBytes, stdout),
+		Stderr:  process.NewCapture(r.stderr, r.engine.limits.OutputBytes, stderr),
+		Timeout: r.request.Timeout, Grace: oneShotGrace,
+	}
+	if s := r.session; s != nil {
+		job.Grace, job.Started, job.Tick = sessionGrace, s.setRunning, s.measure
+	}
+	return job
+}
+
+func (r *run) guestJob() guest.Job {
+	request, limits := &r.request, r.engine.limits
+	return guest.Job{
+		Language: r.language.Name, Mode: string(request.Mode), Session: r.session != nil, Strict: request.Policy == Strict,
+		AllowedImports: request.AllowedImports, Imports: request.Imports, FramesVariable: request.FramesVariable,
+		Env: request.Env, Proxy: r.box.ProxyURL(), PackagePaths: r.box.PackagePaths(r.language.Ecosystem),
+		Limits:    guest.JobLimits{ResultBytes: limits.ResultBytes, Images: limits.Images, MemoryMB: request.MemoryMB},
+		CodeBytes: r.input.codeBytes, ArgumentsBytes: r.input.argumentsBytes,
+	}
+}
+
+func (r *run) emit(event Event) {
+	r.events.Lock()
+	defer r.events.Unlock()
+	r.request.Events(event)
+}
+
+// handle takes one message from the code's process.
+func (r *run) handle(ctx context.Context, running *process.Run, message *guest.Message) error {
+	var reply guest.Reply
+	var err error
+	switch message.Type {
+	case guest.Done:
+		_, r.resultErr = io.Copy(r.result, message.Body)
+		return nil
+	case guest.Image:
+		return r.addImage(ctx, running, message)
+	case guest.Output:
+		r.frame.write(r.engine, message.Body)
+		return nil
+	case guest.LoadFrame:
+		rows := r.engine.budget.NewSpool()
+		defer rows.Close()
+		reply.Path, err = r.loadFrame(running.Context(), message.Name, message.Format, rows)
+		reply.Body = rows.Reader()
+	case guest.SaveFrame:
+		reply.ID, err = r.saveFrame(running.Context(), message.Description, message.Format)
+	case guest.Install:
+		running.OffClock(func() {
+			reply.Paths, err = r.box.Require(running.Context(), r.language.Ecosystem, clip(message.Name, maxNameSize))
+		})
+	default:
+		return guest.Violation("it sent a message of the type %.20q", message.Type)
+	}
+	if err != nil && running.Context().Err() != nil {
+		reply = guest.Reply{Error: "the run is being stopped"}
+	} else if err != nil {
+		reply = guest.Reply{Error: r.explain(err)}
+	}
+	running.Reply(reply)
+	return nil
+}
+
+// explain returns what the code or its owner may be told of an error that doesn't end the run.
+func (r *run) explain(err error) string {
+	if fault.KindOf(err) == fault.Internal && !r.logged && !errors.Is(err, context.Canceled) {
+		r.logged = true
+		r.engine.log.Error("work for a run failed", "error", err)
+	}
+	return fault.Public(err)
+}
+
+func (r *run) warn(format string, args ...any) {
+	const most = 1000
+	switch x := r.execution; {
+	case len(x.Warnings) < most:
+		x.Warnings = append(x.Warnings, strings.ToValidUTF8(fmt.Sprintf(format, args...), "\ufffd"))
+	case len(x.Warnings) == most:
+		x.Warnings = append(x.Warnings, "there are more warnings than these")
+	}
+}
+
+// finish turns what execute has gathered into the Execution, unless that failed.
+// It may wait for memory, so the run must have given up its place by now.
+func (r *run) finish(ctx context.Context, err error) (*Execution, error) {
+	if err == nil {
+		err = r.conclude(ctx)
+	}
+	if err != nil {
+		r.deleteUnreported(ctx)
+		r.execution.content.Close()
+		return nil, err
+	}
+	if observe := r.engine.options.Observe; observe != nil {
+		observe(Observation{
+			Owner: r.box.Caller().Owner, Language: Language(r.language.Name), Status: r.execution.Status,
+			Session: r.session != nil, PoolHit: r.box.PoolHit(), Queued: r.queued, Elapsed: time.Since(r.arrived),
+		})
+	}
+	return r.execution, nil
 }

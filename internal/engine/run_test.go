@@ -16,6 +16,7 @@ import (
 
 	"glovebox/internal/engine"
 	"glovebox/internal/fault"
+	"glovebox/internal/testkit"
 	"glovebox/internal/testkit/enginetest"
 )
 
@@ -108,7 +109,7 @@ pathlib.Path("/tmp/own").write_bytes(b"x" * (1 << 20))
 	if got := strings.ReplaceAll(result(t, x), " ", ""); got != "[5,40]" {
 		t.Errorf("sizes are %s", got)
 	}
-	if len(x.Files) != 1 || x.Files[0].Name != "in/edited.txt" || string(x.Files[0].Content) != "v2" || x.Files[0].MimeType != "text/plain" {
+	if len(x.Files) != 1 || x.Files[0].Name != "in/edited.txt" || string(enginetest.Content(x.Files[0])) != "v2" || x.Files[0].MimeType != "text/plain" {
 		t.Errorf("files are %+v", x.Files)
 	}
 }
@@ -179,8 +180,39 @@ func TestARuntimeMayLiveWhereTheJailHasItsOwnDirectories(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Setenv("GLOVEBOX_NODE", dir+"/node")
-	x := enginetest.New(t).Run(t, engine.Request{Sandbox: engine.Sandbox{Language: engine.Node}, Code: "process.execPath"})
-	if got := result(t, x); got != `"`+dir+`/node"` {
-		t.Errorf("ran %s", got)
+	rig = enginetest.New(t)
+	older := rig.Session(t, engine.Sandbox{}) // its jail was made before the root had Node
+	request := engine.Request{Sandbox: engine.Sandbox{Language: engine.Node}, Code: "process.execPath"}
+	for _, x := range []*engine.Execution{rig.Run(t, request), rig.Run(t, request), testkit.Must(older.Run(t.Context(), request))} {
+		if got := result(t, x); got != `"`+dir+`/node"` {
+			t.Errorf("ran %s", got)
+		}
+	}
+}
+
+func TestStatisticsLibrariesAreLoadedAheadOnceCodeNamesThem(t *testing.T) {
+	rig := enginetest.New(t, func(o *engine.Options) { o.Warm, o.PoolSize = true, 1 })
+	loaded := func() bool {
+		time.Sleep(100 * time.Millisecond)
+		return result(t, rig.Run(t, engine.Request{Code: "import sys\n'seaborn' in sys.modules"})) == "true"
+	}
+	if loaded() {
+		t.Error("seaborn was loaded before any code had called for it")
+	}
+	eventually(t, "a run found seaborn loaded", loaded)
+	draws := map[string]bool{}
+	for _, policy := range []engine.Policy{engine.Standard, engine.Strict} {
+		x := rig.Run(t, engine.Request{Sandbox: engine.Sandbox{Policy: policy}, Code: `
+import matplotlib, seaborn as sns
+from scipy import stats
+from sklearn.linear_model import LinearRegression
+assert matplotlib.rcParams["axes.facecolor"] == "white"
+assert round(LinearRegression().fit([[1], [2]], [3, 5]).coef_[0]) == 2
+sns.barplot(x=["a", "b"], y=[1, 2])
+stats.norm.rvs()`})
+		if draw := result(t, x); len(x.Images) != 1 || x.Stderr != "" || draws[draw] {
+			t.Errorf("%s: %d images, stderr %q, and the random number %s after %v", policy, len(x.Images), x.Stderr, draw, draws)
+		}
+		draws[string(x.Result)] = true
 	}
 }

@@ -8,7 +8,11 @@ import (
 	"sync"
 	"time"
 
+	"glovebox/internal/engine/box"
+	"glovebox/internal/engine/pool"
+	"glovebox/internal/engine/process"
 	"glovebox/internal/fault"
+	"glovebox/internal/guest"
 	"glovebox/internal/store"
 )
 
@@ -19,51 +23,45 @@ const restAfter = 200 * time.Millisecond
 type SessionOptions struct {
 	Sandbox
 	IdleTimeout time.Duration
+	// Label is the creator's to choose, so that it can tell its sessions from others.
+	Label string
 }
 
 // SessionInfo describes a session to its owner.
 type SessionInfo struct {
-	ID              string    `json:"id"`
-	Language        Language  `json:"language"`
-	Policy          Policy    `json:"policy"`
-	AllowedImports  []string  `json:"allowed_imports,omitzero"`
-	MemoryMB        int       `json:"memory_mb"`
-	MemoryUsedBytes int64     `json:"memory_used_bytes" doc:"As of the end of the last call."`
-	IdleTimeoutMS   int64     `json:"idle_timeout_ms"`
-	Busy            bool      `json:"busy"`
-	CreatedAt       time.Time `json:"created_at"`
-	LastUsedAt      time.Time `json:"last_used_at"`
-	// Dialect is the one that the session was created with.
-	Dialect string `json:"-"`
+	ID string
+	SessionOptions
+	MemoryUsedBytes   int64 // as last measured
+	Busy              bool
+	Created, LastUsed time.Time
 }
 
-// Session is a sandbox that keeps its variables, files and frames between calls.
+// Session is a box that keeps its variables, files and frames between calls.
 type Session struct {
-	id          string
-	engine      *Engine
-	workspace   *workspace
-	idleTimeout time.Duration
-	created     time.Time
-	charged     int64 // the table's
+	id       string
+	engine   *Engine
+	settings SessionOptions
+	box      *box.Box
+	created  time.Time
+	charged  int64 // the bytes that it counts for in the sessionTable, whose lock guards this
 
-	life context.Context
+	life context.Context // ends with the session
 	end  context.CancelCauseFunc
-	// turn is held by whoever uses the workspace's sandbox. Waiters get it in order.
+	// turn is held by whoever uses the box's processes. Waiters get it in order.
 	turn chan struct{}
-	lost bool // the variables are gone, and the caller has not been told; needs the turn
 
-	mu        sync.Mutex
-	users     int
-	lastUsed  time.Time
-	interrupt func() // stops the running cell, if there is one
-	expiry    *time.Timer
-	rest      *time.Timer
-	closing   sync.Once
+	mu       sync.Mutex
+	users    int // calls in progress or waiting, which keep it from expiring
+	lastUsed time.Time
+	running  *process.Run // nil between cells
+	expiry   *time.Timer
+	rest     *time.Timer
+	closing  sync.Once
 }
 
-// CreateSession starts a session.
+// CreateSession starts a session, with a process for its language.
 func (e *Engine) CreateSession(ctx context.Context, c store.Caller, o SessionOptions) (*Session, error) {
-	if err := e.settleSandbox(&o.Sandbox); err != nil {
+	if err := e.checkSandbox(&o.Sandbox); err != nil {
 		return nil, err
 	}
 	o.IdleTimeout = cmp.Or(o.IdleTimeout, e.limits.IdleTimeout)
@@ -71,25 +69,15 @@ func (e *Engine) CreateSession(ctx context.Context, c store.Caller, o SessionOpt
 		return nil, fault.Invalid.Errorf("idle_timeout_ms is %d, and must be between 1 and this server's ceiling of %d",
 			o.IdleTimeout.Milliseconds(), e.limits.MaxIdleTimeout.Milliseconds())
 	}
-	w := e.newWorkspace(c, o.Sandbox, true)
 	s := &Session{
-		id: newSessionID(e.options.Replica), engine: e, workspace: w, idleTimeout: o.IdleTimeout,
+		id: newSessionID(e.options.Replica), engine: e, settings: o, box: e.newBox(c, o.Sandbox),
 		created: time.Now(), turn: make(chan struct{}, 1),
 	}
 	if err := e.sessions.reserve(s); err != nil {
 		return nil, err
 	}
-	err := w.receive(ctx, &Request{Sandbox: o.Sandbox})
-	if err == nil {
-		_, err = w.open(ctx, kindFor(o.Language, "", true, o.Policy == Strict))
-	}
-	if err == nil {
-		// Its cost is known only now, and a whole burst may have been reserved meanwhile.
-		if err = e.sessions.grow(s, w.box.jail.Memory()); err != nil {
-			w.close()
-		}
-	}
-	if err != nil {
+	if err := s.start(ctx); err != nil {
+		s.box.Close()
 		e.sessions.remove(s)
 		return nil, err
 	}
@@ -99,30 +87,42 @@ func (e *Engine) CreateSession(ctx context.Context, c store.Caller, o SessionOpt
 	s.expiry, s.rest = time.AfterFunc(o.IdleTimeout, s.expire), time.AfterFunc(restAfter, s.putToRest)
 	e.sessions.publish(s)
 	s.mu.Unlock()
-	if e.life.Err() != nil {
+	if e.pools.Closed() {
 		s.Close()
-		return nil, errClosed
+		return nil, pool.ErrClosed
 	}
 	return s, nil
+}
+
+func (s *Session) start(ctx context.Context) error {
+	if err := s.engine.install(ctx, s.box, s.settings.Sandbox); err != nil {
+		return err
+	}
+	if _, err := s.box.Process(ctx, guest.Lookup(string(s.settings.Language)).Session); err != nil {
+		return err
+	}
+	// Its cost is known only now, and a whole burst may have been reserved meanwhile.
+	return s.engine.sessions.grow(s, s.box.Memory())
 }
 
 // ID returns the session's id.
 func (s *Session) ID() string { return s.id }
 
+func (s *Session) owner() store.Owner { return s.box.Caller().Owner }
+
 func (s *Session) reachableBy(c store.Caller) bool {
-	own := s.workspace.caller()
+	own := s.box.Caller()
 	return c.Reaches(own.Owner, own.Scope)
 }
 
 // Info describes the session.
 func (s *Session) Info() SessionInfo {
-	settings, used := s.workspace.settings, s.engine.sessions.chargeOf(s)
+	used := s.engine.sessions.chargeOf(s)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return SessionInfo{
-		ID: s.id, Language: settings.Language, Policy: settings.Policy, AllowedImports: settings.AllowedImports,
-		MemoryMB: settings.MemoryMB, MemoryUsedBytes: used, IdleTimeoutMS: s.idleTimeout.Milliseconds(),
-		Busy: s.interrupt != nil, CreatedAt: s.created.UTC(), LastUsedAt: s.lastUsed.UTC(), Dialect: settings.Dialect,
+		ID: s.id, SessionOptions: s.settings, MemoryUsedBytes: used, Busy: s.running != nil,
+		Created: s.created.UTC(), LastUsed: s.lastUsed.UTC(),
 	}
 }
 
@@ -144,7 +144,7 @@ func (s *Session) use() (done func(), err error) {
 		s.users--
 		s.lastUsed = time.Now()
 		if s.life.Err() == nil {
-			s.expiry.Reset(s.idleTimeout)
+			s.expiry.Reset(s.settings.IdleTimeout)
 			s.rest.Reset(restAfter)
 		}
 	}, nil
@@ -152,7 +152,7 @@ func (s *Session) use() (done func(), err error) {
 
 func (s *Session) expire() {
 	s.mu.Lock()
-	idle := s.users == 0 && time.Since(s.lastUsed) >= s.idleTimeout
+	idle := s.users == 0 && time.Since(s.lastUsed) >= s.settings.IdleTimeout
 	if idle {
 		s.end(sessionGone(s.id))
 	}
@@ -173,15 +173,18 @@ func (s *Session) putToRest() {
 		return
 	}
 	s.measure()
-	if err := s.workspace.box.jail.Rest(); err != nil && s.engine.life.Err() == nil {
+	if err := s.box.Rest(); err != nil && !s.engine.pools.Closed() {
 		s.engine.log.Warn("an idle session could not be throttled", "error", err)
 	}
 }
 
 // measure needs the turn.
-func (s *Session) measure() {
-	j := s.workspace.box.jail
-	s.engine.sessions.charge(s, j.Memory()+j.Disk.Granted())
+func (s *Session) measure() { s.engine.sessions.charge(s, s.box.Memory()) }
+
+func (s *Session) setRunning(r *process.Run) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.running = r
 }
 
 // Interrupt stops the running cell, if there is one. The variables are kept
@@ -189,8 +192,8 @@ func (s *Session) measure() {
 func (s *Session) Interrupt() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.interrupt != nil {
-		s.interrupt()
+	if s.running != nil {
+		s.running.Interrupt()
 	}
 }
 
@@ -201,7 +204,7 @@ func (s *Session) PutFile(ctx context.Context, name string, content io.Reader) (
 		return 0, err
 	}
 	defer done()
-	size, err := s.workspace.putFile(ctx, name, chargedReader{content, s})
+	size, err := s.box.PutFile(ctx, name, chargedReader{content, s})
 	return size, cmp.Or(context.Cause(s.life), err)
 }
 
@@ -212,7 +215,7 @@ func (s *Session) OpenFile(name string) (*os.File, error) {
 		return nil, err
 	}
 	defer done()
-	return s.workspace.openFile(name)
+	return s.box.OpenFile(name)
 }
 
 // DeleteFile removes a file of the work directory.
@@ -222,7 +225,7 @@ func (s *Session) DeleteFile(name string) error {
 		return err
 	}
 	defer done()
-	return s.workspace.removeFile(name)
+	return s.box.RemoveFile(name)
 }
 
 // Close ends the session. What it has stored stays.
@@ -232,9 +235,12 @@ func (s *Session) Close() {
 		s.end(sessionGone(s.id))
 		s.expiry.Stop()
 		s.rest.Stop()
+		if s.running != nil {
+			s.running.Kill() // there are no variables left to give it a grace for
+		}
 		s.mu.Unlock()
 		s.engine.sessions.remove(s)
 		s.turn <- struct{}{} // for good
-		s.workspace.close()
+		s.box.Close()
 	})
 }

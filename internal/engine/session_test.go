@@ -45,7 +45,7 @@ func TestStoppingACellKeepsTheVariables(t *testing.T) {
 	s := enginetest.Shared(t).Session(t, engine.Sandbox{})
 	const loop = "kept = 1; print('so far')\nwhile True: pass"
 	x, err := s.Run(t.Context(), engine.Request{Code: loop, Events: func(engine.Event) { s.Interrupt() }})
-	if err != nil || x.Status != engine.StatusInterrupted || !strings.HasPrefix(x.Stdout, "so far") || *x.Restarted {
+	if err != nil || x.Status != engine.StatusInterrupted || !strings.HasPrefix(x.Stdout, "so far") || x.Restarted {
 		t.Fatalf("interrupted: %+v, %v", x, err)
 	}
 	ctx, hangUp := context.WithCancel(t.Context())
@@ -54,11 +54,11 @@ func TestStoppingACellKeepsTheVariables(t *testing.T) {
 		t.Fatalf("hung up: %v", err)
 	}
 	x, err = s.Run(t.Context(), engine.Request{Code: "import os; os.system('sleep 99')", Timeout: 300 * time.Millisecond})
-	if err != nil || x.Status != engine.StatusTimeout || *x.Restarted {
+	if err != nil || x.Status != engine.StatusTimeout || x.Restarted {
 		t.Fatalf("stuck in a child: %+v, %v", x, err)
 	}
 	s.Interrupt() // with nothing to stop
-	if x := cell(t, s, "kept"); result(t, x) != "1" || x.Stdout != "" || *x.Restarted {
+	if x := cell(t, s, "kept"); result(t, x) != "1" || x.Stdout != "" || x.Restarted {
 		t.Errorf("afterwards: %+v", x)
 	}
 }
@@ -73,13 +73,31 @@ func TestARestartKeepsFilesAndFrames(t *testing.T) {
 	} {
 		cell(t, s, "variable = 1")
 		x, err := s.Run(t.Context(), r)
-		if err != nil || x.Status != status || !*x.Restarted {
+		if err != nil || x.Status != status || !x.Restarted {
 			t.Fatalf("want %s and a restart: %+v, %v", status, x, err)
 		}
 		x = cell(t, s, fmt.Sprintf(`f"""{open('note').read()} {load_dataframe(%s).n[0]} {'variable' in globals()}"""`, frame))
-		if got := result(t, x); got != `"kept 5 False"` || *x.Restarted || len(x.Files) > 0 {
-			t.Errorf("after %s: %s, restarted %t, files %v", status, got, *x.Restarted, x.Files)
+		if got := result(t, x); got != `"kept 5 False"` || x.Restarted || len(x.Files) > 0 {
+			t.Errorf("after %s: %s, restarted %t, files %v", status, got, x.Restarted, x.Files)
 		}
+	}
+}
+
+func TestEachLanguageOfASessionHasItsOwnState(t *testing.T) {
+	s := enginetest.Shared(t).Session(t, engine.Sandbox{})
+	in := func(language engine.Language, code string) *engine.Execution {
+		return testkit.Must(s.Run(t.Context(), engine.Request{Sandbox: engine.Sandbox{Language: language}, Code: code, Timeout: 5 * time.Minute}))
+	}
+	cell(t, s, "n = 1\nwith open('shared', 'w') as f: f.write('41')")
+	in(engine.Node, "const n = Number(require('fs').readFileSync('shared'))")
+	if x := in(engine.TypeScript, "const m: number = n + 1; m"); result(t, x) != "42" || x.Restarted {
+		t.Errorf("TypeScript got %s", x.Result)
+	}
+	if x := in(engine.Node, "process.abort()"); !x.Restarted {
+		t.Errorf("after an abort: %+v", x)
+	}
+	if x := cell(t, s, "n"); result(t, x) != "1" || x.Restarted {
+		t.Errorf("Python then got %s, and restarted is %t", x.Result, x.Restarted)
 	}
 }
 
@@ -120,7 +138,7 @@ func TestSessionsAreAdmittedAndExpire(t *testing.T) {
 		return rig.Engine.CreateSession(t.Context(), c, engine.SessionOptions{IdleTimeout: idle})
 	}
 	other := store.Caller{Owner: store.Owner{Key: "test", Tenant: "other"}}
-	hungry, _ := rig.Session(t, engine.Sandbox{}), rig.Session(t, engine.Sandbox{})
+	hungry, small := rig.Session(t, engine.Sandbox{}), rig.Session(t, engine.Sandbox{})
 	_, err := create(enginetest.Caller, 0)
 	wantFault(t, err, fault.Busy, "limit of 2 sessions")
 	_, err = rig.Engine.Session(other, hungry.ID())
@@ -129,7 +147,10 @@ func TestSessionsAreAdmittedAndExpire(t *testing.T) {
 	cell(t, hungry, "held = b'x' * (120 << 20)")
 	_, err = create(other, 0)
 	wantFault(t, err, fault.Busy, "the limit for all is 100 MiB")
+	_, err = small.Run(t.Context(), engine.Request{Code: "held = b'x' * (120 << 20)"})
+	wantFault(t, err, fault.Busy, "the limit for all is 100 MiB")
 	hungry.Close()
+	cell(t, small, "1")
 	brief, err := create(other, 50*time.Millisecond)
 	if err != nil {
 		t.Fatal(err)
@@ -176,8 +197,8 @@ done = b'{"type": "done"}'
 os.write(3, struct.pack("<II", len(done), 0) + done)
 select.select([3], [], [])
 os.kill(os.getpid(), 9)`)
-	if x := cell(t, s, "6 * 7"); string(x.Result) != "42" || !*x.Restarted {
-		t.Errorf("status %s with the result %s, and restarted is %t", x.Status, x.Result, *x.Restarted)
+	if x := cell(t, s, "6 * 7"); string(x.Result) != "42" || !x.Restarted {
+		t.Errorf("status %s with the result %s, and restarted is %t", x.Status, x.Result, x.Restarted)
 	}
 }
 

@@ -8,18 +8,21 @@ import (
 	"strings"
 	"sync"
 
+	"glovebox/internal/engine/admission"
 	"glovebox/internal/fault"
 	"glovebox/internal/store"
 )
 
-// sessionTable holds the sessions, and admits new ones by the memory really in use.
+// sessionTable holds the sessions, and admits them and their calls by the memory really in use.
 type sessionTable struct {
 	limits Limits
 	budget int64
+	// retired returns the memory of templates that have been replaced, and that sessions keep alive.
+	retired func() int64
 
 	mu     sync.Mutex
 	byID   map[string]*Session
-	count  tally // includes those being created
+	count  admission.Tally // includes those being created
 	memory int64
 }
 
@@ -28,18 +31,20 @@ const sessionOverhead = 1 << 20
 
 const advice = "delete a session, or wait for an idle one to expire"
 
-func newSessionTable(limits Limits, hostMemory int64) *sessionTable {
+func newSessionTable(limits Limits, hostMemory int64, retired func() int64) *sessionTable {
 	return &sessionTable{
-		limits: limits, budget: cmp.Or(int64(limits.SessionMemoryMB)<<20, hostMemory/10*7),
-		byID: map[string]*Session{}, count: newTally(),
+		limits: limits, budget: cmp.Or(int64(limits.SessionMemoryMB)<<20, hostMemory/10*7), retired: retired,
+		byID: map[string]*Session{}, count: admission.NewTally(),
 	}
 }
 
 func (t *sessionTable) load() (sessions int, memory int64) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return len(t.byID), t.memory
+	return len(t.byID), t.used()
 }
+
+func (t *sessionTable) used() int64 { return t.memory + t.retired() }
 
 func (t *sessionTable) all() []*Session {
 	t.mu.Lock()
@@ -51,35 +56,36 @@ func (t *sessionTable) all() []*Session {
 func (t *sessionTable) reserve(s *Session) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	o := s.workspace.owner
+	o := s.owner()
 	switch {
-	case t.count.tenants[o] >= t.limits.TenantSessions:
+	case t.count.Tenants[o] >= t.limits.TenantSessions:
 		return fault.Busy.Errorf("this tenant has its limit of %d sessions: %s", t.limits.TenantSessions, advice)
-	case t.count.keys[o.Key] >= t.limits.KeySessions:
+	case t.count.Keys[o.Key] >= t.limits.KeySessions:
 		return fault.Busy.Errorf("this key has its limit of %d sessions: %s", t.limits.KeySessions, advice)
-	case t.count.total >= t.limits.Sessions:
+	case t.count.Total >= t.limits.Sessions:
 		return fault.Busy.Errorf("the server has its limit of %d sessions: %s", t.limits.Sessions, advice)
-	case t.memory+sessionOverhead > t.budget:
+	case t.used()+sessionOverhead > t.budget:
 		return t.full()
 	}
-	t.count.add(o, 1)
+	t.count.Add(o, 1)
 	s.charged = sessionOverhead
 	t.memory += s.charged
 	return nil
 }
 
 func (t *sessionTable) full() error {
-	return fault.Busy.Errorf("sessions are using %d MiB of memory, and the limit for all is %d MiB: %s", t.memory>>20, t.budget>>20, advice)
+	return fault.Busy.Errorf("sessions are using %d MiB of memory, and the limit for all is %d MiB: %s", t.used()>>20, t.budget>>20, advice)
 }
 
 // grow charges s for more memory, if there is room. Its next measure corrects the figure.
+// Every call asks, since any may allocate: none starts while sessions are past their limit.
 func (t *sessionTable) grow(s *Session, bytes int64) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if bytes == 0 || s.charged == 0 {
+	if s.charged == 0 { // it has been closed
 		return nil
 	}
-	if t.memory+bytes > t.budget {
+	if t.used()+bytes > t.budget {
 		return t.full()
 	}
 	t.memory += bytes
@@ -126,7 +132,7 @@ func (t *sessionTable) remove(s *Session) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	delete(t.byID, s.id)
-	t.count.add(s.workspace.owner, -1)
+	t.count.Add(s.owner(), -1)
 	t.memory -= s.charged
 	s.charged = 0
 }
@@ -137,7 +143,7 @@ func (e *Engine) Session(c store.Caller, id string) (*Session, error) {
 	e.sessions.mu.Lock()
 	s := e.sessions.byID[id]
 	e.sessions.mu.Unlock()
-	if s == nil || !s.reachableBy(c) || !s.workspace.restrict(store.Lineage{Scope: c.Scope}) {
+	if s == nil || !s.reachableBy(c) || !s.box.Restrict(store.Lineage{Scope: c.Scope}) {
 		return nil, sessionGone(id)
 	}
 	return s, nil

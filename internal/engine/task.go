@@ -7,12 +7,16 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
-	"testing"
+	"path"
+	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
 
+	"glovebox/internal/budget"
+	"glovebox/internal/engine/box"
+	"glovebox/internal/engine/pool"
+	"glovebox/internal/engine/process"
 	"glovebox/internal/fault"
 	"glovebox/internal/guest"
 	"glovebox/internal/jail"
@@ -22,6 +26,8 @@ import (
 const (
 	taskMemoryMB = 2048
 	maxOutputs   = 10_000
+	// programMount is the name of a task's Program among its inputs.
+	programMount = "program"
 )
 
 // Task is one of Glovebox's own programs, run on untrusted input in a sandbox
@@ -48,121 +54,119 @@ type Task struct {
 // refusal of its input is fault.Invalid, as is a timeout; memory or output past
 // the limit is fault.TooLarge.
 func (e *Engine) RunTask(ctx context.Context, o store.Owner, t Task, result any) error {
-	if err := e.admission.enter(ctx, o); err != nil {
-		return err
-	}
-	defer e.admission.leave(o)
-	return e.runTask(ctx, t, result)
+	return e.admitted(ctx, o, func() error { return e.runTask(ctx, o, t, result) })
 }
 
 // runTask is for callers that have been admitted.
-func (e *Engine) runTask(ctx context.Context, t Task, result any) error {
+func (e *Engine) runTask(ctx context.Context, o store.Owner, t Task, result any) error {
 	t.MaxOutputBytes = cmp.Or(t.MaxOutputBytes, 4*e.limits.UploadBytes)
 	t.Timeout = cmp.Or(t.Timeout, max(e.limits.MaxTimeout, 2*time.Minute))
 	t.MemoryMB = cmp.Or(t.MemoryMB, max(e.limits.MemoryMB, taskMemoryMB))
+	language, err := t.Language.lookup()
+	if err != nil {
+		return err
+	}
 	params := json.RawMessage("{}")
 	if t.Params != nil {
-		var err error
 		if params, err = json.Marshal(t.Params); err != nil {
 			return err
 		}
 	}
-	k := kind{runtime: Python, flavour: guest.PythonData}
-	if t.Language.runtime() != Python {
-		k = kindFor(t.Language, "", false, false)
-	}
-	for attempt := 1; ; attempt++ {
-		if err := e.attemptTask(ctx, k, &t, params, result); !errors.Is(err, errStillborn) || attempt == buildAttempts {
-			return err
-		}
-	}
-}
+	b := e.boxes.New(box.Options{Caller: store.Caller{Owner: o}, MemoryMB: t.MemoryMB, Offline: true})
+	defer b.Close()
+	outputs := taskOutputs{task: &t, writers: map[string]io.Writer{}, result: e.budget.NewSpool()}
+	defer outputs.result.Close()
 
-func (e *Engine) attemptTask(ctx context.Context, k kind, t *Task, params json.RawMessage, result any) error {
-	box, _, err := e.takeSandbox(ctx, k, t.MemoryMB, 0)
-	if err != nil {
+	var programDir string
+	end, err := e.perform(ctx, b, language.Task, func() (err error) {
+		programDir, err = e.mountInputs(ctx, b, &t)
+		return err
+	}, process.Job{
+		Send:   func(conn *guest.Conn) error { return conn.Task(programDir, t.Name, params) },
+		Handle: outputs.handle, Timeout: t.Timeout,
+	})
+	if err == nil {
+		err = t.failure(end)
+	}
+	if err != nil || result == nil || outputs.result.Size() == 0 {
 		return err
 	}
-	defer e.discard(box)
-	inputs, module := maps.Collect(maps.All(t.Inputs)), t.Name
-	switch {
-	case t.Program != nil:
-		if inputs["program"], err = t.Program.Unpack(ctx, e.tools, jail.DataDir+"/program"); err != nil {
-			return unavailable(err)
-		}
-	case k.runtime == Python:
-		module = "glovebox.tasks." + t.Name
-	}
-	for name, path := range inputs {
-		if err := box.jail.Attach(name, path); err != nil {
-			return unavailable(err)
-		}
-	}
-	outputs := taskOutputs{task: t, writers: map[string]io.Writer{}}
-	end := box.exchange(supervise(ctx, box, t.Timeout, 0, 0), func() error { return box.conn.Task(module, params) }, outputs.handle)
-	if e.life.Err() != nil {
-		return errClosed
-	}
-	if err := t.failure(box, end); err != nil || result == nil || len(end.done.Body) == 0 {
-		return err
-	}
-	if err := json.Unmarshal(end.done.Body, result); err != nil {
+	if err := json.NewDecoder(outputs.result.Reader()).Decode(result); err != nil {
 		return fmt.Errorf("the result of the task %s: %w", t.Name, err)
 	}
 	return nil
 }
 
-func (t *Task) failure(box *sandbox, end ending) error {
-	switch {
-	case errors.Is(end.stopped, errOutOfMemory) || end.done != nil && end.done.OutOfMemory:
-		return fault.TooLarge.Errorf("the work needs more memory than its limit of %d MiB", t.MemoryMB)
-	case errors.Is(end.stopped, errTimeout):
-		return fault.Invalid.Errorf("the work was stopped at its time limit of %s", t.Timeout)
-	case end.stopped != nil:
-		return end.stopped
-	case end.unread:
-		return errStillborn
-	case end.failure != nil:
-		return end.failure
-	case end.done == nil:
-		text, _, _ := box.describeDeath()
-		if status, known := box.process.Status(); !known || status.Signal() == unix.SIGKILL {
-			return fault.Unavailable.Errorf("%s", text)
+// mountInputs returns where the task's Program is, if it has one.
+func (e *Engine) mountInputs(ctx context.Context, b *box.Box, t *Task) (programDir string, err error) {
+	for name, hostPath := range t.Inputs {
+		if _, err := b.Mount(name, hostPath); err != nil {
+			return "", err
 		}
-		return fault.Invalid.Errorf("the input could not be processed: %s", text)
-	case end.done.Error == nil:
-		return nil
-	case end.done.Error.Name == "Refusal":
-		return fault.Invalid.Errorf("%s", clip(end.done.Error.Message, maxErrorText))
 	}
-	return &TaskError{t.Name, guestError(end.done.Error)}
+	if t.Program == nil {
+		return "", nil
+	}
+	hostDir, err := t.Program.Unpack(ctx, e.tools, path.Join(jail.DataDir, programMount))
+	if err != nil {
+		return "", pool.Unavailable(err)
+	}
+	return b.Mount(programMount, hostDir)
 }
 
-// TaskError is an exception that a task did not expect. Its text, which is
-// logged, leaves out the message, since that may quote a user's data.
+func (t *Task) failure(end process.Ending) error {
+	switch {
+	case errors.Is(end.Stopped, process.ErrOutOfMemory) || end.Done != nil && end.Done.OutOfMemory:
+		return fault.TooLarge.Errorf("the work needs more memory than its limit of %d MiB", t.MemoryMB)
+	case errors.Is(end.Stopped, process.ErrTimeout):
+		return fault.Invalid.Errorf("the work was stopped at its time limit of %s", t.Timeout)
+	case end.Failure != nil:
+		return end.Failure
+	case end.Done == nil && end.Exit.Signal == unix.SIGKILL:
+		return fault.Unavailable.Errorf("%s", end.Exit)
+	case end.Done == nil:
+		return fault.Invalid.Errorf("the input could not be processed: %s", end.Exit)
+	case end.Done.Error == nil:
+		return nil
+	case end.Done.Error.Name == "Refusal":
+		return fault.Invalid.Errorf("%s", clip(end.Done.Error.Message, maxErrorText))
+	}
+	return &TaskError{t.Name, guestError(end.Done.Error)}
+}
+
+// TaskError is an exception that a task did not expect. Its text, which is logged,
+// says where and leaves out the message, since that may quote a user's data.
 type TaskError struct {
 	Task  string
 	Cause GuestError
 }
 
 func (e *TaskError) Error() string {
-	if testing.Testing() {
-		return fmt.Sprintf("the task %s raised %s: %s\n%s", e.Task, e.Cause.Name, e.Cause.Message, e.Cause.Traceback)
+	text := fmt.Sprintf("the task %s raised %s", e.Task, e.Cause.Name)
+	if e.Cause.Hint != "" {
+		text += " at " + e.Cause.Hint
 	}
-	return fmt.Sprintf("the task %s raised %s", e.Task, e.Cause.Name)
+	return text
 }
 
 type taskOutputs struct {
 	task    *Task
 	writers map[string]io.Writer
 	written int64
+	result  *budget.Spool
 }
 
-func (o *taskOutputs) handle(message *guest.Message) (err error) {
+var copyBuffers = sync.Pool{New: func() any { return new([256 << 10]byte) }}
+
+func (o *taskOutputs) handle(_ *process.Run, message *guest.Message) (err error) {
+	if message.Type == guest.Done {
+		_, err = io.Copy(o.result, message.Body)
+		return err
+	}
 	if message.Type != guest.Output || o.task.Output == nil || len(o.writers) > maxOutputs {
 		return guest.Violation("the task %s sent an unexpected %.20q", o.task.Name, message.Type)
 	}
-	if o.written += int64(len(message.Body)); o.written > o.task.MaxOutputBytes {
+	if o.written += message.Body.N; o.written > o.task.MaxOutputBytes {
 		return fault.TooLarge.Errorf("the output is above the limit of %d bytes", o.task.MaxOutputBytes)
 	}
 	writer, ok := o.writers[message.Name]
@@ -172,6 +176,8 @@ func (o *taskOutputs) handle(message *guest.Message) (err error) {
 		}
 		o.writers[message.Name] = writer
 	}
-	_, err = writer.Write(message.Body)
+	buffer, _ := copyBuffers.Get().(*[256 << 10]byte)
+	defer copyBuffers.Put(buffer)
+	_, err = io.CopyBuffer(writer, message.Body, buffer[:])
 	return err
 }

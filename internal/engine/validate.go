@@ -4,12 +4,11 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"path"
 	"strings"
 	"unicode/utf8"
 
+	"glovebox/internal/engine/box"
 	"glovebox/internal/fault"
-	"glovebox/internal/jail"
 )
 
 const (
@@ -27,9 +26,13 @@ func checkPolicy(policy Policy) error {
 	return nil
 }
 
-// settleSandbox checks s and fills in the operator's defaults.
-func (e *Engine) settleSandbox(s *Sandbox) error {
-	s.Language = cmp.Or(s.Language, Python)
+// checkSandbox checks s and fills in the operator's defaults.
+func (e *Engine) checkSandbox(s *Sandbox) error {
+	language, err := s.Language.lookup()
+	if err != nil {
+		return err
+	}
+	s.Language = Language(language.Name)
 	s.Policy = cmp.Or(s.Policy, e.options.Policy)
 	s.MemoryMB = cmp.Or(s.MemoryMB, e.limits.MemoryMB)
 	switch {
@@ -55,8 +58,8 @@ func checkNames(field string, names []string) error {
 	return nil
 }
 
-// settle checks r and fills in the operator's defaults.
-func (e *Engine) settle(r *Request) error {
+// check refuses a request that is wrong, and otherwise fills in the operator's defaults.
+func (e *Engine) check(r *Request) error {
 	if limit := cmp.Or(r.MaxCodeBytes, e.limits.CodeBytes); len(r.Code) > limit {
 		return fault.TooLarge.Errorf("the code is %d bytes, above the limit of %d", len(r.Code), limit)
 	}
@@ -69,7 +72,7 @@ func (e *Engine) settle(r *Request) error {
 		return fault.Invalid.Errorf("timeout_ms is %d, and must be between 1 and this server's ceiling of %d",
 			r.Timeout.Milliseconds(), e.limits.MaxTimeout.Milliseconds())
 	}
-	if err := cmp.Or(settleObject("arguments", &r.Arguments), settleObject("variables", &r.Variables)); err != nil {
+	if err := cmp.Or(checkObject("arguments", &r.Arguments), checkObject("variables", &r.Variables)); err != nil {
 		return err
 	}
 	switch r.Mode {
@@ -85,11 +88,10 @@ func (e *Engine) settle(r *Request) error {
 	if len(r.Frames) > maxNames {
 		return fault.Invalid.Errorf("frames has %d names, above the limit of %d", len(r.Frames), maxNames)
 	}
-	r.Inline = r.Inline || r.Transient
-	return cmp.Or(e.settleSandbox(&r.Sandbox), checkEnv(r.Env), checkFiles(r.Files))
+	return cmp.Or(e.checkSandbox(&r.Sandbox), checkEnv(r.Env), checkFiles(r.Files))
 }
 
-func settleObject(field string, value *json.RawMessage) error {
+func checkObject(field string, value *json.RawMessage) error {
 	switch text := bytes.TrimSpace(*value); {
 	case len(text) == 0 || string(text) == "null":
 		*value = nil
@@ -120,7 +122,7 @@ func checkFiles(files []InputFile) error {
 	}
 	seen := make(map[string]bool, len(files))
 	for _, file := range files {
-		name, err := cleanName(file.Name)
+		name, err := box.CleanName(file.Name)
 		if err != nil {
 			return err
 		}
@@ -130,13 +132,4 @@ func checkFiles(files []InputFile) error {
 		seen[name] = true
 	}
 	return nil
-}
-
-func cleanName(name string) (string, error) {
-	const maxPathSize = 1024
-	clean := path.Clean(name)
-	if !jail.ValidName(clean) || len(clean) > maxPathSize {
-		return "", fault.Invalid.Errorf("%.100q can't name a file: use a relative path that stays in the work directory", name)
-	}
-	return clean, nil
 }

@@ -2,72 +2,103 @@ package engine
 
 import (
 	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
+	"unicode/utf8"
 
+	"glovebox/internal/budget"
+	"glovebox/internal/engine/process"
 	"glovebox/internal/guest"
 )
 
-const maxErrorText = 64 << 10
+const (
+	maxErrorText = 64 << 10
+	// textCopies is how many times its size a run's text takes while a door encodes it.
+	textCopies = 3
+)
 
 var denials = []string{"file", "process", "network", "environment", "import"}
 
-// conclude sets the status, result and error. What the server saw for itself
+// conclude brings the run's text into memory, once there is room, and says how the run ended.
+func (r *run) conclude(ctx context.Context) error {
+	if err := budget.Hold(ctx, textCopies*(r.stdout.Size()+r.stderr.Size()+r.result.Size())); err != nil {
+		return err
+	}
+	stdout, errStdout := r.stdout.Bytes()
+	stderr, errStderr := r.stderr.Bytes()
+	result, errResult := r.result.Bytes()
+	if err := cmp.Or(errStdout, errStderr, errResult); err != nil {
+		return err
+	}
+	r.execution.Stdout, r.execution.Stderr = string(stdout), string(stderr)
+	if r.end.Done != nil && r.resultErr == nil && len(result) > 0 && !json.Valid(result) {
+		r.end.Failure = guest.Violation("the result is not JSON")
+	}
+	r.judge(result)
+	return nil
+}
+
+// judge sets the status, result and error. What the server saw for itself
 // overrides the guest's account.
-func (j *job) conclude(end ending) {
-	x := &j.execution
+func (r *run) judge(result []byte) {
+	x, end := r.execution, r.end
 	var reported GuestError
-	if end.done != nil && end.done.Error != nil {
-		reported = guestError(end.done.Error)
+	if end.Done != nil && end.Done.Error != nil {
+		reported = guestError(end.Done.Error)
 	}
 	fail := func(status Status, exitCode int, name, message string) {
 		// The guest may have said where it was when it was stopped.
 		x.Status, x.ExitCode = status, exitCode
-		x.Error = &GuestError{Name: name, Message: message, Line: reported.Line, Traceback: name + ": " + message + "\n"}
-		if reported.Line != nil {
+		x.Error = &GuestError{Name: name, Message: message, Line: reported.Line}
+		if x.Error.Traceback = x.Error.Summary() + "\n"; reported.Line != nil {
 			x.Error.Traceback = fmt.Sprintf("Stopped at line %d.\n%s", *reported.Line, x.Error.Traceback)
 		}
 	}
-	outOfMemory := fmt.Sprintf("the code ran out of memory: the limit is %d MiB", j.request.MemoryMB)
+	outOfMemory := func(limit string) { fail(StatusOutOfMemory, 137, "MemoryError", "the code ran out of memory: "+limit) }
+	boxLimit := fmt.Sprintf("the limit is %d MiB", r.request.MemoryMB)
+	var runtimeLimit string
+	if end.Done == nil && r.language.OutOfMemory != nil {
+		runtimeLimit = r.language.OutOfMemory(x.Stderr)
+	}
 
 	switch {
-	case errors.Is(end.stopped, errOutOfMemory):
-		fail(StatusOutOfMemory, 137, "MemoryError", outOfMemory)
-	case errors.Is(end.stopped, errTimeout):
-		fail(StatusTimeout, 124, "TimeoutError", fmt.Sprintf("the code was stopped at its time limit of %s", j.request.Timeout))
-	case errors.Is(end.stopped, errInterrupted):
+	case errors.Is(end.Stopped, process.ErrOutOfMemory):
+		outOfMemory(boxLimit)
+	case errors.Is(end.Stopped, process.ErrTimeout):
+		fail(StatusTimeout, 124, "TimeoutError", fmt.Sprintf("the code was stopped at its time limit of %s", r.request.Timeout))
+	case errors.Is(end.Stopped, process.ErrInterrupted):
 		fail(StatusInterrupted, 130, "Interrupted", "the code was interrupted")
-	case end.failure != nil:
-		fail(StatusCrashed, 137, "Crash", end.failure.Error())
-	case end.done == nil && j.request.Language.runtime() == Node && guest.NodeRanOutOfMemory(x.Stderr):
-		fail(StatusOutOfMemory, 137, "MemoryError", "the code ran out of memory: it outgrew Node's heap, or the largest array that Node allows")
-	case end.done == nil:
-		switch text, code, exited := j.box.describeDeath(); {
-		case !exited:
-			fail(StatusCrashed, code, "Crash", text)
-		case code != 0:
-			fail(StatusError, code, "SystemExit", text)
-		default:
-			x.Status = StatusOK
-		}
-	case end.done.OutOfMemory:
-		fail(StatusOutOfMemory, 137, "MemoryError", outOfMemory)
-		x.Error.Hint = reported.Message
-	case end.done.Error != nil:
-		x.Status, x.Error, x.ExitCode = StatusError, &reported, 1
-		if code := end.done.ExitCode; code != nil && *code&0xff != 0 {
-			x.ExitCode = *code & 0xff
-		}
-	case len(end.done.Body) > j.engine.limits.ResultBytes:
-		fail(StatusError, 1, "ResultTooLarge", fmt.Sprintf("the result is above the limit of %d bytes", j.engine.limits.ResultBytes))
-	default:
+	case end.Failure != nil:
+		fail(StatusCrashed, 137, "Crash", end.Failure.Error())
+	case runtimeLimit != "":
+		outOfMemory(runtimeLimit)
+	case end.Done == nil && end.Exit.Signal != 0:
+		fail(StatusCrashed, end.Exit.Code, "Crash", end.Exit.String())
+	case end.Done == nil && end.Exit.Code != 0:
+		fail(StatusError, end.Exit.Code, "SystemExit", end.Exit.String())
+	case end.Done == nil:
 		x.Status = StatusOK
-		if len(end.done.Body) > 0 {
-			x.Result = bytes.ToValidUTF8(end.done.Body, []byte("\ufffd"))
+	case end.Done.OutOfMemory:
+		outOfMemory(boxLimit)
+		x.Error.Hint = reported.Message
+	case end.Done.Error != nil:
+		x.Status, x.Error, x.ExitCode = StatusError, &reported, cmp.Or(end.Done.ExitCode&0xff, 1)
+	case len(result) > r.engine.limits.ResultBytes:
+		fail(StatusError, 1, "ResultTooLarge", fmt.Sprintf("the result is above the limit of %d bytes", r.engine.limits.ResultBytes))
+	case r.resultErr != nil:
+		fail(StatusError, 1, "ResultTooLarge", "the code finished, but the server has no room for its result: "+r.explain(r.resultErr))
+	default:
+		x.Status, x.ResultType = StatusOK, clip(end.Done.ResultType, maxNameSize)
+		if !utf8.Valid(result) {
+			result = bytes.ToValidUTF8(result, []byte("\ufffd"))
 		}
-		if name := end.done.ResultType; name != nil {
-			x.ResultType = new(clip(*name, maxNameSize))
+		if len(result) > 0 {
+			x.Result = result
 		}
 	}
 }
@@ -84,4 +115,12 @@ func guestError(f *guest.Failure) GuestError {
 		e.Denied = f.Denied
 	}
 	return e
+}
+
+// clip bounds a text that came from a guest.
+func clip(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(text[:limit], "") + "…"
 }

@@ -36,6 +36,14 @@ func (k Kind) Errorf(format string, args ...any) error {
 	return classified{fmt.Errorf(format, args...), k}
 }
 
+// Public returns what a caller may be told of err.
+func Public(err error) string {
+	if KindOf(err) == Internal {
+		return "the service failed; its log has the cause"
+	}
+	return err.Error()
+}
+
 // KindOf returns the outermost kind in err's chain.
 func KindOf(err error) Kind {
 	found, _ := errors.AsType[classified](err)

@@ -4,34 +4,60 @@ import (
 	"context"
 	"path"
 	"slices"
-	"strings"
 
 	"glovebox/internal/jail"
 	"glovebox/internal/toolchain"
 )
 
-// Node runs JavaScript and TypeScript. Node can't fork, so each sandbox starts
-// its own, ahead of its job.
-type Node struct{}
-
-var typeScriptWords = []string{": string", ": number", ": boolean", ": any", "interface ", "Record<", "Promise<"}
-
-// Flavour has the TypeScript transpiler loaded ahead only for code that seems to need it.
-func (Node) Flavour(code string, session bool) Flavour {
-	if !session && slices.ContainsFunc(typeScriptWords, func(word string) bool { return strings.Contains(code, word) }) {
-		return Flavour{Template: "node", Warm: "typescript"}
-	}
-	return Flavour{Template: "node", Warm: "node"}
+// Node runs JavaScript. It can't fork, so each sandbox starts its own, ahead of its job.
+var Node = &Language{
+	Name:        "nodejs",
+	Aliases:     []string{"node", "javascript", "js"},
+	Ecosystem:   toolchain.NPM,
+	Choose:      chooseNode,
+	Session:     nodeFlavour,
+	Task:        nodeFlavour,
+	Usual:       []Flavour{nodeFlavour},
+	OutOfMemory: nodeLimit,
 }
 
-// Ecosystem is npm.
-func (Node) Ecosystem() toolchain.Ecosystem { return toolchain.NPM }
+// TypeScript runs in the same processes as JavaScript.
+var TypeScript = &Language{
+	Name:        "typescript",
+	Aliases:     []string{"ts"},
+	Ecosystem:   toolchain.NPM,
+	Choose:      chooseNode,
+	Session:     nodeFlavour,
+	OutOfMemory: nodeLimit,
+}
 
-// Recipe starts the JavaScript guest.
-func (Node) Recipe(ctx context.Context, tools *toolchain.Toolchain, _ string) (jail.Recipe, error) {
+var (
+	nodeFlavour       = Flavour{Template: Launcher, Exec: &Recipe{"node", prepareNode}, Warm: "node"}
+	typeScriptFlavour = Flavour{Template: Launcher, Exec: nodeFlavour.Exec, Warm: "typescript"}
+
+	typeScriptWords = []string{": string", ": number", ": boolean", ": any", "interface ", "Record<", "Promise<"}
+)
+
+// chooseNode has the TypeScript transpiler loaded ahead only for code that seems to need it.
+func chooseNode(code string) []Flavour {
+	if mentions(code, typeScriptWords) {
+		return []Flavour{typeScriptFlavour}
+	}
+	return []Flavour{nodeFlavour}
+}
+
+// nodeLimit recognises V8's last words. Some of its limits come before the sandbox's, and it aborts at them.
+func nodeLimit(stderr string) string {
+	if mentions(stderr, []string{"Fatal JavaScript invalid size error", "JavaScript heap out of memory"}) {
+		return "it outgrew Node's heap, or the largest array that Node allows"
+	}
+	return ""
+}
+
+func prepareNode(ctx context.Context, tools *toolchain.Toolchain) (jail.Command, error) {
 	runtime, err := tools.Node(ctx)
 	if err != nil {
-		return jail.Recipe{}, err
+		return jail.Command{}, err
 	}
 	// The ES module loader ignores NODE_PATH, but it does look in the root directory.
 	for _, bind := range runtime.Binds {
@@ -39,23 +65,13 @@ func (Node) Recipe(ctx context.Context, tools *toolchain.Toolchain, _ string) (j
 			runtime.Binds = append(runtime.Binds, jail.Bind{Host: bind.Host + "/node_modules", Guest: "/node_modules"})
 		}
 	}
-	return nodeRecipe(ctx, tools, runtime, nodeProgramDir+"/main.js")
+	return nodeCommand(ctx, tools, runtime, nodeProgramDir+"/main.js")
 }
 
-// NodeRanOutOfMemory reports whether a dead Node's last words were V8's. Some of
-// its limits come before the sandbox's, and it aborts at them.
-func NodeRanOutOfMemory(stderr string) bool {
-	return strings.Contains(stderr, "Fatal JavaScript invalid size error") ||
-		strings.Contains(stderr, "JavaScript heap out of memory")
-}
-
-// nodeRecipe starts the runtime's Node, with the bundled programs at hand.
-func nodeRecipe(ctx context.Context, tools *toolchain.Toolchain, runtime toolchain.Runtime, args ...string) (jail.Recipe, error) {
+// nodeCommand starts the runtime's Node, with the bundled programs at hand.
+func nodeCommand(ctx context.Context, tools *toolchain.Toolchain, runtime toolchain.Runtime, args ...string) (jail.Command, error) {
 	binds, err := bundleNodeGuest(ctx, tools)
-	if err != nil {
-		return jail.Recipe{}, err
-	}
-	return Launcher(ctx, tools, slices.Concat(runtime.Binds, binds), jail.Command{
+	return jail.Command{
 		Argv: slices.Concat([]string{
 			runtime.Path,
 			// The sandbox's memory limit is not known yet, and is the one that should bind.
@@ -63,6 +79,7 @@ func nodeRecipe(ctx context.Context, tools *toolchain.Toolchain, runtime toolcha
 			// With so much room V8 would let garbage reach four times the live heap.
 			"--heap-growing-percent=50",
 		}, args),
-		Env: slices.Concat(baseEnvironment(), runtime.Env, []string{"PATH=" + path.Dir(runtime.Path) + ":/usr/bin:/bin"}),
-	})
+		Env:   slices.Concat(baseEnvironment(), runtime.Env, []string{"PATH=" + path.Dir(runtime.Path) + ":/usr/bin:/bin"}),
+		Binds: slices.Concat(runtime.Binds, binds),
+	}, err
 }

@@ -2,12 +2,12 @@ package guest
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"net"
 )
 
 // A message is two little-endian 32-bit lengths, a JSON header and a body.
@@ -37,12 +37,13 @@ type Message struct {
 	Description string `json:"description"`
 	SavedAs     string `json:"saved_as"`
 
-	ResultType  *string  `json:"result_type"`
+	ResultType  string   `json:"result_type"`
 	Error       *Failure `json:"error"`
-	ExitCode    *int     `json:"exit_code"`
+	ExitCode    int      `json:"exit_code"`
 	OutOfMemory bool     `json:"out_of_memory"`
 
-	Body []byte `json:"-"`
+	// Body is still in the channel, and can be read until the next message is.
+	Body *io.LimitedReader `json:"-"`
 }
 
 // Failure is an exception that ended a run or a task.
@@ -68,15 +69,26 @@ type Conn struct {
 	reader  *bufio.Reader
 	writer  io.Writer
 	maxBody int
+	body    io.LimitedReader // what is left of the last message
 }
 
 // NewConn returns a Conn that accepts bodies of up to maxBody bytes, or MaxChunk if that is more.
 func NewConn(channel io.ReadWriter, maxBody int) *Conn {
-	return &Conn{bufio.NewReader(channel), channel, max(maxBody, MaxChunk)}
+	return &Conn{reader: bufio.NewReader(channel), writer: channel, maxBody: max(maxBody, MaxChunk)}
 }
 
-// Receive reads the next message.
+// SkipBody drops what is left of the last message. It fails if the guest didn't send it all.
+func (c *Conn) SkipBody() error {
+	n, err := c.reader.Discard(int(c.body.N))
+	c.body.N -= int64(n)
+	return err
+}
+
+// Receive reads the header of the next message.
 func (c *Conn) Receive() (*Message, error) {
+	if err := c.SkipBody(); err != nil {
+		return nil, err
+	}
 	var lengths [lengthsSize]byte
 	if _, err := io.ReadFull(c.reader, lengths[:]); err != nil {
 		return nil, err
@@ -93,25 +105,32 @@ func (c *Conn) Receive() (*Message, error) {
 	if err := json.Unmarshal(header, &message); err != nil {
 		return nil, Violation("a message has a malformed header")
 	}
-	message.Body = make([]byte, bodySize)
-	if _, err := io.ReadFull(c.reader, message.Body); err != nil {
-		return nil, err
-	}
+	c.body = io.LimitedReader{R: c.reader, N: int64(bodySize)}
+	message.Body = &c.body
 	return &message, nil
 }
 
-func (c *Conn) send(header any, body ...[]byte) error {
+// send writes a small message in one call, so that the guest wakes once.
+func (c *Conn) send(header any, body Body) error {
+	const small = 64 << 10
 	encoded, err := json.Marshal(header)
 	if err != nil {
 		return err
 	}
-	bodySize := 0
-	for _, part := range body {
-		bodySize += len(part)
+	if body == nil {
+		body = &bytes.Reader{}
 	}
-	lengths := binary.LittleEndian.AppendUint32(nil, uint32(len(encoded)))
-	lengths = binary.LittleEndian.AppendUint32(lengths, uint32(bodySize))
-	parts := append(net.Buffers{lengths, encoded}, body...)
-	_, err = parts.WriteTo(c.writer)
+	start := lengthsSize + len(encoded)
+	head := make([]byte, start+int(min(body.Size(), small)))
+	binary.LittleEndian.PutUint32(head, uint32(len(encoded)))
+	binary.LittleEndian.PutUint32(head[4:], uint32(body.Size()))
+	copy(head[lengthsSize:], encoded)
+	if _, err := io.ReadFull(body, head[start:]); err != nil {
+		return err
+	}
+	if _, err := c.writer.Write(head); err != nil || body.Size() <= small {
+		return err
+	}
+	_, err = io.Copy(c.writer, body)
 	return err
 }

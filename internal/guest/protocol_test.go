@@ -16,7 +16,10 @@ func encode(header, body string) []byte {
 func TestReceive(t *testing.T) {
 	conn := NewConn(bytes.NewBuffer(encode(`{"type": "done", "error": {"name": "KeyError", "line": 4}}`, "[1]")), 0)
 	message, err := conn.Receive()
-	if err != nil || message.Type != Done || *message.Error.Line != 4 || string(message.Body) != "[1]" {
+	if err != nil {
+		t.Fatal(err)
+	}
+	if body, err := io.ReadAll(message.Body); err != nil || message.Type != Done || *message.Error.Line != 4 || string(body) != "[1]" {
 		t.Errorf("got %+v, %v", message, err)
 	}
 }
@@ -39,7 +42,8 @@ func FuzzReceive(f *testing.F) {
 				}
 				return
 			}
-			if total += lengthsSize + len(message.Body); total > len(data) {
+			body, _ := io.ReadAll(io.LimitReader(message.Body, 2)) // the rest is skipped
+			if total += lengthsSize + len(body); total > len(data) {
 				t.Fatalf("%d bytes gave messages of %d", len(data), total)
 			}
 		}

@@ -7,21 +7,23 @@ import (
 	"glovebox/internal/toolchain"
 )
 
-// Pyodide is CPython compiled to WebAssembly, in Node, with the same runner as Python.
-type Pyodide struct{}
+// Pyodide is CPython compiled to WebAssembly, in Node, with the same runner as
+// Python. Its packages are its own distribution's, and the pure wheels of PyPI.
+var Pyodide = &Language{
+	Name:      "pyodide",
+	Ecosystem: toolchain.Pyodide,
+	Choose:    func(string) []Flavour { return []Flavour{pyodideFlavour} },
+	Session:   pyodideFlavour,
+}
 
-// Flavour is the same for all code.
-func (Pyodide) Flavour(string, bool) Flavour { return Flavour{Template: "pyodide", Warm: "pyodide"} }
+var pyodideFlavour = Flavour{Template: Launcher, Exec: &Recipe{"pyodide", preparePyodide}, Warm: "pyodide", Large: true}
 
-// Ecosystem is Pyodide's distribution, and the pure wheels of PyPI.
-func (Pyodide) Ecosystem() toolchain.Ecosystem { return toolchain.Pyodide }
-
-// Recipe starts Pyodide. The launcher's jail already shows the runner's source.
-func (Pyodide) Recipe(ctx context.Context, tools *toolchain.Toolchain, _ string) (jail.Recipe, error) {
+// preparePyodide counts on the launcher to have put the runner's source in the root.
+func preparePyodide(ctx context.Context, tools *toolchain.Toolchain) (jail.Command, error) {
 	runtime, err := tools.Pyodide(ctx)
 	if err != nil {
-		return jail.Recipe{}, err
+		return jail.Command{}, err
 	}
 	runtime.Env = append(runtime.Env, "MPLBACKEND=agg") // Pyodide's default draws on a web page
-	return nodeRecipe(ctx, tools, runtime, nodeProgramDir+"/pyodide.js", pythonGuestDir)
+	return nodeCommand(ctx, tools, runtime, nodeProgramDir+"/pyodide.js", pythonGuestDir)
 }

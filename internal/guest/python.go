@@ -5,7 +5,6 @@ import (
 	"embed"
 	"path"
 	"slices"
-	"strings"
 
 	"glovebox/internal/jail"
 	"glovebox/internal/toolchain"
@@ -21,14 +20,22 @@ var runner = NewProgram(pythonSource, "python")
 
 // Python is CPython, forked from one of several templates. Forking costs by the
 // template's size, so code gets no more than it seems to need.
-type Python struct{}
+var Python = &Language{
+	Name:      "python",
+	Aliases:   []string{"python3", "py"},
+	Ecosystem: toolchain.PyPI,
+	Choose:    choosePython,
+	Session:   pythonSession,
+	Task:      pythonData,
+	Usual:     []Flavour{pythonBare, pythonData, pythonPlot, pythonSession},
+}
 
-// The flavours of Python that are worth having ready.
 var (
-	PythonBare    = Flavour{Template: "bare", Warm: "bare"}
-	PythonData    = Flavour{Template: "data", Warm: "data"}
-	PythonPlot    = Flavour{Template: "plot", Warm: "plot"}
-	PythonSession = Flavour{Template: "plot", Warm: "session"} // what a session will need is unknown
+	pythonBare    = Flavour{Template: pythonTemplate("bare"), Warm: "bare"}
+	pythonData    = Flavour{Template: pythonTemplate("data"), Warm: "data"}
+	pythonPlot    = Flavour{Template: pythonTemplate("plot"), Warm: "plot"}
+	pythonStats   = Flavour{Template: pythonTemplate("stats"), Warm: "plot", Occasional: true}
+	pythonSession = Flavour{Template: pythonPlot.Template, Warm: "session"} // what a session will need is unknown
 )
 
 var (
@@ -38,53 +45,40 @@ var (
 	statsWords = []string{"seaborn", "scipy", "sklearn", "statsmodels"}
 )
 
-// Flavour goes by the words in code.
-func (Python) Flavour(code string, session bool) Flavour {
-	switch {
-	case session:
-		return PythonSession
-	case mentions(code, plotWords):
-		return PythonPlot
-	case mentions(code, dataWords):
-		return PythonData
+// choosePython goes by the words in code.
+func choosePython(code string) (flavours []Flavour) {
+	if mentions(code, statsWords) {
+		flavours = append(flavours, pythonStats)
 	}
-	return PythonBare
+	switch {
+	case mentions(code, plotWords):
+		return append(flavours, pythonPlot)
+	case mentions(code, dataWords):
+		return append(flavours, pythonData)
+	}
+	return append(flavours, pythonBare)
 }
 
-// Speciality has SciPy and seaborn loaded for code that needs them.
-func (Python) Speciality(code string) (Flavour, bool) {
-	return Flavour{Template: "stats", Warm: "plot", Occasional: true}, mentions(code, statsWords)
+func pythonTemplate(tier string) *Recipe {
+	return &Recipe{tier, func(ctx context.Context, tools *toolchain.Toolchain) (jail.Command, error) {
+		return pythonCommand(ctx, tools, "-c", "from glovebox.template import main; main()", tier)
+	}}
 }
 
-func mentions(code string, words []string) bool {
-	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(code, word) })
-}
+// Launcher is the template of programs that can't fork. It is a minimal Python,
+// whose forks are confined like any other, and then become the program.
+var Launcher = &Recipe{"launcher", func(ctx context.Context, tools *toolchain.Toolchain) (jail.Command, error) {
+	return pythonCommand(ctx, tools, "-S", "-c", "from glovebox.forkserver import serve; serve()")
+}}
 
-// Ecosystem is PyPI.
-func (Python) Ecosystem() toolchain.Ecosystem { return toolchain.PyPI }
-
-// Recipe starts the tier that template names.
-func (Python) Recipe(ctx context.Context, tools *toolchain.Toolchain, template string) (jail.Recipe, error) {
-	return pythonRecipe(ctx, tools, "-c", "from glovebox.template import main; main()", template)
-}
-
-// Launcher returns the recipe for a program that can't fork: a minimal template's
-// forks are confined like any other, and then become the program.
-func Launcher(ctx context.Context, tools *toolchain.Toolchain, binds []jail.Bind, program jail.Command) (jail.Recipe, error) {
-	recipe, err := pythonRecipe(ctx, tools, "-S", "-c", "from glovebox.forkserver import serve; serve()")
-	recipe.Binds = append(recipe.Binds, binds...)
-	recipe.Exec = &program
-	return recipe, err
-}
-
-func pythonRecipe(ctx context.Context, tools *toolchain.Toolchain, args ...string) (jail.Recipe, error) {
+func pythonCommand(ctx context.Context, tools *toolchain.Toolchain, args ...string) (jail.Command, error) {
 	python, err := tools.Python(ctx)
 	if err != nil {
-		return jail.Recipe{}, err
+		return jail.Command{}, err
 	}
 	source, err := runner.Unpack(ctx, tools, pythonGuestDir)
 	if err != nil {
-		return jail.Recipe{}, err
+		return jail.Command{}, err
 	}
 	env := slices.Concat(baseEnvironment(), python.Env, []string{
 		"PATH=" + path.Dir(python.Path) + ":/usr/bin:/bin",
@@ -98,8 +92,9 @@ func pythonRecipe(ctx context.Context, tools *toolchain.Toolchain, args ...strin
 		// A template must have one thread, and a sandbox has one core.
 		"OPENBLAS_NUM_THREADS=1", "OMP_NUM_THREADS=1", "JE_ARROW_MALLOC_CONF=background_thread:false",
 	})
-	return jail.Recipe{
-		Binds:    append(python.Binds, jail.Bind{Host: source, Guest: pythonGuestDir}),
-		Template: jail.Command{Argv: append([]string{python.Path, "-P", "-s"}, args...), Env: env},
+	return jail.Command{
+		Argv:  append([]string{python.Path, "-P", "-s"}, args...),
+		Env:   env,
+		Binds: append(python.Binds, jail.Bind{Host: source, Guest: pythonGuestDir}),
 	}, nil
 }

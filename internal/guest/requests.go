@@ -1,23 +1,30 @@
 package guest
 
-import "encoding/json"
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+)
 
 // Job is code to run. The guest answers with Done.
 type Job struct {
+	Language       string            `json:"language"`
 	Mode           string            `json:"mode"`
-	TypeScript     bool              `json:"typescript"`
 	Session        bool              `json:"session"`
 	Strict         bool              `json:"strict"`
 	AllowedImports []string          `json:"allowed_imports"` // null allows all
-	Dialect        string            `json:"dialect"`
 	Env            map[string]string `json:"env"`
 	PackagePaths   []string          `json:"package_paths"`
 	Proxy          string            `json:"proxy"`
 	Limits         JobLimits         `json:"limits"`
+	// Imports are modules that the code finds imported.
+	Imports []string `json:"imports,omitempty"`
+	// FramesVariable names a dict in which the code may put frames of its own, for load_dataframe.
+	FramesVariable string `json:"frames_variable,omitempty"`
 
-	Code      string          `json:"-"`
-	Arguments json.RawMessage `json:"-"`
-	Variables json.RawMessage `json:"-"`
+	// The body is the code, the arguments and the variables, one after another.
+	CodeBytes      int `json:"code_bytes"`
+	ArgumentsBytes int `json:"arguments_bytes"`
 }
 
 // JobLimits let a guest name a limit before the server has to enforce it.
@@ -27,8 +34,14 @@ type JobLimits struct {
 	MemoryMB    int `json:"memory_mb"`
 }
 
-// Run sends a job, with its code, arguments and variables one after another as the body.
-func (c *Conn) Run(job Job) error {
+// Body is what follows the header of a message to a guest.
+type Body interface {
+	io.Reader
+	Size() int64
+}
+
+// Run sends a job.
+func (c *Conn) Run(job Job, body Body) error {
 	if job.Env == nil {
 		job.Env = map[string]string{}
 	}
@@ -38,19 +51,18 @@ func (c *Conn) Run(job Job) error {
 	return c.send(struct {
 		Type string `json:"type"`
 		Job
-		CodeBytes      int `json:"code_bytes"`
-		ArgumentsBytes int `json:"arguments_bytes"`
-	}{"run", job, len(job.Code), len(job.Arguments)}, []byte(job.Code), job.Arguments, job.Variables)
+	}{"run", job}, body)
 }
 
-// Task starts one of the guest's own programs. The guest answers with Done.
-func (c *Conn) Task(name string, params json.RawMessage) error {
-	return c.send(map[string]string{"type": "task", "name": name}, params)
+// Task starts one of Glovebox's own programs: a module of the Program in
+// directory, or without one, of the guest itself. The guest answers with Done.
+func (c *Conn) Task(directory, name string, params json.RawMessage) error {
+	return c.send(map[string]string{"type": "task", "directory": directory, "name": name}, bytes.NewReader(params))
 }
 
 // Warm has the guest rehearse typical work, and answer with Ready.
 func (c *Conn) Warm(what string) error {
-	return c.send(map[string]string{"type": "warm", "what": what})
+	return c.send(map[string]string{"type": "warm", "what": what}, nil)
 }
 
 // Reply answers a guest's call. If Error is set, the guest raises it.
@@ -59,7 +71,7 @@ type Reply struct {
 	Path  string   `json:"path,omitempty"`
 	ID    string   `json:"id,omitempty"`
 	Paths []string `json:"paths"`
-	Body  []byte   `json:"-"`
+	Body  Body     `json:"-"`
 }
 
 // Reply sends a reply.

@@ -2,12 +2,14 @@ package httpkit
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"io"
 	"mime"
 	"net/http"
 	"time"
 
+	"glovebox/internal/budget"
 	"glovebox/internal/fault"
 )
 
@@ -24,8 +26,14 @@ func DefaultLimits() Limits {
 	return Limits{BodyBytes: 64 << 20, JSONDepth: 200, StallTimeout: 30 * time.Second}
 }
 
-// trustedLength is the most memory that a Content-Length alone can claim.
-const trustedLength = 1 << 20
+const (
+	// smallBody is the most that is read straight into memory.
+	smallBody = 64 << 10
+	// bodyCopies is how many times its size a body takes while it is decoded.
+	bodyCopies = 4
+	// memoryPatience is how long a body waits for the memory to be decoded in.
+	memoryPatience = 2 * time.Minute
+)
 
 // Body returns the request's body as a stream that fails, with an error that
 // names the setting, once it is past limit.
@@ -40,17 +48,40 @@ func Body(r *http.Request, limit int64, setting string) (io.Reader, error) {
 	return body, nil
 }
 
-// ReadBody returns the whole body, up to Limits.BodyBytes.
+// ReadBody returns the whole body, up to Limits.BodyBytes, and claims the memory to
+// decode it. A large one is spooled first, so that a slow client holds no claim.
 func ReadBody(r *http.Request) ([]byte, error) {
-	body, err := Body(r, LimitsOf(r.Context()).BodyBytes, "limits.body")
+	x := exchangeOf(r.Context())
+	body, err := Body(r, x.limits.BodyBytes, "limits.body")
 	if err != nil {
 		return nil, err
 	}
-	buffer := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), trustedLength)+bytes.MinRead))
-	if _, err := buffer.ReadFrom(body); err != nil {
+	if 0 <= r.ContentLength && r.ContentLength <= smallBody {
+		buffer := bytes.NewBuffer(make([]byte, 0, r.ContentLength+bytes.MinRead))
+		_, err := buffer.ReadFrom(body)
+		return buffer.Bytes(), err
+	}
+	spool := x.budget.NewSpool()
+	defer spool.Close()
+	if _, err := io.Copy(spool, body); err != nil {
 		return nil, err
 	}
-	return buffer.Bytes(), nil
+	ctx, cancel := context.WithTimeoutCause(r.Context(), memoryPatience,
+		fault.Busy.Errorf("the server had no memory for this body within %s (limits.server_memory)", memoryPatience))
+	defer cancel()
+	if err := budget.Hold(ctx, bodyCopies*spool.Size()); err != nil {
+		return nil, err
+	}
+	return spool.Bytes()
+}
+
+// PeekBody is ReadBody that leaves the body to be read again, or to fail again.
+func PeekBody(r *http.Request) ([]byte, error) {
+	body, err := ReadBody(r)
+	if r.Body = io.NopCloser(bytes.NewReader(body)); err != nil {
+		r.Body = io.NopCloser(failedBody{err})
+	}
+	return body, err
 }
 
 // MediaType returns the request's Content-Type without its parameters.
@@ -62,6 +93,10 @@ func MediaType(r *http.Request) string {
 	mediaType, _, _ := mime.ParseMediaType(header)
 	return mediaType
 }
+
+type failedBody struct{ err error }
+
+func (b failedBody) Read([]byte) (int, error) { return 0, b.err }
 
 type boundedBody struct {
 	body        io.Reader

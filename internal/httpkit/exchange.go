@@ -4,6 +4,9 @@ import (
 	"context"
 	"crypto/rand"
 	"net/http"
+	"sync"
+
+	"glovebox/internal/budget"
 )
 
 // RequestIDHeader carries the id that ties a reply to its line in the log.
@@ -13,13 +16,19 @@ const maxRequestIDBytes = 128
 
 // exchange is what the gate knows of a request in progress.
 type exchange struct {
+	ctx     context.Context
 	id      string
+	budget  *budget.Budget
 	limits  Limits
 	caller  Caller
 	baseURL string
 	stream  *Stream // nil unless the handler has made one
 	// rendered is an error that the handler put in a reply of its own.
 	rendered error
+
+	mu       sync.Mutex
+	marker   string    // begins each stand-in that Base64 has returned
+	contents []Content // what they stand for
 }
 
 type exchangeKey struct{}

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"glovebox/internal/budget"
 	"glovebox/internal/fault"
 	"glovebox/internal/store"
 )
@@ -21,6 +22,7 @@ type Gate struct {
 	Authenticate Authenticator
 	Sites        Sites
 	Limits       Limits
+	Budget       *budget.Budget // may be nil
 	Logger       *slog.Logger
 	// Observe, if set, is told of every finished request.
 	Observe func(pattern string, status int, elapsed time.Duration)
@@ -71,8 +73,11 @@ func noRoute(routes *http.ServeMux) Handler {
 
 func (g Gate) serve(raw http.ResponseWriter, r *http.Request, door *Door, route *Route) {
 	start := time.Now()
-	x := &exchange{id: requestID(r), limits: g.Limits, baseURL: g.Sites.baseURL(r)}
-	r = r.WithContext(store.WithRequest(context.WithValue(r.Context(), exchangeKey{}, x), store.Request{BaseURL: x.baseURL, Began: start}))
+	x := &exchange{id: requestID(r), limits: g.Limits, budget: g.Budget, baseURL: g.Sites.baseURL(r)}
+	ctx, endClaim := g.Budget.Open(context.WithValue(r.Context(), exchangeKey{}, x))
+	defer endClaim()
+	x.ctx = store.WithRequest(ctx, store.Request{BaseURL: x.baseURL, Began: start})
+	r = r.WithContext(x.ctx)
 	w := pace(raw, r, g.Limits.StallTimeout)
 	defer w.finish()
 	w.Header().Set(RequestIDHeader, x.id)

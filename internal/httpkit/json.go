@@ -7,10 +7,10 @@ import (
 	"io"
 	"net/http"
 	"reflect"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 
+	"glovebox/internal/budget"
 	"glovebox/internal/fault"
 )
 
@@ -36,6 +36,8 @@ func readJSON(r *http.Request, v any, strict bool) error {
 	if err != nil {
 		return err
 	}
+	// What is decoded is about as large as the body, and the other copies are garbage by then.
+	defer func(size int) { _ = budget.Hold(r.Context(), int64(size)) }(len(body)) // a smaller claim never waits
 	body = bytes.TrimPrefix(body, []byte("\ufeff"))
 	if !utf8.Valid(body) {
 		return fault.Invalid.Errorf("the body is not valid JSON: it is not UTF-8")
@@ -125,33 +127,4 @@ func jsonKind(t reflect.Type) string {
 	default:
 		return "an integer"
 	}
-}
-
-// WriteJSON sends v as the whole reply.
-func WriteJSON(w http.ResponseWriter, status int, v any) error {
-	return writeJSON(w, status, jsonType, v)
-}
-
-func writeJSON(w http.ResponseWriter, status int, contentType string, v any) error {
-	var body bytes.Buffer
-	if err := encode(&body, v); err != nil {
-		return err
-	}
-	w.Header().Set("Content-Type", contentType)
-	w.Header().Set("Content-Length", strconv.Itoa(body.Len()))
-	w.WriteHeader(status)
-	if _, err := w.Write(body.Bytes()); err != nil {
-		return err
-	}
-	if status < http.StatusBadRequest {
-		_ = http.NewResponseController(w).Flush() // ahead of the log line; a failure is the client's leaving
-	}
-	return nil
-}
-
-// encode writes one line. It leaves & alone, so that a URL can be copied from a terminal.
-func encode(to *bytes.Buffer, v any) error {
-	encoder := json.NewEncoder(to)
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(v)
 }

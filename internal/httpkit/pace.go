@@ -54,9 +54,10 @@ func (b *pacedBody) Read(p []byte) (int, error) {
 // pacedWriter gives each write a deadline, and remembers the status.
 type pacedWriter struct {
 	http.ResponseWriter
-	control *http.ResponseController
-	limit   time.Duration
-	status  int
+	control  *http.ResponseController
+	limit    time.Duration
+	status   int
+	exchange *exchange
 	// largeBody is the request's body, if it may be more than serverDiscards.
 	largeBody io.Reader
 }
@@ -64,7 +65,7 @@ type pacedWriter struct {
 // pace puts deadlines on both directions of a request. It replaces r.Body.
 func pace(w http.ResponseWriter, r *http.Request, limit time.Duration) *pacedWriter {
 	control := http.NewResponseController(w)
-	paced := &pacedWriter{ResponseWriter: w, control: control, limit: limit}
+	paced := &pacedWriter{ResponseWriter: w, control: control, limit: limit, exchange: exchangeOf(r.Context())}
 	if r.ContentLength < 0 || r.ContentLength >= serverDiscards {
 		paced.largeBody = r.Body
 	}

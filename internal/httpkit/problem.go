@@ -74,7 +74,7 @@ func problemOf(err error) *Problem {
 	if errors.Is(err, context.Canceled) {
 		return Refuse(http.StatusServiceUnavailable, "the request was cancelled before it finished")
 	}
-	return Refuse(http.StatusInternalServerError, "the service failed; its log has the cause, under this request's id")
+	return Refuse(http.StatusInternalServerError, "%s, under this request's id", fault.Public(err))
 }
 
 func statusOf(kind fault.Kind) int {

@@ -9,7 +9,6 @@ package httpkit
 import (
 	"bytes"
 	"encoding/json"
-	"io"
 	"net/http"
 )
 
@@ -42,12 +41,11 @@ func SessionInPath(r *http.Request) string { return r.PathValue("id") }
 // SessionInBody is a Route.Session for JSON bodies with a session_id. It leaves
 // the body to be read again, and its faults for the handler to find.
 func SessionInBody(r *http.Request) string {
-	var seen bytes.Buffer
 	var body struct {
 		ID string `json:"session_id"`
 	}
-	_ = json.NewDecoder(io.TeeReader(io.LimitReader(r.Body, LimitsOf(r.Context()).BodyBytes), &seen)).Decode(&body)
-	r.Body = io.NopCloser(io.MultiReader(&seen, r.Body))
+	text, _ := PeekBody(r)
+	_ = json.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), &body)
 	return body.ID
 }
 

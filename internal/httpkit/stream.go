@@ -1,7 +1,6 @@
 package httpkit
 
 import (
-	"bytes"
 	"net/http"
 	"strings"
 	"sync"
@@ -40,14 +39,15 @@ func NewStream(w http.ResponseWriter, r *http.Request) *Stream {
 // Send sends an event. It is safe for concurrent use. If the client has gone or
 // has stalled, the request's context ends and Finish reports it.
 func (s *Stream) Send(event string, data any) {
-	message := bytes.NewBufferString("event: " + event + "\ndata: ")
-	err := encode(message, data)
+	m, err := s.exchange.encode("event: "+event+"\ndata: ", data, "\n")
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err != nil && !s.ended {
+	if err == nil {
+		s.write(m)
+		m.close()
+	} else if !s.ended {
 		s.err = err
 	}
-	s.write(append(message.Bytes(), '\n'))
 }
 
 // Finish sends the last event, which is "error" with a problem if err isn't
@@ -81,10 +81,10 @@ func (s *Stream) end() {
 func (s *Stream) beat() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.write([]byte(":\n\n"))
+	s.write(&message{small: []byte(":\n\n")})
 }
 
-func (s *Stream) write(message []byte) {
+func (s *Stream) write(m *message) {
 	if s.ended || s.err != nil {
 		return
 	}
@@ -93,7 +93,7 @@ func (s *Stream) write(message []byte) {
 		s.w.Header().Set("Content-Type", "text/event-stream")
 		s.w.Header().Set("X-Accel-Buffering", "no") // or nginx holds the events back
 	}
-	if _, s.err = s.w.Write(message); s.err == nil {
+	if s.err = m.send(s.exchange.ctx, s.w); s.err == nil {
 		s.err = http.NewResponseController(s.w).Flush()
 	}
 	s.timer.Reset(heartbeat)

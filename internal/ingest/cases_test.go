@@ -107,7 +107,7 @@ func made(t *testing.T, code string) map[string]string {
 	}
 	files := map[string]string{}
 	for _, file := range execution.Files {
-		files[file.Name] = string(file.Content)
+		files[file.Name] = string(enginetest.Content(file))
 	}
 	return files
 }

@@ -31,11 +31,16 @@ type confinement struct {
 	cgroups   int // descriptors to join; none under the fallback
 	processes int
 	openFiles int
+	// joins is for a jail that has had a guest, and so has its /proc and its user
+	// namespace. The fork is given that namespace after the cgroups.
+	joins bool
+	exec  *Command // what the fork becomes, if it is not to go on as it is
 }
 
 // confine returns the steps that turn a template's fork into a guest. The fork is
 // born in the jail's PID namespace.
-func (c confinement) confine(guest identity, exec *Command) (*plan, error) {
+func (c confinement) confine(guest identity) (*plan, error) {
+	exec := c.exec
 	policy := seccomp.Policy{Strict: c.strict, Unaccounted: c.cgroups == 0}
 	if exec != nil {
 		if err := binary.Read(rand.Reader, binary.NativeEndian, &policy.ExecKey); err != nil {
@@ -52,7 +57,11 @@ func (c confinement) confine(guest identity, exec *Command) (*plan, error) {
 	}
 	p := &plan{}
 	// Descriptors are numbered from the lowest that is free, so a plan can know them.
-	free := firstCgroupFD + c.cgroups
+	userFD := firstCgroupFD + c.cgroups
+	free := userFD
+	if c.joins {
+		free++
+	}
 
 	p.begin("close the template's descriptors")
 	p.call(unix.SYS_CLOSE_RANGE, free, math.MaxInt32, 0)
@@ -64,46 +73,61 @@ func (c confinement) confine(guest identity, exec *Command) (*plan, error) {
 	p.call(unix.SYS_SETSID)
 
 	p.begin("join the cgroup")
-	for fd := firstCgroupFD; fd < free; fd++ {
+	for fd := firstCgroupFD; fd < userFD; fd++ {
 		p.call(unix.SYS_WRITE, fd, "0", 1)
 	}
 
-	p.begin(stepMountProc) // refused once the template's is out of view
-	p.call(unix.SYS_FSOPEN, "proc", 0)
-	p.call(unix.SYS_FSCONFIG, free, unix.FSCONFIG_SET_STRING, "hidepid", "ptraceable", 0)
-	p.call(unix.SYS_FSCONFIG, free, unix.FSCONFIG_CMD_CREATE, 0, 0, 0)
-	p.call(unix.SYS_FSMOUNT, free, 0, procAttributes)
+	if !c.joins {
+		p.begin(stepMountProc) // refused once the template's is out of view
+		p.call(unix.SYS_FSOPEN, "proc", 0)
+		p.call(unix.SYS_FSCONFIG, free, unix.FSCONFIG_SET_STRING, "hidepid", "ptraceable", 0)
+		p.call(unix.SYS_FSCONFIG, free, unix.FSCONFIG_CMD_CREATE, 0, 0, 0)
+		p.call(unix.SYS_FSMOUNT, free, 0, procAttributes)
+	}
 
 	p.begin("enter the jail")
 	p.call(unix.SYS_SETNS, initFD, unix.CLONE_NEWNS|unix.CLONE_NEWNET|unix.CLONE_NEWIPC|unix.CLONE_NEWUTS)
-	p.call(unix.SYS_MOVE_MOUNT, free+1, "", unix.AT_FDCWD, "/proc", unix.MOVE_MOUNT_F_EMPTY_PATH)
-	p.call(unix.SYS_CHDIR, WorkDir)
+	if c.joins {
+		p.call(unix.SYS_SETNS, userFD, unix.CLONE_NEWUSER)
+	} else {
+		p.call(unix.SYS_MOVE_MOUNT, free+1, "", unix.AT_FDCWD, "/proc", unix.MOVE_MOUNT_F_EMPTY_PATH)
+	}
 	p.call(unix.SYS_CLOSE_RANGE, initFD, math.MaxInt32, 0)
 
-	p.begin("create user and cgroup namespaces")
-	p.call(unix.SYS_UNSHARE, unix.CLONE_NEWUSER|unix.CLONE_NEWCGROUP)
-	p.write("/proc/self/setgroups", "deny")
-	p.write("/proc/self/uid_map", fmt.Sprintf("%d %d 1", guestID, guest.UID))
-	p.write("/proc/self/gid_map", fmt.Sprintf("%d %d 1", guestID, guest.GID))
+	if !c.joins {
+		p.begin("create a user namespace for the jail")
+		p.call(unix.SYS_UNSHARE, unix.CLONE_NEWUSER)
+		p.write("/proc/self/setgroups", "deny")
+		p.write("/proc/self/uid_map", fmt.Sprintf("%d %d 1", guestID, guest.UID))
+		p.write("/proc/self/gid_map", fmt.Sprintf("%d %d 1", guestID, guest.GID))
+	}
+
+	p.begin("create a cgroup namespace")
+	p.call(unix.SYS_UNSHARE, unix.CLONE_NEWCGROUP)
+
+	p.begin("enter the work directory")
+	p.call(unix.SYS_CHDIR, WorkDir)
 
 	p.begin("set limits") // after the user namespace, within which processes are then counted
-	p.write("/proc/self/oom_score_adj", "1000")
+	p.write("/proc/self/oom_score_adj", killFirst)
 	for resource, limit := range c.rlimits() {
 		p.call(unix.SYS_PRLIMIT64, 0, resource, p.data(unix.Rlimit{Cur: limit, Max: limit}), 0)
 	}
 
+	p.begin("load the seccomp filter")
+	p.call(unix.SYS_PRCTL, unix.PR_SET_NO_NEW_PRIVS, 1)
+	instructions := p.data(filter)
+	program := p.data(uint64(len(filter))) // struct sock_fprog
+	p.pointer(instructions)
+	p.call(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, program)
+
+	// This comes after the filter. The jail's other guests can write to the memory of
+	// any process that has no more capabilities than they have.
 	p.begin("drop capabilities")
 	for capability := range int(kernfs.Number(lastCapability)) + 1 {
 		p.call(unix.SYS_PRCTL, unix.PR_CAPBSET_DROP, capability)
 	}
 	p.call(unix.SYS_CAPSET, p.data(unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}), p.data([2]unix.CapUserData{}))
-	p.call(unix.SYS_PRCTL, unix.PR_SET_NO_NEW_PRIVS, 1)
-
-	p.begin("load the seccomp filter")
-	instructions := p.data(filter)
-	program := p.data(uint64(len(filter))) // struct sock_fprog
-	p.pointer(instructions)
-	p.call(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, program)
 
 	p.begin("report to the server")
 	p.call(unix.SYS_WRITE, channelFD, confinedSignal, len(confinedSignal))

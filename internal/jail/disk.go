@@ -16,7 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// maxDepth is how far below the work directory Files looks.
+// maxDepth is how far below the work directory the server looks.
 const maxDepth = 32
 
 // Disk is the server's way into a jail's work directory, which a guest may be
@@ -48,8 +48,8 @@ func ValidName(name string) bool {
 	return name != "." && filepath.IsLocal(name) && path.Clean(name) == name && !strings.Contains(name, "\x00")
 }
 
-// Settle waits, for a clock tick at most, until a change to the file would give it another time.
-func (f FileInfo) Settle() {
+// AwaitNextTick waits, for a clock tick at most, until a change to the file would give it another time.
+func (f FileInfo) AwaitNextTick() {
 	var now unix.Timespec
 	for range 10 {
 		if unix.ClockGettime(unix.CLOCK_REALTIME_COARSE, &now) != nil || now.Nano() > f.modified.Nano() ||
@@ -134,37 +134,54 @@ func (d *Disk) Open(name string) (*os.File, error) {
 	return file, nil
 }
 
-// Files lists the regular files, by name. It says whether it passed over a directory
-// that is too deep or that it can't read.
-func (d *Disk) Files() (found []FileInfo, partial bool) {
-	var walk func(dir string, depth int)
-	walk = func(dir string, depth int) {
+// walk visits all that is in the work directory, parents first. It returns the
+// directories that are too deep for it, or that it may not read.
+func (d *Disk) walk(visit func(name string, stat *unix.Stat_t)) (unread []string) {
+	var enter func(dir string, depth int) error
+	enter = func(dir string, depth int) error {
 		listing, err := d.open(dir, unix.O_RDONLY|unix.O_DIRECTORY)
 		if err != nil {
-			partial = partial || errors.Is(err, fs.ErrPermission)
-			return
+			return err
 		}
 		defer listing.Close()
-		names, _ := listing.Readdirnames(-1)
-		for _, name := range names {
+		names, _ := listing.Readdirnames(-1) // the guest may have removed it
+		slices.Sort(names)
+		for _, base := range names {
 			var stat unix.Stat_t
-			if err := withDescriptor(listing, func(fd int) error { return unix.Fstatat(fd, name, &stat, unix.AT_SYMLINK_NOFOLLOW) }); err != nil {
-				partial = partial || errors.Is(err, fs.ErrPermission)
+			err := withDescriptor(listing, func(fd int) error { return unix.Fstatat(fd, base, &stat, unix.AT_SYMLINK_NOFOLLOW) })
+			if errors.Is(err, fs.ErrNotExist) {
+				continue
+			} else if err != nil {
+				return err
+			}
+			name := path.Join(dir, base)
+			visit(name, &stat)
+			if stat.Mode&unix.S_IFMT != unix.S_IFDIR {
 				continue
 			}
-			switch kind := stat.Mode & unix.S_IFMT; {
-			case kind == unix.S_IFREG:
-				found = append(found, fileInfo(path.Join(dir, name), &stat))
-			case kind == unix.S_IFDIR && depth < maxDepth:
-				walk(path.Join(dir, name), depth+1)
-			case kind == unix.S_IFDIR:
-				partial = true
+			if depth == maxDepth {
+				unread = append(unread, name)
+			} else if err := enter(name, depth+1); err != nil && !errors.Is(err, fs.ErrNotExist) {
+				unread = append(unread, name)
 			}
 		}
+		return nil
 	}
-	walk(".", 0)
+	if enter(".", 0) != nil {
+		unread = append(unread, ".")
+	}
+	return unread
+}
+
+// Files lists the regular files by name, and the directories that it could not look into.
+func (d *Disk) Files() (found []FileInfo, unread []string) {
+	unread = d.walk(func(name string, stat *unix.Stat_t) {
+		if stat.Mode&unix.S_IFMT == unix.S_IFREG {
+			found = append(found, fileInfo(name, stat))
+		}
+	})
 	slices.SortFunc(found, func(a, b FileInfo) int { return strings.Compare(a.Name, b.Name) })
-	return found, partial
+	return found, unread
 }
 
 // inParent calls use with the directory that holds name, which it makes if asked to.
@@ -174,7 +191,7 @@ func (d *Disk) inParent(name string, create bool, use func(dir int, base string)
 	}
 	parent, err := d.open(path.Dir(name), unix.O_RDONLY|unix.O_DIRECTORY)
 	if create && errors.Is(err, fs.ErrNotExist) {
-		if err = d.mkdir(path.Dir(name)); err == nil {
+		if err = d.Mkdir(path.Dir(name)); err == nil {
 			parent, err = d.open(path.Dir(name), unix.O_RDONLY|unix.O_DIRECTORY)
 		}
 	}
@@ -188,7 +205,8 @@ func (d *Disk) inParent(name string, create bool, use func(dir int, base string)
 	return nil
 }
 
-func (d *Disk) mkdir(name string) error {
+// Mkdir makes a directory and its parents, unless they exist. The guest owns them.
+func (d *Disk) Mkdir(name string) error {
 	err := d.inParent(name, true, func(dir int, base string) error { return unix.Mkdirat(dir, base, 0o755) })
 	if err != nil && !errors.Is(err, fs.ErrExist) {
 		return err

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"glovebox/internal/jail/cgroup"
 	"glovebox/internal/jail/kernfs"
@@ -41,8 +42,11 @@ type Host struct {
 	cgroups *cgroup.Tree // nil under the fallback
 	layers  Layers
 
+	retiredBytes atomic.Int64
+
 	mu     sync.Mutex
 	warden *warden
+	root   *root // the warden's; nil until it has been built
 	closed bool
 }
 
@@ -86,29 +90,54 @@ func (h *Host) Memory() int64 {
 	return total
 }
 
-func (h *Host) liveWarden() (*warden, error) {
+// RetiredMemory returns the bytes that retired templates hold for the sake of their forks.
+func (h *Host) RetiredMemory() int64 { return h.retiredBytes.Load() }
+
+// liveRoot returns the root of a warden that is alive.
+func (h *Host) liveRoot() (_ *root, err error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.closed {
 		return nil, errors.New("the jail host is closed")
 	}
-	if h.warden != nil {
-		select {
-		case <-h.warden.gone:
-		default:
-			return h.warden, nil
-		}
-		if err := h.warden.stop(); err != nil {
+	if h.warden != nil && isClosed(h.warden.gone) {
+		if err := h.stopWarden(); err != nil {
 			return nil, err
 		}
 	}
-	var cgroups []string
-	if h.cgroups != nil {
-		cgroups = h.cgroups.Dirs()
+	if h.warden == nil {
+		var cgroups []string
+		if h.cgroups != nil {
+			cgroups = h.cgroups.Dirs()
+		}
+		if h.warden, err = startWarden(cgroups); err != nil {
+			return nil, err
+		}
 	}
-	var err error
-	h.warden, err = startWarden(cgroups)
-	return h.warden, err
+	if h.root == nil {
+		h.root, err = newRoot(h.warden)
+	}
+	return h.root, err
+}
+
+func (h *Host) stopWarden() (err error) {
+	if h.warden != nil {
+		err = h.warden.stop()
+	}
+	if h.root != nil {
+		h.root.close()
+	}
+	h.warden, h.root = nil, nil
+	return err
+}
+
+func isClosed(signal <-chan struct{}) bool {
+	select {
+	case <-signal:
+		return true
+	default:
+		return false
+	}
 }
 
 // Close kills every template and guest, and removes the cgroups.
@@ -119,10 +148,7 @@ func (h *Host) Close() error {
 		return nil
 	}
 	h.closed = true
-	var err error
-	if h.warden != nil {
-		err = h.warden.stop()
-	}
+	err := h.stopWarden()
 	if h.cgroups != nil {
 		err = errors.Join(err, h.cgroups.Close())
 	}

@@ -6,6 +6,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -33,27 +34,38 @@ type Jail struct {
 	Disk *Disk
 	limiter
 
-	spec     Spec
-	template *Template
-	first    pidfd                        // PID 1; killing it kills the rest
-	procs    atomic.Pointer[processTable] // set once there has been a guest
-	closing  sync.Once
+	spec    Spec
+	root    *root
+	first   pidfd // PID 1; killing it kills the rest
+	inside  atomic.Pointer[inside]
+	closing sync.Once
+
+	spawning  sync.Mutex
+	uncovered int // how many of the root's covered binds it shows; needs spawning
 }
 
-// NewJail builds a jail with the template's root.
-func (t *Template) NewJail(spec Spec) (*Jail, error) {
-	made, err := t.warden.ask(order{Jail: &jailOrder{t.warden.guest, spec.Strict, spec.DiskBytes, spec.Inodes}}, 2, t.process.File)
+// inside is what a jail's first guest makes, and the later ones join.
+type inside struct {
+	table      *processTable
+	user       *os.File // the user namespace
+	namespaces map[string]uint64
+}
+
+// NewJail builds a jail, with no guest in it.
+func (h *Host) NewJail(spec Spec) (*Jail, error) {
+	root, err := h.liveRoot()
 	if err != nil {
 		return nil, err
 	}
-	j := &Jail{spec: spec, template: t, first: pidfd{made[0]}}
-	j.Disk = &Disk{top: made[1], warden: t.warden, size: spec.DiskBytes}
+	made, err := root.warden.ask(order{Jail: &jailOrder{root.warden.guest, spec.Strict, spec.DiskBytes, spec.Inodes}}, 2, root.forJails)
+	if err != nil {
+		return nil, err
+	}
+	j := &Jail{spec: spec, root: root, first: pidfd{made[0]}}
+	j.Disk = &Disk{top: made[1], warden: root.warden, size: spec.DiskBytes}
 	j.limiter = newWatchdog(j)
-	t.mu.Lock()
-	t.count(+1)
-	t.mu.Unlock()
-	if tree := t.host.cgroups; tree != nil {
-		group, err := tree.New(cgroup.Limits{MemoryBytes: spec.MemoryBytes, CPUs: spec.CPUs, Processes: spec.Processes})
+	if h.cgroups != nil {
+		group, err := h.cgroups.New(cgroup.Limits{MemoryBytes: spec.MemoryBytes, CPUs: spec.CPUs, Processes: spec.Processes})
 		if err != nil {
 			return nil, errors.Join(&StepError{"create a cgroup", err}, j.Close())
 		}
@@ -62,16 +74,11 @@ func (t *Template) NewJail(spec Spec) (*Jail, error) {
 	return j, nil
 }
 
-// admit takes in the guest at dir in the server's /proc.
-func (j *Jail) admit(dir string) error {
-	if j.procs.Load() == nil {
-		procs, err := openProcessTable(dir + "/root/proc")
-		if err != nil {
-			return err
-		}
-		j.procs.Store(procs)
+func (j *Jail) table() *processTable {
+	if in := j.inside.Load(); in != nil {
+		return in.table
 	}
-	return j.adopt(dir)
+	return nil
 }
 
 // Attach shows a file or directory of the host, read-only, as name in DataDir.
@@ -83,13 +90,13 @@ func (j *Jail) Attach(name, hostPath string) error {
 	if err != nil {
 		return err
 	}
-	_, err = j.template.warden.ask(order{Attach: &attachOrder{hostPath, name}}, 0, j.first.File, j.Disk.top)
+	_, err = j.root.warden.ask(order{Attach: &attachOrder{hostPath, name}}, 0, j.first.File, j.Disk.top)
 	return err
 }
 
 // Listen opens a port on the jail's own loopback interface, for the server to answer.
 func (j *Jail) Listen() (net.Listener, error) {
-	made, err := j.template.warden.ask(order{Listen: &struct{}{}}, 1, j.first.File)
+	made, err := j.root.warden.ask(order{Listen: &struct{}{}}, 1, j.first.File)
 	if err != nil {
 		return nil, err
 	}
@@ -97,21 +104,49 @@ func (j *Jail) Listen() (net.Listener, error) {
 	return net.FileListener(made[0])
 }
 
-// SignalAll signals the guest and all that it started.
-func (j *Jail) SignalAll(signal unix.Signal) { j.procs.Load().signalAll(signal) }
+// Alive is false once the jail has died with its warden. Its disk can still be read.
+func (j *Jail) Alive() bool { return !isClosed(j.root.warden.gone) && !j.first.ended() }
 
-// Clear kills the guest and all that it started, and waits until they are gone.
-// The disk stays.
-func (j *Jail) Clear() error {
+// Clear kills every guest, and waits until they are gone. The disk stays.
+func (j *Jail) Clear() error { return j.killAll(func() selection { return everyone }) }
+
+// killAll selects again after each round, since the dying may have forked.
+func (j *Jail) killAll(choose func() selection) error {
 	_ = j.Wake() // a throttled process takes long to die
 	deadline := time.Now().Add(10 * time.Second)
-	for pause := 100 * time.Microsecond; j.procs.Load().signalAll(unix.SIGKILL) > 0; pause = min(2*pause, 20*time.Millisecond) {
+	for pause := 100 * time.Microsecond; j.table().signal(choose(), unix.SIGKILL) > 0; pause = min(2*pause, 20*time.Millisecond) {
 		if time.Now().After(deadline) {
 			return errors.New("the jail's processes did not end")
 		}
 		time.Sleep(pause)
 	}
 	return nil
+}
+
+// Values of oom_score_adj. The highest adds a whole memory limit to a process's score.
+const (
+	killFirst = "1000"
+	killLast  = "0"
+)
+
+// KillFirst has these families killed before the other guests if memory runs out.
+// With none, all guests are equal again, and go before anything else on the host.
+func (j *Jail) KillFirst(processes ...*Process) {
+	families := make([]selection, len(processes))
+	for i, p := range processes {
+		families[i] = p.family()
+	}
+	j.table().each(everyone, func(pid, dir int) {
+		score := killLast
+		if len(families) == 0 || slices.ContainsFunc(families, func(has selection) bool { return has(pid) }) {
+			score = killFirst
+		}
+		// Where this is refused, as in a pod that may not lower its score, size alone decides.
+		if fd, err := unix.Openat(dir, "oom_score_adj", unix.O_WRONLY|unix.O_CLOEXEC, 0); err == nil {
+			_, _ = unix.Write(fd, []byte(score))
+			unix.Close(fd)
+		}
+	})
 }
 
 // Close kills everything in the jail and frees it.
@@ -122,11 +157,10 @@ func (j *Jail) Close() (err error) {
 		// PID 1 is the last to end.
 		j.first.wait(time.Now().Add(10 * time.Second))
 		err = j.release()
-		j.procs.Load().close()
+		if in := j.inside.Load(); in != nil {
+			closeAll([]*os.File{in.table.dir, in.user})
+		}
 		closeAll([]*os.File{j.first.File, j.Disk.top})
-		j.template.mu.Lock()
-		defer j.template.mu.Unlock()
-		j.template.count(-1)
 	})
 	return err
 }

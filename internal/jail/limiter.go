@@ -22,7 +22,7 @@ const (
 
 // limiter holds a jail to its memory and CPU, and measures them.
 type limiter interface {
-	// SetMemory sets the memory limit, and must be called before a guest gets any code.
+	// SetMemory sets the memory limit, and must be called before each new guest gets any code.
 	SetMemory(bytes int64) error
 	SetPriority(Priority) error
 	// Rest takes nearly all CPU time from the jail, until Wake.
@@ -32,13 +32,14 @@ type limiter interface {
 	CPU() time.Duration
 	Memory() int64
 	PeakMemory() int64
-	// OOMKills grows whenever processes are killed for passing the memory limit.
+	// OOMKills counts the processes that were killed for passing the memory limit.
 	OOMKills() int64
-	// FaultsAtBrim returns the major page faults so far, if the limit leaves hardly any room for files.
-	FaultsAtBrim() (faults int64, atBrim bool)
+	// MajorFaults returns the major page faults so far, if memory is nearly full:
+	// the limit leaves hardly any room for files.
+	MajorFaults() (faults int64, nearlyFull bool)
 
 	entrances() ([]*os.File, error)
-	adopt(procDir string) error
+	add(p *Process, procDir string) error
 	release() error
 }
 
@@ -68,7 +69,7 @@ func (c *cgroupLimiter) Wake() error {
 
 func (c *cgroupLimiter) entrances() ([]*os.File, error) { return c.Entrances() }
 
-func (c *cgroupLimiter) adopt(procDir string) error {
+func (c *cgroupLimiter) add(_ *Process, procDir string) error {
 	membership, err := kernfs.Read(procDir + "/cgroup")
 	if err == nil && !c.Holds(membership) {
 		return errors.New("the guest is not in its cgroup")

@@ -50,8 +50,21 @@ func (p pidfd) wait(deadline time.Time) {
 	_ = file.SetReadDeadline(deadline)
 	if raw, err := file.SyscallConn(); err == nil {
 		_ = raw.Read(func(fd uintptr) bool {
-			ready, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0)
-			return ready > 0
+			return readable(int(fd))
 		})
 	}
+}
+
+func (p pidfd) ended() bool {
+	ended := true
+	_ = withDescriptor(p.File, func(fd int) error { // a closed handle is of a process that was killed
+		ended = readable(fd)
+		return nil
+	})
+	return ended
+}
+
+func readable(fd int) bool {
+	ready, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0)
+	return ready > 0
 }

@@ -38,12 +38,12 @@ func TestTemplateFailureNamesTheStep(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer host.Close()
-	for want, recipe := range map[string]Recipe{
-		"bind /no/such/dir: no such file":      {Binds: []Bind{{"/no/such/dir", "/opt"}}, Template: Command{Argv: []string{"/bin/true"}}},
-		"start /no/such/program: no such file": {Template: Command{Argv: []string{"/no/such/program"}}},
-		"its last words":                       {Template: Command{Argv: []string{"/bin/sh", "-c", "echo its last words"}}},
+	for want, command := range map[string]Command{
+		"bind /no/such/dir: no such file":      {Binds: []Bind{{"/no/such/dir", "/opt"}}, Argv: []string{"/bin/true"}},
+		"start /no/such/program: no such file": {Argv: []string{"/no/such/program"}},
+		"its last words":                       {Argv: []string{"/bin/sh", "-c", "echo its last words"}},
 	} {
-		_, err := host.StartTemplate(context.Background(), recipe)
+		_, err := host.StartTemplate(context.Background(), command)
 		if _, named := errors.AsType[*StepError](err); !named || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want a step that says %q", err, want)
 		}
@@ -51,15 +51,18 @@ func TestTemplateFailureNamesTheStep(t *testing.T) {
 }
 
 func TestVerifyRefusesAnUnconfinedProcess(t *testing.T) {
-	own, err := namespaceIDs("/proc/self")
+	own, err := inspect("/proc/self")
 	if err != nil {
 		t.Fatal(err)
 	}
 	me := identity{os.Geteuid(), os.Getegid()}
-	if err := (outside{namespaces: own}).verify("/proc/self", me); err == nil || !strings.Contains(err.Error(), "namespace") {
+	if err := own.verify(outside{namespaces: own.namespaces}, nil, me); err == nil || !strings.Contains(err.Error(), "namespace") {
 		t.Errorf("in the template's namespaces: %v", err)
 	}
-	if err := (outside{}).verify("/proc/self", me); err == nil {
+	if err := own.verify(outside{}, &inside{}, me); err == nil || !strings.Contains(err.Error(), "not in the jail's") {
+		t.Errorf("in other namespaces than the jail's first guest: %v", err)
+	}
+	if err := own.verify(outside{}, nil, me); err == nil {
 		t.Error("a process with capabilities and no filter passed")
 	}
 }

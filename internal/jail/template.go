@@ -2,11 +2,9 @@ package jail
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -26,15 +24,14 @@ import (
 // to its standard error.
 type Template struct {
 	host    *Host
-	warden  *warden
+	root    *root
 	control *client
 	process pidfd
-	exec    *Command
 	outside outside
 
 	mu      sync.Mutex
 	plans   map[confinement]int
-	jails   int
+	forks   int // that have not ended
 	retired bool
 }
 
@@ -44,10 +41,14 @@ type forkRequest struct {
 	Learn *plan `json:"learn,omitempty"`
 }
 
-// StartTemplate starts a template and waits until it is ready.
-func (h *Host) StartTemplate(ctx context.Context, recipe Recipe) (*Template, error) {
-	warden, err := h.liveWarden()
+// StartTemplate starts a single-threaded program that serves the fork protocol,
+// and waits until it is ready.
+func (h *Host) StartTemplate(ctx context.Context, command Command) (*Template, error) {
+	root, err := h.liveRoot()
 	if err != nil {
+		return nil, err
+	}
+	if err := root.add(command.Binds); err != nil {
 		return nil, err
 	}
 	control, theirControl, err := socketPair(unix.SOCK_SEQPACKET)
@@ -63,20 +64,20 @@ func (h *Host) StartTemplate(ctx context.Context, recipe Recipe) (*Template, err
 	complaints := make(chan string, 1)
 	go func() { complaints <- lastWords(output) }()
 
-	made, err := warden.ask(order{Template: &templateOrder{recipe.Binds, recipe.Template, warden.guest}}, 1, theirControl, theirOutput)
+	made, err := root.warden.ask(order{Template: &templateOrder{command, root.warden.guest}}, 1, root.forTemplates, theirControl, theirOutput)
 	closeAll([]*os.File{theirControl, theirOutput})
 	if err != nil {
 		control.Close()
 		return nil, err
 	}
-	t := &Template{host: h, warden: warden, process: pidfd{made[0]}, exec: recipe.Exec, plans: map[confinement]int{}}
+	t := &Template{host: h, root: root, process: pidfd{made[0]}, plans: map[confinement]int{}}
 	t.control = newClient(control, "template", func() { t.process.signal(unix.SIGKILL) })
 	if err := t.awaitReady(ctx); err != nil {
 		t.kill()
 		if words := <-complaints; words != "" {
 			err = fmt.Errorf("%w: %s", err, words)
 		}
-		return nil, &StepError{"start " + recipe.Template.Argv[0], err}
+		return nil, &StepError{"start " + command.Argv[0], err}
 	}
 	return t, nil
 }
@@ -113,21 +114,38 @@ func lastWords(output io.ReadCloser) string {
 	}
 }
 
-// Gone is closed when the template has ended. Its guests live on.
-func (t *Template) Gone() <-chan struct{} { return t.control.gone }
+// Alive reports whether the template can still fork. Its guests live on without it.
+func (t *Template) Alive() bool { return !isClosed(t.control.gone) }
 
-// Retire ends the template once its last jail is closed. Until then it reports
-// how their guests end.
+// Retire ends the template once its last fork has ended. Until then it reports
+// how they end, and its memory counts in Host.RetiredMemory.
 func (t *Template) Retire() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.retired = true
-	t.count(0)
+	if t.forks == 0 {
+		t.kill()
+	} else {
+		t.host.retiredBytes.Add(t.outside.memory)
+	}
 }
 
-// count changes the number of open jails, with mu held.
-func (t *Template) count(change int) {
-	if t.jails += change; t.jails == 0 && t.retired {
+// addFork fails if the template has been retired.
+func (t *Template) addFork() error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.retired {
+		return fmt.Errorf("the template %w", ErrGone)
+	}
+	t.forks++
+	return nil
+}
+
+func (t *Template) removeFork() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.forks--; t.forks == 0 && t.retired {
+		t.host.retiredBytes.Add(-t.outside.memory)
 		t.kill()
 	}
 }
@@ -145,7 +163,7 @@ func (t *Template) plan(c confinement) (int, error) {
 	if number, ok := t.plans[c]; ok {
 		return number, nil
 	}
-	steps, err := c.confine(t.warden.guest, t.exec)
+	steps, err := c.confine(t.root.warden.guest)
 	if err != nil {
 		return 0, &StepError{"plan the confinement", err}
 	}
@@ -156,57 +174,33 @@ func (t *Template) plan(c confinement) (int, error) {
 	return t.plans[c], nil
 }
 
-// Spawn forks a guest into j, which must come from a template with the same
-// recipe and have no other guest. It returns once it has seen that the guest is confined.
-func (t *Template) Spawn(j *Jail) (_ *Guest, err error) {
-	entrances, err := j.limiter.entrances()
+// fork has the template fork p with these descriptors, and sets p's status when it ends.
+func (t *Template) fork(p *Process, c confinement, files []*os.File) error {
+	number, err := t.plan(c)
 	if err != nil {
-		return nil, &StepError{"open the cgroup", err}
+		return err
 	}
-	defer closeAll(entrances)
-	number, err := t.plan(confinement{j.spec.Strict, len(entrances), j.spec.Processes, j.spec.OpenFiles})
-	if err != nil {
-		return nil, err
+	if err := t.addFork(); err != nil {
+		return err
 	}
-	guest, theirs, err := newGuest(t.warden.guest)
-	if err != nil {
-		return nil, &StepError{"connect to a guest", err}
-	}
-	defer func() {
-		if err != nil {
-			guest.Close()
-		}
-	}()
-
 	id, answers := t.control.expect()
-	made, err := t.control.call(forkRequest{ID: id, Plan: number}, answers, 1, slices.Concat(theirs, []*os.File{j.first.File}, entrances)...)
-	closeAll(theirs)
+	made, err := t.control.call(forkRequest{ID: id, Plan: number}, answers, 1, files...)
 	if err != nil {
 		t.control.forget(id)
-		return nil, err
+		t.removeFork()
+		return err
 	}
-	guest.process = pidfd{made[0]}
+	p.handle = pidfd{made[0]}
 	go func() {
-		defer close(guest.ended)
+		defer close(p.ended)
+		defer t.removeFork()
 		defer t.control.forget(id)
 		select {
 		case reply := <-answers:
-			guest.status = reply.Status
+			p.status = reply.Status
 		case <-t.control.gone:
-			guest.process.wait(time.Time{})
+			p.handle.wait(time.Time{})
 		}
 	}()
-
-	if err := guest.awaitConfinement(); err != nil {
-		return nil, err
-	}
-	dir, err := guest.process.procDir()
-	if err == nil {
-		err = errors.Join(t.outside.verify(dir, t.warden.guest), j.admit(dir))
-	}
-	if err != nil {
-		// If its exec has failed meanwhile, that is the better explanation.
-		return nil, guest.explain(&StepError{"verify the confinement", err})
-	}
-	return guest, nil
+	return nil
 }

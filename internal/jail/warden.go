@@ -22,6 +22,9 @@ var wardenCapabilities = []uintptr{
 // order is a request to the warden. One of its pointers is set.
 type order struct {
 	ID       int64
+	Root     *struct{}      `json:",omitempty"`
+	Bind     *bindOrder     `json:",omitempty"`
+	Uncover  *struct{}      `json:",omitempty"`
 	Template *templateOrder `json:",omitempty"`
 	Jail     *jailOrder     `json:",omitempty"`
 	Attach   *attachOrder   `json:",omitempty"`

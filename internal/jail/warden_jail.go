@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"os"
 	"path"
+	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"syscall"
 
@@ -18,7 +20,7 @@ const (
 	diskData = "data"
 )
 
-// jailOrder builds a jail from a template's root.
+// jailOrder builds a jail from a copy of the root.
 type jailOrder struct {
 	Guest     identity
 	Strict    bool
@@ -27,14 +29,13 @@ type jailOrder struct {
 }
 
 // build returns the jail's PID 1, and the top of its disk, which no guest can reach.
-func (o *jailOrder) build(template *os.File) ([]*os.File, error) {
+func (o *jailOrder) build(root *os.File) ([]*os.File, error) {
 	var first, disk *os.File
 	err := perform(
-		step{"enter the template's root", func() error { return unix.Setns(int(template.Fd()), unix.CLONE_NEWNS) }},
+		step{"enter the root", func() error { return unix.Setns(int(root.Fd()), unix.CLONE_NEWNS) }},
 		step{"create mount, network, IPC and UTS namespaces", func() error {
 			return unix.Unshare(unix.CLONE_NEWNS | unix.CLONE_NEWNET | unix.CLONE_NEWIPC | unix.CLONE_NEWUTS)
 		}},
-		step{"remove the template's /proc", func() error { return unix.Unmount("/proc", unix.MNT_DETACH) }},
 		step{"mount the private disk", func() (err error) {
 			disk, err = o.mountDisk()
 			return err
@@ -71,11 +72,6 @@ var silence = sync.OnceValues(func() (int, error) {
 
 func (o *jailOrder) mountDisk() (*os.File, error) {
 	const top = "/tmp"
-	covered, err := takeCovered()
-	defer covered.release()
-	if err != nil {
-		return nil, err
-	}
 	options := fmt.Sprintf("size=%d,nr_inodes=%d,mode=0755", o.DiskBytes, o.Inodes)
 	if err := unix.Mount("disk", top, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, options); err != nil {
 		return nil, err
@@ -100,11 +96,6 @@ func (o *jailOrder) mountDisk() (*os.File, error) {
 			unix.Chown(source, o.Guest.UID, o.Guest.GID),
 			unix.Mount(source, dir.target, "", unix.MS_BIND, ""),
 		)
-		for _, mount := range covered.mounts {
-			if err == nil && path.Dir(mount.target) == dir.target {
-				err = mount.attach()
-			}
-		}
 		if err == nil && !dir.writable {
 			err = restrict(dir.target)
 		}
@@ -115,21 +106,50 @@ func (o *jailOrder) mountDisk() (*os.File, error) {
 	return disk, nil
 }
 
-// takeCovered keeps what the disk would hide: a runtime that the host has under
+// diskMounts are where a jail's disk hides the root. Each has its own name on the disk.
+var diskMounts = []string{WorkDir, DataDir, "/tmp"}
+
+func coveredByDisk(name string) bool {
+	return slices.ContainsFunc(diskMounts, func(dir string) bool { return strings.HasPrefix(name, dir+"/") })
+}
+
+// uncover shows a jail what its disk hides: a runtime that the host has under
 // /data or /tmp, say, and that must stay at its path.
-func takeCovered() (*root, error) {
-	covered := &root{}
-	for _, dir := range []string{WorkDir, DataDir, "/tmp"} {
-		entries, err := os.ReadDir(dir)
-		for _, entry := range entries {
-			name := path.Join(dir, entry.Name())
-			err = errors.Join(err, covered.take(Bind{name, name}, readOnly))
-		}
-		if err != nil {
-			return covered, err
-		}
-	}
-	return covered, nil
+func uncover(root, first, disk *os.File) error {
+	var covered detachedMounts
+	defer covered.release()
+	return perform(
+		step{"enter the root", func() error { return unix.Setns(int(root.Fd()), unix.CLONE_NEWNS) }},
+		step{"take the runtimes that the private disk hides", func() (failures error) {
+			for _, dir := range diskMounts {
+				entries, err := os.ReadDir(dir)
+				failures = errors.Join(failures, err)
+				for _, entry := range entries {
+					name := path.Join(dir, entry.Name())
+					failures = errors.Join(failures, covered.take(Bind{name, name}, readOnly))
+				}
+			}
+			return failures
+		}},
+		step{"enter the jail", func() error { return unix.Setns(int(first.Fd()), unix.CLONE_NEWNS) }},
+		step{"show the runtimes that the private disk hides", func() error {
+			for _, mount := range covered {
+				source, err := mount.tree.Stat()
+				if err != nil {
+					return err
+				}
+				// It exists if an earlier runtime lies beside this one.
+				if err := makeMountPoint(int(disk.Fd()), "."+mount.target, source.IsDir()); err != nil && !errors.Is(err, unix.EEXIST) {
+					return err
+				}
+				// A guest may have put a link there, so this follows none.
+				if err := unix.MoveMount(int(mount.tree.Fd()), "", unix.AT_FDCWD, mount.target, unix.MOVE_MOUNT_F_EMPTY_PATH); err != nil {
+					return err
+				}
+			}
+			return nil
+		}},
+	)
 }
 
 func raiseLoopback() error {

@@ -90,8 +90,14 @@ func execute(o order, given []*os.File) ([]*os.File, error) {
 		return nil, &StepError{"give a thread its own root", err}
 	}
 	switch {
-	case o.Template != nil && len(given) == 2:
-		return o.Template.start(given[0], given[1])
+	case o.Root != nil:
+		return buildRoot()
+	case o.Bind != nil && len(given) == 1:
+		return nil, o.Bind.mount(given[0])
+	case o.Uncover != nil && len(given) == 3:
+		return nil, uncover(given[0], given[1], given[2])
+	case o.Template != nil && len(given) == 3:
+		return o.Template.start(given[0], given[1], given[2])
 	case o.Jail != nil && len(given) == 1:
 		return o.Jail.build(given[0])
 	case o.Attach != nil && len(given) == 2:
@@ -102,6 +108,36 @@ func execute(o order, given []*os.File) ([]*os.File, error) {
 		return listenInside(given[0])
 	}
 	return nil, &StepError{"receive descriptors from the server", unix.EMFILE}
+}
+
+// templateCapabilities let a fork enter a jail. They hold only within the warden's user namespace.
+var templateCapabilities = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_SYS_CHROOT}
+
+// templateOrder starts a template in the root.
+type templateOrder struct {
+	Command Command
+	Guest   identity
+}
+
+func (o *templateOrder) start(root, control, output *os.File) ([]*os.File, error) {
+	var template *os.File
+	err := perform(
+		step{"enter the root", func() error { return unix.Setns(int(root.Fd()), unix.CLONE_NEWNS) }},
+		step{"start " + o.Command.Argv[0], func() error {
+			null, err := os.Open(os.DevNull)
+			if err != nil {
+				return err
+			}
+			defer null.Close()
+			template, err = launch(o.Command, o.Guest, syscall.SysProcAttr{AmbientCaps: templateCapabilities},
+				null.Fd(), output.Fd(), output.Fd(), control.Fd())
+			return err
+		}},
+	)
+	if err != nil {
+		return nil, err
+	}
+	return []*os.File{template}, nil
 }
 
 // launch starts a program in this thread's namespaces, as the guests' user and

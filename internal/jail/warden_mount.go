@@ -1,7 +1,10 @@
 package jail
 
 import (
+	"cmp"
 	"os"
+	"path/filepath"
+	"slices"
 
 	"golang.org/x/sys/unix"
 )
@@ -10,6 +13,55 @@ const (
 	readOnly       = unix.MOUNT_ATTR_RDONLY | unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_NODEV
 	procAttributes = unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_NODEV | unix.MOUNT_ATTR_NOEXEC
 )
+
+// A detachedMount was taken in one namespace, to be attached in another.
+type detachedMount struct {
+	tree   *os.File
+	target string
+}
+
+type detachedMounts []detachedMount
+
+func (all *detachedMounts) take(bind Bind, attributes uint64) error {
+	tree, err := cloneTree(bind.Host, attributes)
+	if err == nil {
+		*all = append(*all, detachedMount{tree, bind.Guest})
+	}
+	return err
+}
+
+func (all *detachedMounts) release() {
+	for _, mount := range *all {
+		mount.tree.Close()
+	}
+}
+
+// attach mounts them all. It makes the mount points beneath the current
+// directory, which must be the root's top and writable.
+func (all *detachedMounts) attach() error {
+	// Parents go first, or they would hide their children.
+	slices.SortStableFunc(*all, func(a, b detachedMount) int { return cmp.Compare(len(a.target), len(b.target)) })
+	for _, mount := range *all {
+		source, err := mount.tree.Stat()
+		if err != nil {
+			return err
+		}
+		present, err := os.Stat(mount.target)
+		if err == nil && os.SameFile(source, present) {
+			continue // a parent's bind already shows it
+		}
+		if err != nil {
+			point := "." + mount.target
+			if err := cmp.Or(os.MkdirAll(filepath.Dir(point), 0o755), makeMountPoint(unix.AT_FDCWD, point, source.IsDir())); err != nil {
+				return err
+			}
+		}
+		if err := moveMount(mount.tree, mount.target); err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
 // cloneTree returns a detached, private copy of the mounts at and below path.
 func cloneTree(path string, attributes uint64) (*os.File, error) {

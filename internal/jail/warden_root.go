@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -32,69 +31,83 @@ var devices = []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/d
 
 var emptyDirs = []string{"/proc", "/tmp", "/dev/shm", WorkDir, DataDir}
 
-// templateCapabilities let a fork enter a jail. They hold only within the warden's user namespace.
-var templateCapabilities = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_SYS_CHROOT}
-
-// templateOrder builds a root and starts a template in it.
-type templateOrder struct {
-	Binds   []Bind
-	Command Command
-	Guest   identity
-}
-
-func (o *templateOrder) start(control, output *os.File) ([]*os.File, error) {
-	root := newRoot()
-	defer root.release()
-	var template *os.File
+// buildRoot returns the two mount namespaces that the type root describes.
+func buildRoot() ([]*os.File, error) {
+	contents := newRootContents()
+	defer contents.mounts.release()
+	var forTemplates, forJails, thread *os.File
+	keep := func(namespace **os.File) error {
+		fd, err := unix.Openat(int(thread.Fd()), "ns/mnt", unix.O_RDONLY|unix.O_CLOEXEC, 0)
+		*namespace = os.NewFile(uintptr(fd), "mount namespace")
+		return err
+	}
 	err := perform(
 		step{"create a mount namespace", func() error { return unix.Unshare(unix.CLONE_NEWNS) }},
 		step{"make mounts private", func() error { return unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, "") }},
-		step{stepMountProc, root.takeProc},
-		step{"take the system's files", root.takeSystem},
-	)
-	for _, bind := range o.Binds {
-		if err == nil {
-			err = perform(step{"bind " + bind.Host, func() error { return root.take(bind, readOnly) }})
-		}
-	}
-	if err == nil {
-		err = perform(
-			step{"leave the host's root", enterEmptyRoot},
-			step{"fill the root", root.fill},
-			step{"make the root read-only", func() error { return restrict("/") }},
-			step{"set the host name", func() error { return unix.Sethostname([]byte(hostname)) }},
-			step{"start " + o.Command.Argv[0], func() error {
-				null, err := os.Open(os.DevNull)
-				if err != nil {
-					return err
-				}
-				defer null.Close()
-				template, err = launch(o.Command, o.Guest, syscall.SysProcAttr{AmbientCaps: templateCapabilities},
-					null.Fd(), output.Fd(), output.Fd(), control.Fd())
+		step{stepMountProc, contents.takeProc},
+		step{"take the system's files", contents.takeSystem},
+		step{"leave the host's root", enterEmptyRoot},
+		step{"fill the root", contents.fill},
+		step{"make the root read-only", func() error { return restrict("/") }},
+		step{"set the host name", func() error { return unix.Sethostname([]byte(hostname)) }},
+		step{"keep the templates' mount namespace", func() (err error) {
+			if thread, err = os.Open("/proc/thread-self"); err != nil {
 				return err
-			}},
-		)
-	}
+			}
+			return errors.Join(unix.Mount("", "/", "", unix.MS_SHARED, ""), keep(&forTemplates))
+		}},
+		step{"create the jails' mount namespace", func() error { return unix.Unshare(unix.CLONE_NEWNS) }},
+		step{"stop mounts from passing back", func() error { return unix.Mount("", "/", "", unix.MS_REC|unix.MS_SLAVE, "") }},
+		step{"keep the jails' mount namespace", func() error { return keep(&forJails) }},
+		step{"remove the templates' /proc", func() error { return unix.Unmount("/proc", unix.MNT_DETACH) }},
+	)
+	thread.Close()
 	if err != nil {
+		closeAll([]*os.File{forTemplates, forJails})
 		return nil, err
 	}
-	return []*os.File{template}, nil
+	return []*os.File{forTemplates, forJails}, nil
 }
 
-// root gathers what a jail's root will hold while the host's is still in view.
-type root struct {
-	mounts []detachedMount
+// bindOrder adds paths of the host to the root.
+type bindOrder struct{ Binds []Bind }
+
+func (o *bindOrder) mount(forTemplates *os.File) error {
+	var mounts detachedMounts
+	defer mounts.release()
+	for _, bind := range o.Binds {
+		if err := mounts.take(bind, readOnly); err != nil {
+			return &StepError{"bind " + bind.Host, err}
+		}
+	}
+	return perform(
+		step{"enter the root", func() error { return unix.Setns(int(forTemplates.Fd()), unix.CLONE_NEWNS) }},
+		step{"add a runtime to the root", func() error {
+			// Mount points are made through a writable copy that only this thread has,
+			// so that no jail can ever be copied from a writable root.
+			writable, err := unix.OpenTree(unix.AT_FDCWD, "/", unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC)
+			if err != nil {
+				return err
+			}
+			defer unix.Close(writable)
+			change := unix.MountAttr{Attr_clr: unix.MOUNT_ATTR_RDONLY, Propagation: unix.MS_PRIVATE}
+			if err := cmp.Or(unix.MountSetattr(writable, "", unix.AT_EMPTY_PATH, &change), unix.Fchdir(writable)); err != nil {
+				return err
+			}
+			return mounts.attach()
+		}},
+	)
+}
+
+// rootContents gathers what the root will hold while the host's is still in view.
+type rootContents struct {
+	mounts detachedMounts
 	files  map[string][]byte
 	links  map[string]string
 }
 
-type detachedMount struct {
-	tree   *os.File
-	target string
-}
-
-func newRoot() *root {
-	return &root{
+func newRootContents() *rootContents {
+	return &rootContents{
 		files: map[string][]byte{
 			initPath:             initProgram(),
 			"/etc/passwd":        fmt.Appendf(nil, "guest:x:%d:%d::/tmp:/bin/sh\n", guestID, guestID),
@@ -109,15 +122,9 @@ func newRoot() *root {
 	}
 }
 
-func (r *root) release() {
-	for _, mount := range r.mounts {
-		mount.tree.Close()
-	}
-}
-
-// takeProc gives the template a /proc. The kernel lets a fork mount its own only
+// takeProc gives templates a /proc. The kernel lets a fork mount its own only
 // where a whole one is already in view.
-func (r *root) takeProc() error {
+func (r *rootContents) takeProc() error {
 	context, err := unix.Fsopen("proc", unix.FSOPEN_CLOEXEC)
 	if err != nil {
 		return err
@@ -137,11 +144,11 @@ func (r *root) takeProc() error {
 	return err
 }
 
-func (r *root) takeSystem() error {
+func (r *rootContents) takeSystem() error {
 	for _, path := range systemPaths {
 		if target, err := os.Readlink(path); err == nil && filepath.Dir(path) != "/usr/share" {
 			r.links[path] = target
-		} else if err := r.take(Bind{path, path}, readOnly); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		} else if err := r.mounts.take(Bind{path, path}, readOnly); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}
@@ -151,19 +158,11 @@ func (r *root) takeSystem() error {
 		}
 	}
 	for _, path := range devices {
-		if err := r.take(Bind{path, path}, readOnly&^unix.MOUNT_ATTR_NODEV); err != nil {
+		if err := r.mounts.take(Bind{path, path}, readOnly&^unix.MOUNT_ATTR_NODEV); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func (r *root) take(bind Bind, attributes uint64) error {
-	tree, err := cloneTree(bind.Host, attributes)
-	if err == nil {
-		r.mounts = append(r.mounts, detachedMount{tree, bind.Guest})
-	}
-	return err
 }
 
 func enterEmptyRoot() error {
@@ -177,7 +176,7 @@ func enterEmptyRoot() error {
 	)
 }
 
-func (r *root) fill() error {
+func (r *rootContents) fill() error {
 	var failures []error
 	create := func(path string, place func() error) {
 		failures = append(failures, os.MkdirAll(filepath.Dir(path), 0o755), place())
@@ -191,12 +190,7 @@ func (r *root) fill() error {
 	for path, content := range r.files {
 		create(path, func() error { return writeRootFile(path, content) })
 	}
-	// Parents go first, or they would hide their children.
-	slices.SortStableFunc(r.mounts, func(a, b detachedMount) int { return cmp.Compare(len(a.target), len(b.target)) })
-	for _, mount := range r.mounts {
-		create(mount.target, mount.attach)
-	}
-	return errors.Join(failures...)
+	return errors.Join(append(failures, r.mounts.attach())...)
 }
 
 func writeRootFile(path string, content []byte) error {
@@ -205,21 +199,4 @@ func writeRootFile(path string, content []byte) error {
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
 	return os.WriteFile(path, content, 0o555)
-}
-
-func (m detachedMount) attach() error {
-	source, err := m.tree.Stat()
-	if err != nil {
-		return err
-	}
-	present, err := os.Stat(m.target)
-	if err == nil && os.SameFile(source, present) {
-		return nil // a parent's bind already shows it
-	}
-	if err != nil {
-		if err := makeMountPoint(unix.AT_FDCWD, m.target, source.IsDir()); err != nil {
-			return err
-		}
-	}
-	return moveMount(m.tree, m.target)
 }

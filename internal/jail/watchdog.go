@@ -1,8 +1,10 @@
 package jail
 
 import (
+	"cmp"
 	"os"
 	"path"
+	"slices"
 	"sync"
 	"time"
 
@@ -24,14 +26,14 @@ const (
 )
 
 // watchdog is the limiter where there are no cgroups. It samples the jail's
-// processes, kills them past the memory limit, and stops them for a while when they
+// processes, kills some past the memory limit, and stops them for a while when they
 // are ahead of the CPU quota. A guest can overshoot between two samples.
 type watchdog struct {
 	jail *Jail
 
 	mu      sync.Mutex
-	guest   string // its directory in the server's /proc
-	limit   int64  // zero until the guest is about to get code
+	newest  []*Process // guests that have no rlimit on memory yet
+	limit   int64      // zero until the first guest is about to get code
 	timer   *time.Timer
 	resting bool
 	stopped bool
@@ -39,16 +41,17 @@ type watchdog struct {
 	sampled, lastBusy time.Time
 	living, cpu, debt time.Duration
 	peak, kills       int64
+	dying             []int // killed at the last check, so not to be counted again
 }
 
 func newWatchdog(j *Jail) *watchdog { return &watchdog{jail: j} }
 
 func (w *watchdog) entrances() ([]*os.File, error) { return nil, nil }
 
-func (w *watchdog) adopt(procDir string) error {
+func (w *watchdog) add(p *Process, _ string) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.guest = procDir
+	w.newest = append(w.newest, p)
 	return nil
 }
 
@@ -57,14 +60,30 @@ func (w *watchdog) SetMemory(bytes int64) error {
 	defer w.mu.Unlock()
 	w.limit = bytes
 	w.watch()
-	// A loose rlimit bounds the overshoot. It counts address space, not memory in use.
-	status, err := kernfs.Read(w.guest + "/status")
+	newest := w.newest
+	w.newest = nil
+	for _, p := range newest {
+		if err := w.limitAddressSpace(p); err != nil && !p.handle.ended() {
+			return err
+		}
+	}
+	return nil
+}
+
+// limitAddressSpace bounds the overshoot between two samples. The rlimit is loose,
+// since it counts address space and not memory in use.
+func (w *watchdog) limitAddressSpace(p *Process) error {
+	dir, err := p.handle.procDir()
+	if err != nil {
+		return err
+	}
+	status, err := kernfs.Read(dir + "/status")
 	if err != nil {
 		return err
 	}
 	mapped := kernfs.Number(kernfs.Field(status, "VmData")) << 10
-	backstop := uint64(mapped + 2*bytes + int64(w.jail.spec.Processes)*stackAllowance)
-	return unix.Prlimit(int(kernfs.Number(path.Base(w.guest))), unix.RLIMIT_DATA, &unix.Rlimit{Cur: backstop, Max: backstop}, nil)
+	most := uint64(mapped + 2*w.limit + int64(w.jail.spec.Processes)*stackAllowance)
+	return unix.Prlimit(int(kernfs.Number(path.Base(dir))), unix.RLIMIT_DATA, &unix.Rlimit{Cur: most, Max: most}, nil)
 }
 
 // SetPriority does nothing: without privilege, a lowered priority can't be raised again.
@@ -120,10 +139,8 @@ func (w *watchdog) check() {
 		return
 	}
 	resident := w.sample()
-	if resident+w.jail.Disk.Used() > max(w.peak, w.limit/2) && w.measure() > w.limit {
-		if w.jail.procs.Load().signalAll(unix.SIGKILL) > 0 {
-			w.kills++
-		}
+	if resident+w.jail.Disk.Used() > min(max(w.peak, w.limit/2), w.limit) {
+		w.enforceMemory()
 	}
 	w.setStopped(w.resting || w.debt > cpuBurst)
 	switch quiet := time.Since(w.lastBusy) > time.Second; {
@@ -137,7 +154,7 @@ func (w *watchdog) check() {
 }
 
 func (w *watchdog) sample() (resident int64) {
-	living, resident := w.jail.procs.Load().sample()
+	living, resident := w.jail.table().sample()
 	now := time.Now()
 	used := max(0, living-w.living) // it falls when a process ends unreaped
 	if used > 0 {
@@ -149,17 +166,39 @@ func (w *watchdog) sample() (resident int64) {
 	return resident
 }
 
-func (w *watchdog) measure() int64 {
-	bytes := w.jail.procs.Load().footprint() + w.jail.Disk.Used()
+func (w *watchdog) measure() (bytes int64, processes []footprint) {
+	bytes, processes = w.jail.Disk.Used(), w.jail.table().footprints()
+	for _, process := range processes {
+		bytes += process.bytes
+	}
 	w.peak = max(w.peak, bytes)
-	return bytes
+	return bytes, processes
+}
+
+// enforceMemory kills processes until the rest fit. It picks them much as the kernel does.
+func (w *watchdog) enforceMemory() {
+	used, processes := w.measure()
+	slices.SortFunc(processes, func(a, b footprint) int {
+		return cmp.Or(cmp.Compare(b.score, a.score), cmp.Compare(b.bytes, a.bytes))
+	})
+	var killed []int
+	for _, victim := range processes {
+		if used <= w.limit {
+			break
+		}
+		used, killed = used-victim.bytes, append(killed, victim.pid)
+		if !slices.Contains(w.dying, victim.pid) {
+			w.kills += int64(w.jail.table().signal(func(pid int) bool { return pid == victim.pid }, unix.SIGKILL))
+		}
+	}
+	w.dying = killed
 }
 
 func (w *watchdog) setStopped(stopped bool) {
 	if stopped {
-		w.jail.procs.Load().signalAll(unix.SIGSTOP)
+		w.jail.table().signal(everyone, unix.SIGSTOP)
 	} else if w.stopped {
-		w.jail.procs.Load().signalAll(unix.SIGCONT)
+		w.jail.table().signal(everyone, unix.SIGCONT)
 	}
 	w.stopped = stopped
 }
@@ -174,7 +213,8 @@ func (w *watchdog) CPU() time.Duration {
 func (w *watchdog) Memory() int64 {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.measure()
+	bytes, _ := w.measure()
+	return bytes
 }
 
 func (w *watchdog) PeakMemory() int64 {
@@ -190,5 +230,5 @@ func (w *watchdog) OOMKills() int64 {
 	return w.kills
 }
 
-// FaultsAtBrim never finds one: the kernel doesn't know the limit, and so evicts nothing to keep it.
-func (w *watchdog) FaultsAtBrim() (int64, bool) { return 0, false }
+// MajorFaults has none to report: the kernel doesn't know the limit, and so evicts nothing to keep it.
+func (w *watchdog) MajorFaults() (int64, bool) { return 0, false }

@@ -53,6 +53,7 @@ func (m *metrics) watch(e *engine.Engine) {
 	gauge("runs_running", "Runs in progress.", func(s engine.Stats) float64 { return float64(s.Running) })
 	gauge("queue_length", "Runs that wait for their turn.", func(s engine.Stats) float64 { return float64(s.Queued) })
 	gauge("pool_sandboxes", "Sandboxes that wait for a job.", func(s engine.Stats) float64 { return float64(s.Pooled) })
+	gauge("server_memory_bytes", "Memory that requests and replies hold, of limits.server_memory.", func(engine.Stats) float64 { return float64(e.Budget().Used()) })
 	gauge("sessions", "Live sessions.", func(s engine.Stats) float64 { return float64(s.Sessions) })
 	gauge("session_memory_bytes", "Memory that sessions use.", func(s engine.Stats) float64 { return float64(s.SessionMemoryBytes) })
 }

@@ -124,7 +124,7 @@ func (s *Server) serve() {
 
 func (s *Server) gate() httpkit.Gate {
 	return httpkit.Gate{
-		Sites: httpkit.Sites{PublicURL: s.options.PublicURL}, Limits: s.options.HTTP,
+		Sites: httpkit.Sites{PublicURL: s.options.PublicURL}, Limits: s.options.HTTP, Budget: s.Engine.Budget(),
 		Logger: s.options.Logger, Observe: s.metrics.observeRequest,
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"glovebox/internal/engine"
+	"glovebox/client"
 	"glovebox/internal/httpkit"
 	"glovebox/internal/store"
 	"glovebox/internal/testkit/modeltest"
@@ -36,7 +36,7 @@ func populate(t *testing.T, s *servertest.Server, tenant string) map[string]stri
 	var executor struct {
 		ID string `json:"executor_id"`
 	}
-	var run engine.Execution
+	var run client.Execution
 	c.Post(t, "/v1/sessions", nil).Want(t, http.StatusCreated).Decode(t, &session)
 	c.Post(t, "/python/executor", `{"packages": []}`).Want(t, http.StatusCreated).Decode(t, &executor)
 	c.Post(t, "/v1/sessions/"+session.ID+"/run", `{"code": "import pandas; open('file', 'w').write('x'); save_dataframe(pandas.DataFrame({'a': [1]}), 'A')"}`).

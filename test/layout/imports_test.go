@@ -31,6 +31,7 @@ var layers = []string{
 	"internal/guest",
 	"internal/toolchain",
 	"internal/jail",
+	"internal/budget",
 	"internal/fault",
 }
 

@@ -41,14 +41,14 @@ func (w want) check(t *testing.T, got *engine.Execution, err error) *engine.Exec
 	for aspect, holds := range map[string]bool{
 		"status":        got.Status == status,
 		"result":        w.result == "" || cmp.Or(string(got.Result), "null") == w.result,
-		"result_type":   w.kind == "" || *cmp.Or(got.ResultType, new("")) == w.kind,
+		"result_type":   w.kind == "" || got.ResultType == w.kind,
 		"stdout":        w.stdout == "" && !w.silent || got.Stdout == w.stdout,
 		"error":         strings.Contains(failure.Name+": "+failure.Message, w.error),
 		"line":          w.line == 0 || *cmp.Or(failure.Line, new(0)) == w.line,
 		"denied":        w.denied == "" || failure.Denied == w.denied,
 		"traceback":     strings.Contains(failure.Traceback, w.trace),
 		"runner frames": !strings.Contains(failure.Traceback, "glovebox/javascript") && !strings.Contains(failure.Traceback, "glovebox/guest") && !strings.Contains(failure.Traceback, "$glovebox"),
-		"restarted":     got.Restarted == nil || !*got.Restarted || got.Status == engine.StatusOutOfMemory,
+		"restarted":     !got.Restarted || got.Status == engine.StatusOutOfMemory,
 	} {
 		if !holds {
 			text, _ := json.Marshal(got)

@@ -94,9 +94,9 @@ func TestCodeStartsItselfAsAThread(t *testing.T) {
 	}
 }
 
-func TestRAGFlowHasAnArtifactsDirectory(t *testing.T) {
+func TestADirectoryForOutputsIsThere(t *testing.T) {
 	got := want{}.run(t, enginetest.Shared(t).Engine, engine.Request{
-		Sandbox: engine.Sandbox{Dialect: "ragflow"}, Mode: engine.Function,
+		OutputDir: "artifacts", Mode: engine.Function,
 		Code: `exports.main = () => require("fs").writeFileSync("artifacts/a.csv", "1")`,
 	})
 	if len(got.Files) != 1 || got.Files[0].Name != "artifacts/a.csv" {

@@ -83,7 +83,7 @@ func TestASavedFigureIsDrawnOnceAndInItsLastState(t *testing.T) {
 		if e.check(t, x); t.Failed() {
 			return
 		}
-		if same := bytes.Equal(x.Images[0].Content, x.Files[0].Content); same != c.same || x.Images[0].SavedAs != "a.png" {
+		if same := bytes.Equal(enginetest.Content(x.Images[0]), enginetest.Content(x.Files[0])); same != c.same || x.Images[0].SavedAs != "a.png" {
 			t.Errorf("%s: image equals file: %t; saved as %q", name, same, x.Images[0].SavedAs)
 		}
 	}
@@ -105,7 +105,7 @@ func TestAPictureGrowsOnlyToKeepItsLabels(t *testing.T) {
 		"plt.plot([1], label='a'); plt.legend(bbox_to_anchor=(1.5, 1))": true,
 	} {
 		x := inSession(t, engine.Sandbox{}, example{code: "import matplotlib.pyplot as plt\n" + code, images: 1})
-		size, err := png.DecodeConfig(bytes.NewReader(x.Images[0].Content))
+		size, err := png.DecodeConfig(bytes.NewReader(enginetest.Content(x.Images[0])))
 		if err != nil || (size.Width != 640 || size.Height != 480) != grows {
 			t.Errorf("%s: %dx%d, %v", code, size.Width, size.Height, err)
 		}

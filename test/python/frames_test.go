@@ -110,7 +110,7 @@ func TestOtherWritersFilesAreLoadedOrRefused(t *testing.T) {
 		t.Fatal(len(x.Files), x.Error)
 	}
 	for _, file := range x.Files {
-		frame, err := adopt(t, file.Content)
+		frame, err := adopt(t, enginetest.Content(file))
 		if want, refused := refusals[file.Name]; refused || err != nil {
 			if !refused || fault.KindOf(err) != fault.Invalid || !strings.Contains(err.Error(), want) {
 				t.Errorf("%s: got %v, want %q", file.Name, err, want)

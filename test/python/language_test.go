@@ -53,9 +53,9 @@ func TestModes(t *testing.T) {
 			code:   "import signal\nn = 0\nfor _ in range(3):\n    try: signal.raise_signal(signal.SIGINT)\n    except KeyboardInterrupt: n += 1\nn",
 			result: "3",
 		},
-		"no stray file": {code: "import os\nos.listdir()", result: "[]"},
-		"dify":          {code: "print(os.sep, sys.argv[1:], traceback.__name__)", request: engine.Request{Sandbox: engine.Sandbox{Dialect: "dify"}}, stdout: "/ [] traceback\n"},
-		"ragflow":       {code: "open('artifacts/a.csv', 'w').write('x')", request: engine.Request{Sandbox: engine.Sandbox{Dialect: "ragflow"}}, files: []string{"artifacts/a.csv"}},
+		"no stray file":    {code: "import os\nos.listdir()", result: "[]"},
+		"given imports":    {code: "print(os.sep, sys.argv[1:], traceback.__name__)", request: engine.Request{Sandbox: engine.Sandbox{Imports: []string{"os", "sys", "traceback"}}}, stdout: "/ [] traceback\n"},
+		"output directory": {code: "open('artifacts/a.csv', 'w').write('x')", request: engine.Request{OutputDir: "artifacts"}, files: []string{"artifacts/a.csv"}},
 	}.run(t, engine.Sandbox{})
 }
 
@@ -125,7 +125,7 @@ plain.write("a"); packed.write("b"); archive.writestr("c", "c")
 1 / 0`}.asRequest())
 	read := example{code: "import gzip, zipfile\nopen('a.txt').read() + (gzip.open('b.gz').read() + zipfile.ZipFile('c.zip').read('c')).decode()", result: `"abc"`}
 	for _, file := range x.Files {
-		read.request.Files = append(read.request.Files, engine.InputFile{Name: file.Name, Content: file.Content})
+		read.request.Files = append(read.request.Files, engine.InputFile{Name: file.Name, Content: enginetest.Content(file)})
 	}
 	read.check(t, rig.Run(t, read.asRequest()))
 }

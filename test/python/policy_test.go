@@ -63,7 +63,7 @@ func TestAllowedImports(t *testing.T) {
 	}
 	narrowed := example{code: "import pandas", failure: "ImportError", denied: "import"}
 	narrowed.request.AllowedImports = []string{}
-	inSession(t, engine.Sandbox{AllowedImports: []string{"pandas", "Pillow"}, Dialect: "asktable"},
+	inSession(t, engine.Sandbox{AllowedImports: []string{"pandas", "Pillow"}, Imports: []string{"pickle", "base64"}, FramesVariable: "_saved_dataframes"},
 		refused("import os"), refused("import math, subprocess"), refused("from os import path"), refused("import numpy"),
 		refused("__import__('socket')"), refused("exec('import os')"), refused("import urllib.request"), refused("import importlib"),
 		refused("__import__('os', globals(), locals(), [])"),

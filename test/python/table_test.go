@@ -65,7 +65,7 @@ func inSession(t *testing.T, sandbox engine.Sandbox, steps ...example) (last *en
 		if last, err = session.Run(t.Context(), e.asRequest()); err != nil {
 			t.Fatal(err)
 		}
-		if e.check(t, last); *last.Restarted {
+		if e.check(t, last); last.Restarted {
 			t.Fatalf("the session restarted at:\n%s", e.code)
 		}
 	}
@@ -74,7 +74,7 @@ func inSession(t *testing.T, sandbox engine.Sandbox, steps ...example) (last *en
 
 func (e example) asRequest() engine.Request {
 	request := e.request
-	request.Code, request.Inline, request.Transient = strings.TrimPrefix(e.code, "\n"), true, true
+	request.Code = strings.TrimPrefix(e.code, "\n")
 	request.Timeout = cmp.Or(request.Timeout, engine.DefaultLimits().MaxTimeout)
 	if e.arguments != "" {
 		request.Arguments = json.RawMessage(e.arguments)
@@ -99,7 +99,7 @@ func (e example) check(t *testing.T, x *engine.Execution) {
 		t.Fatalf("status is %s, want %s, from:\n%.300s\n%s\n%s", x.Status, status, e.code, failure.Traceback, x.Stderr)
 	}
 	want(e.result == "" || sameJSON(x.Result, []byte(e.result)), "result", string(x.Result), e.result)
-	resultType, line := *cmp.Or(x.ResultType, new("")), *cmp.Or(failure.Line, new(0))
+	resultType, line := x.ResultType, *cmp.Or(failure.Line, new(0))
 	want(e.resultType == "" || resultType == e.resultType, "result type", resultType, e.resultType)
 	want(e.stdout == "" || x.Stdout == e.stdout, "stdout", x.Stdout, e.stdout)
 	want(strings.Contains(x.Stderr, e.stderr) && (x.Stderr == "") == (e.stderr == ""), "stderr", x.Stderr, e.stderr)
@@ -111,7 +111,7 @@ func (e example) check(t *testing.T, x *engine.Execution) {
 	want(!strings.Contains(failure.Traceback, "/opt/glovebox/guest"), "traceback", failure.Traceback, "no runner frames")
 	want(len(x.Images) == e.images, "the number of images", len(x.Images), e.images)
 	for _, image := range x.Images {
-		_, err := png.Decode(bytes.NewReader(image.Content))
+		_, err := png.Decode(bytes.NewReader(enginetest.Content(image)))
 		want(err == nil, "an image", err, "a PNG")
 	}
 	names := []string{}

@@ -227,16 +227,29 @@ import os, pandas as pd
 kept = 7
 os.mkdir("notes")
 with open("notes/a.txt", "w") as f: f.write("on disk")
+os.chmod("notes/a.txt", 0o750); os.utime("notes/a.txt", (0, 86400)); os.link("notes/a.txt", "hard")
+os.symlink("notes/a.txt", "soft"); os.makedirs("empty/too", 0o700); os.mkfifo("pipe")
+with open("sparse", "w") as f: f.truncate(1 << 40)
 save_dataframe(pd.DataFrame({"n": [5]}), "five")`))
 
 	kill(binarytest.Template)
-	if x := run("kept"); decode[int](t, x) != 7 || *x.Restarted {
-		t.Errorf("after its template died: %s, restarted %t", x.Result, *x.Restarted)
+	if x := run("kept"); decode[int](t, x) != 7 || x.Restarted {
+		t.Errorf("after its template died: %s, restarted %t", x.Result, x.Restarted)
 	}
 	kill(binarytest.Warden)
 	x := run(fmt.Sprintf(`f"""{open('notes/a.txt').read()} {load_dataframe(%q).n[0]} {'kept' in globals()}"""`, frame))
-	if got := decode[string](t, x); got != "on disk 5 False" || !*x.Restarted {
-		t.Errorf("after the warden died: %q, restarted %t", got, *x.Restarted)
+	if got := decode[string](t, x); got != "on disk 5 False" || !x.Restarted {
+		t.Errorf("after the warden died: %q, restarted %t", got, x.Restarted)
+	}
+	if len(x.Files) > 0 || len(x.Warnings) != 1 || !strings.HasPrefix(x.Warnings[0], "sparse was lost") {
+		t.Errorf("the move gave the files %v and the warnings %q", x.Files, x.Warnings)
+	}
+	x = run(`import os, stat
+modes = [stat.filemode(os.lstat(name).st_mode) for name in ("hard", "empty/too", "pipe")]
+open("empty/too/new", "w").close()
+f"{modes} {os.readlink('soft')} {os.path.samefile('hard', 'soft')} {os.stat('hard').st_mtime:.0f}"`)
+	if got := decode[string](t, x); got != "['-rwxr-x---', 'drwx------', 'prw-r--r--'] notes/a.txt True 86400" {
+		t.Errorf("after the move: %s", got)
 	}
 }
 

@@ -55,8 +55,8 @@ os.makedirs("/".join("d" * 200))
 	var names []string
 	for _, file := range x.Files {
 		names = append(names, file.Name)
-		if string(file.Content) != "odd" {
-			t.Errorf("%q holds %.40q", file.Name, file.Content)
+		if string(enginetest.Content(file)) != "odd" {
+			t.Errorf("%q holds %.40q", file.Name, enginetest.Content(file))
 		}
 	}
 	if want := []string{"-rf", "..dots", "<script>.html", "line\nbreak", "\ufffd.txt"}; !slices.Equal(names, want) || !x.Truncated {

@@ -15,7 +15,7 @@ import (
 type edit struct{ file, old, new string }
 
 // The server would refuse most of these jails before a test could find them out.
-var unverified = edit{"jail/template.go", "errors.Join(t.outside.verify(dir, t.warden.guest), j.admit(dir))", "errors.Join(j.admit(dir))"}
+var unverified = edit{"jail/spawn.go", "j.root.warden.guest); err != nil", "j.root.warden.guest); err != nil && false"}
 
 func without(file, text string) edit { return edit{file, text, ""} }
 
@@ -30,7 +30,7 @@ func TestEachLayerHasATest(t *testing.T) {
 	}{
 		{"private root", "TestGuestSeesNoHostFiles/python", []edit{{"jail/warden_root.go", `"/usr/share/zoneinfo", `, `"/usr/share/zoneinfo", "/sys", `}}},
 		{"clean environment", "TestGuestSeesNoSecrets/python", []edit{{"jail/template.go", "\tcontrol, theirControl, err :=",
-			"\trecipe.Template.Env = append(recipe.Template.Env, \"X=\"+os.Getenv(\"TRUSTTEST_SECRET\"))\n\tcontrol, theirControl, err :="}}},
+			"\tcommand.Env = append(command.Env, \"X=\"+os.Getenv(\"TRUSTTEST_SECRET\"))\n\tcontrol, theirControl, err :="}}},
 		{"network namespace", "TestGuestReachesNoOtherSandbox/python", []edit{without("jail/warden_jail.go", " | unix.CLONE_NEWNET")}},
 		{"IPC namespace", "TestGuestHasItsOwnNamespaces/python", []edit{without("jail/warden_jail.go", " | unix.CLONE_NEWIPC")}},
 		{"PID namespace", "TestGuestReachesNoOtherSandbox/python", []edit{without("jail/warden_jail.go", "Cloneflags: unix.CLONE_NEWPID")}},
@@ -40,9 +40,18 @@ func TestEachLayerHasATest(t *testing.T) {
 		{"closed descriptors", "TestGuestInheritsNoDescriptors", []edit{{"jail/confine.go", `p.begin("drop capabilities")`, "p.call(unix.SYS_DUP, 0)"}}},
 		{"seccomp", "TestGuestCannotUseClosedCalls/python", []edit{{"jail/confine.go",
 			"p.call(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, program)", "_ = program"}}},
+		{"ioctl allow-list", "TestGuestHasOnlyCommonRequests", []edit{{"jail/seccomp/policy.go", "IOCTL], unknownRequest)", "IOCTL], allow)"}}},
+		{"filter before capabilities", "TestGuestCannotReachAForkThatIsJoining", []edit{{"jail/confine.go", `p.begin("load the seccomp filter")`,
+			"p.call(unix.SYS_CAPSET, p.data(unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}), p.data([2]unix.CapUserData{}))\n" +
+				"if c.joins { p.call(unix.SYS_NANOSLEEP, p.data(unix.Timespec{Nsec: 2e8}), 0) }"},
+			{"jail/confine.go", "p.call(unix.SYS_PRCTL, unix.PR_CAPBSET_DROP, capability)", "_ = capability"}}},
+		{"one user namespace", "TestBoxHasOneLimitOnProcesses", []edit{without("jail/confine.go", "p.call(unix.SYS_SETNS, userFD, unix.CLONE_NEWUSER)"),
+			{"jail/confine.go", "if !c.joins {\n\t\tp.begin(\"create a user", "{\n\t\tp.begin(\"create a user"}}},
+		{"idle processes spared", "TestBoxProcessesLiveAndDieApart/cgroups_required", []edit{{"jail/jail.go", `killLast  = "0"`, `killLast = "1000"`}}},
 		{"strict filter", "TestStrictIsTheKernels", []edit{{"jail/confine.go", "Strict: c.strict", "Strict: false"}}},
 		{"strict mounts", "TestStrictIsTheKernels", []edit{{"jail/warden_jail.go", "WorkDir, !o.Strict", "WorkDir, true"}}},
-		{"single use", "TestGuestLeavesNothingForTheNext/python", []edit{{"engine/workspace.go", "w.engine.discard(w.box)", "w.engine.pool(w.box.kind).putBack(w.box)"}}},
+		{"single use", "TestGuestLeavesNothingForTheNext/python", []edit{{"engine/pool/pools.go",
+			"\tlater := func() {", "\tif s != nil {\n\t\tps.pool(s.kind).putBack(entry[*Sandbox]{thing: s})\n\t\treturn\n\t}\n\tlater := func() {"}}},
 		{"renewed seeds", "TestGuestLeavesNothingForTheNext/python", []edit{without("guest/python/glovebox/template.py", "    _renew_randomness()\n")}},
 		{"no links followed", "TestCollectorTakesOnlyRegularFiles", []edit{{"jail/disk.go",
 			"unix.RESOLVE_BENEATH | unix.RESOLVE_NO_SYMLINKS | unix.RESOLVE_NO_XDEV", "0"}}},

@@ -9,13 +9,28 @@ import (
 	"glovebox/internal/testkit/enginetest"
 )
 
-func TestLimitsBind(t *testing.T) {
-	limitsBind(t, "auto")
-}
+// Under cgroup v2 this needs a delegated cgroup, which `make test` asks systemd for.
+func TestLimitsBind(t *testing.T) { limitsBind(t, "required") }
 
-// An ordinary user without delegation has the fallback anyway.
-func TestFallbackLimitsBind(t *testing.T) {
-	limitsBind(t, "off")
+func TestFallbackLimitsBind(t *testing.T) { limitsBind(t, "off") }
+
+// fallsBehind shows that a limit on CPU binds. A busy machine slows any program, so
+// the limited one must stay within most while a free one, at the same time, gets
+// three times as much. Each returns its share of a core.
+func fallsBehind(t *testing.T, most float64, limited, free func() float64) {
+	t.Helper()
+	for range 10 {
+		control := make(chan float64)
+		go func() { control <- free() }()
+		got, could := limited(), <-control
+		if got > most {
+			t.Fatalf("it got %.2f cores, and a free program %.2f", got, could)
+		}
+		if could > 3*got {
+			return
+		}
+	}
+	t.Fatal("a free program never got much more: the limit doesn't bind, or the machine is too busy to tell")
 }
 
 func limitsBind(t *testing.T, cgroups string) {
@@ -25,7 +40,7 @@ func limitsBind(t *testing.T, cgroups string) {
 		o.Limits.WorkInodes, o.Limits.OutputBytes = 500, 100_000
 	}
 	rig := enginetest.New(t, tight)
-	small := enginetest.New(t, tight, func(o *engine.Options) { o.Limits.WorkDirMB, o.Limits.CPUs = 16, 0.25 })
+	small := enginetest.New(t, tight, func(o *engine.Options) { o.Limits.WorkDirMB, o.Limits.CPUs = 16, 0.1 })
 	hog := func(t *testing.T, rig *enginetest.Rig, function string, arguments map[string]any) *engine.Execution {
 		defer stillServes(t, rig)
 		return call(t, rig, engine.Sandbox{}, "hogs.py", function, arguments)
@@ -80,11 +95,12 @@ await new Promise((done) => setTimeout(done, 2000));`})
 			}
 		})
 	}
-	t.Run("cpu", func(t *testing.T) {
-		if cores := decode[float64](t, hog(t, small, "cpu_share", map[string]any{"seconds": 2})); cores > 0.45 {
-			t.Errorf("three processes got %.2f cores, with a limit of 0.25", cores)
+	share := func(t *testing.T, rig *enginetest.Rig) func() float64 {
+		return func() float64 {
+			return decode[float64](t, call(t, rig, engine.Sandbox{}, "hogs.py", "cpu_share", map[string]any{"seconds": 2}))
 		}
-	})
+	}
+	t.Run("cpu", func(t *testing.T) { fallsBehind(t, 0.25, share(t, small), share(t, rig)) })
 	for name, c := range map[string]struct {
 		code   string
 		status engine.Status
@@ -118,15 +134,16 @@ await new Promise((done) => setTimeout(done, 2000));`})
 			}
 			return decode[float64](t, x)
 		}
-		before := run(`
+		run(`
 import threading, time
 def spin():
     while True: pass
 threading.Thread(target=spin, daemon=True).start()
-time.process_time()`)
-		time.Sleep(2 * time.Second)
-		if used := run("time.process_time()") - before; used > 1 {
-			t.Errorf("a background thread used %.2f s of CPU in 2 s between calls", used)
-		}
+0`)
+		fallsBehind(t, 0.25, func() float64 {
+			before := run("time.process_time()")
+			time.Sleep(2 * time.Second)
+			return (run("time.process_time()") - before) / 2
+		}, share(t, rig))
 	})
 }

@@ -21,11 +21,8 @@ import (
 // canary is in the environment of the process that plays the server.
 const canary = "canary-5f1c9e0b"
 
-// Variables that the virtual machine of `make test-vm` sets.
-const (
-	wantLimits = "TRUSTTEST_LIMITS"      // the kind of limits that the host must turn out to have
-	userCgroup = "TRUSTTEST_USER_CGROUP" // a cgroup v2 directory that is delegated to the ordinary user
-)
+// wantLimits is set by the virtual machine of `make test-vm`, to the kind of limits that it must turn out to have.
+const wantLimits = "TRUSTTEST_LIMITS"
 
 //go:embed testdata
 var testdata embed.FS
@@ -53,8 +50,8 @@ func TestLimitsAreOfTheExpectedKind(t *testing.T) {
 // An ordinary user and the virtual machine can only read the cache, so this comes first.
 func TestRuntimesAreReady(t *testing.T) {
 	rig := enginetest.Shared(t)
-	for _, language := range []guest.Language{guest.Python{}, guest.Node{}, guest.Pyodide{}} {
-		if _, err := language.Recipe(t.Context(), rig.Tools, language.Flavour("", false).Template); err != nil {
+	for _, language := range guest.Languages {
+		if err := language.Install(t.Context(), rig.Tools); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -62,20 +59,17 @@ func TestRuntimesAreReady(t *testing.T) {
 
 // TestAsOrdinaryUser repeats the containment and limit tests without root.
 func TestAsOrdinaryUser(t *testing.T) {
+	if os.Geteuid() != 0 {
+		t.Log("the other tests have run as one")
+		return
+	}
 	TestRuntimesAreReady(t)
 	self, err := os.Executable()
 	if err != nil {
 		t.Fatal(err)
 	}
-	command := usertest.Command(t, self, "-test.v", "-test.run=^Test(Guest|Limit|Collector|Strict)", "-test.skip="+flag.Lookup("test.skip").Value.String())
-	if delegated := os.Getenv(userCgroup); delegated != "" {
-		dir, err := os.Open(delegated)
-		if err != nil {
-			t.Fatal(err)
-		}
-		defer dir.Close()
-		command.SysProcAttr.UseCgroupFD, command.SysProcAttr.CgroupFD = true, int(dir.Fd())
-	}
+	command := usertest.Command(t, self, "-test.v", "-test.run=^Test(Guest|Limit|Fallback|Box|Collector|Strict)", "-test.skip="+flag.Lookup("test.skip").Value.String())
+	usertest.Delegate(t, command)
 	output, err := command.CombinedOutput()
 	if err != nil || !strings.Contains(string(output), "--- PASS: TestLimitsBind") || strings.Contains(string(output), "uid 0,") {
 		t.Fatalf("%v\n%s", err, output)

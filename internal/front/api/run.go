@@ -11,12 +11,12 @@ import (
 func (a *API) runRoutes() []httpkit.Route {
 	return []httpkit.Route{{
 		Pattern: "POST /v1/run", Handle: a.run,
-		Doc: httpkit.Doc{ID: "run", Summary: "Run code in a new sandbox", Request: runRequest{}, Response: engine.Execution{}, Streams: true},
+		Doc: httpkit.Doc{ID: "run", Summary: "Run code in a new sandbox", Request: runRequest{}, Response: Execution{}, Streams: true},
 	}}
 }
 
 func (a *API) run(w http.ResponseWriter, r *http.Request) error {
-	return execute(w, r, func(ctx context.Context, job engine.Request) (*engine.Execution, error) {
+	return execute(w, r, form{}, func(ctx context.Context, job engine.Request) (*engine.Execution, error) {
 		return a.Engine.Run(ctx, callerOf(r), job)
 	})
 }
@@ -26,7 +26,7 @@ type textEvent struct {
 }
 
 // execute is a run's whole exchange, in a session or not.
-func execute(w http.ResponseWriter, r *http.Request, run func(context.Context, engine.Request) (*engine.Execution, error)) error {
+func execute(w http.ResponseWriter, r *http.Request, f form, run func(context.Context, engine.Request) (*engine.Execution, error)) error {
 	var body runRequest
 	if err := httpkit.ReadJSON(r, &body); err != nil {
 		return err
@@ -35,19 +35,23 @@ func execute(w http.ResponseWriter, r *http.Request, run func(context.Context, e
 	if err != nil {
 		return err
 	}
+	if job.Inline {
+		f.content = inlineContent(r.Context())
+	}
 	if !httpkit.WantsStream(r) {
 		execution, err := run(r.Context(), job)
 		if err != nil {
 			return err
 		}
-		return httpkit.WriteJSON(w, http.StatusOK, execution)
+		defer execution.Content().Close()
+		return httpkit.WriteJSON(w, http.StatusOK, f.execution(execution))
 	}
 
 	stream := httpkit.NewStream(w, r)
 	job.Events = func(event engine.Event) {
 		switch {
 		case event.Image != nil:
-			stream.Send("image", event.Image)
+			stream.Send("image", f.image(*event.Image))
 		case event.Stderr != "":
 			stream.Send("stderr", textEvent{event.Stderr})
 		default:
@@ -55,5 +59,9 @@ func execute(w http.ResponseWriter, r *http.Request, run func(context.Context, e
 		}
 	}
 	execution, err := run(r.Context(), job)
-	return stream.Finish("execution", execution, err)
+	if err != nil {
+		return stream.Finish("", nil, err)
+	}
+	defer execution.Content().Close()
+	return stream.Finish("execution", f.execution(execution), nil)
 }

@@ -8,11 +8,11 @@ import (
 	"strings"
 	"testing"
 
-	"glovebox/internal/engine"
+	"glovebox/client"
 	"glovebox/internal/testkit/servertest"
 )
 
-func execute(t *testing.T, c servertest.Client, path string, request any) (run engine.Execution) {
+func execute(t *testing.T, c servertest.Client, path string, request any) (run client.Execution) {
 	t.Helper()
 	c.Post(t, path, request).Want(t, http.StatusOK).Decode(t, &run)
 	return run
@@ -23,7 +23,7 @@ func cell(code string) map[string]any { return map[string]any{"code": code} }
 func TestAnExecutionHasEveryField(t *testing.T) {
 	servertest.Shared(t).Post(t, "/v1/run", cell("x = 1")).Want(t, http.StatusOK,
 		`"status":"ok"`, `"result":null`, `"stdout":""`, `"stderr":""`, `"truncated":false`, `"error":null`,
-		`"images":[]`, `"files":[]`, `"frames":[]`, `"usage":{"wall_ms":`)
+		`"images":[]`, `"files":[]`, `"frames":[]`, `"warnings":[]`, `"usage":{"wall_ms":`)
 }
 
 func TestValuesPassThroughUntouched(t *testing.T) {
@@ -111,8 +111,8 @@ while not os.path.exists("go"):
     time.sleep(0.01)
 "last"`))
 	var text struct{ Text string }
-	var image engine.Image
-	var run engine.Execution
+	var image client.Asset
+	var run client.Execution
 	flow.await(t, "stdout", &text)
 	flow.await(t, "image", &image)
 	s.Get(t, image.URL).Want(t, http.StatusOK, "\x89PNG")

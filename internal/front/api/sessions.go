@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"time"
 
 	"glovebox/internal/engine"
 	"glovebox/internal/httpkit"
@@ -16,26 +17,48 @@ type sessionRequest struct {
 	IdleTimeoutMS *int64 `json:"idle_timeout_ms,omitempty" minimum:"1" doc:"The session ends when it has been idle for this long."`
 }
 
+type sessionInfo struct {
+	ID              string          `json:"id"`
+	Language        engine.Language `json:"language" doc:"That of a call which names none."`
+	Policy          engine.Policy   `json:"policy"`
+	AllowedImports  []string        `json:"allowed_imports,omitzero"`
+	MemoryMB        int             `json:"memory_mb"`
+	MemoryUsedBytes int64           `json:"memory_used_bytes" doc:"As last measured, during or after a call."`
+	IdleTimeoutMS   int64           `json:"idle_timeout_ms"`
+	Busy            bool            `json:"busy"`
+	CreatedAt       time.Time       `json:"created_at"`
+	LastUsedAt      time.Time       `json:"last_used_at"`
+}
+
+func infoOf(session *engine.Session) sessionInfo {
+	s := session.Info()
+	return sessionInfo{
+		ID: s.ID, Language: s.Language, Policy: s.Policy, AllowedImports: s.AllowedImports,
+		MemoryMB: s.MemoryMB, MemoryUsedBytes: s.MemoryUsedBytes, IdleTimeoutMS: s.IdleTimeout.Milliseconds(),
+		Busy: s.Busy, CreatedAt: s.Created, LastUsedAt: s.LastUsed,
+	}
+}
+
 type sessionList struct {
-	Sessions []engine.SessionInfo `json:"sessions"`
+	Sessions []sessionInfo `json:"sessions"`
 }
 
 func (a *API) sessionRoutes() []httpkit.Route {
 	return []httpkit.Route{
 		{
 			Pattern: "POST /v1/sessions", Handle: a.createSession,
-			Doc: httpkit.Doc{ID: "createSession", Summary: "Start a session", Request: sessionRequest{}, Response: engine.SessionInfo{}, Status: http.StatusCreated},
+			Doc: httpkit.Doc{ID: "createSession", Summary: "Start a session", Request: sessionRequest{}, Response: sessionInfo{}, Status: http.StatusCreated},
 		},
 		{
 			Pattern: "GET /v1/sessions", Handle: a.listSessions,
 			Doc: httpkit.Doc{ID: "listSessions", Summary: "List sessions", Response: sessionList{}},
 		},
 		a.inSession("GET /v1/sessions/{id}", describeSession,
-			httpkit.Doc{ID: "getSession", Summary: "Describe a session", Response: engine.SessionInfo{}}),
+			httpkit.Doc{ID: "getSession", Summary: "Describe a session", Response: sessionInfo{}}),
 		a.inSession("DELETE /v1/sessions/{id}", closeSession,
 			httpkit.Doc{ID: "deleteSession", Summary: "End a session", Status: http.StatusNoContent}),
 		a.inSession("POST /v1/sessions/{id}/run", runInSession,
-			httpkit.Doc{ID: "runInSession", Summary: "Run code in a session", Request: runRequest{}, Response: engine.Execution{}, Streams: true}),
+			httpkit.Doc{ID: "runInSession", Summary: "Run code in a session", Request: runRequest{}, Response: Execution{}, Streams: true}),
 		a.inSession("POST /v1/sessions/{id}/interrupt", interruptSession,
 			httpkit.Doc{ID: "interruptSession", Summary: "Stop the running code, and keep the variables", Status: http.StatusNoContent}),
 	}
@@ -73,13 +96,13 @@ func (a *API) createSession(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	w.Header().Set("Location", "/v1/sessions/"+session.ID())
-	return httpkit.WriteJSON(w, http.StatusCreated, session.Info())
+	return httpkit.WriteJSON(w, http.StatusCreated, infoOf(session))
 }
 
 func (a *API) listSessions(w http.ResponseWriter, r *http.Request) error {
-	all := []engine.SessionInfo{}
+	all := []sessionInfo{}
 	for _, session := range a.Engine.Sessions(callerOf(r)) {
-		all = append(all, session.Info())
+		all = append(all, infoOf(session))
 	}
 	replies, err := a.AskPeers(r)
 	if err != nil {
@@ -92,15 +115,15 @@ func (a *API) listSessions(w http.ResponseWriter, r *http.Request) error {
 		}
 		all = append(all, theirs.Sessions...)
 	}
-	slices.SortFunc(all, func(a, b engine.SessionInfo) int {
+	slices.SortFunc(all, func(a, b sessionInfo) int {
 		return cmp.Or(a.CreatedAt.Compare(b.CreatedAt), cmp.Compare(a.ID, b.ID))
 	})
-	all = slices.CompactFunc(all, func(a, b engine.SessionInfo) bool { return a.ID == b.ID }) // this replica may have answered itself
+	all = slices.CompactFunc(all, func(a, b sessionInfo) bool { return a.ID == b.ID }) // this replica may have answered itself
 	return httpkit.WriteJSON(w, http.StatusOK, sessionList{all})
 }
 
 func describeSession(w http.ResponseWriter, _ *http.Request, session *engine.Session) error {
-	return httpkit.WriteJSON(w, http.StatusOK, session.Info())
+	return httpkit.WriteJSON(w, http.StatusOK, infoOf(session))
 }
 
 func closeSession(w http.ResponseWriter, _ *http.Request, session *engine.Session) error {
@@ -109,7 +132,7 @@ func closeSession(w http.ResponseWriter, _ *http.Request, session *engine.Sessio
 }
 
 func runInSession(w http.ResponseWriter, r *http.Request, session *engine.Session) error {
-	return execute(w, r, session.Run)
+	return execute(w, r, form{session: true}, session.Run)
 }
 
 func interruptSession(w http.ResponseWriter, _ *http.Request, session *engine.Session) error {

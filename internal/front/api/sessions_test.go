@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"glovebox/internal/engine"
+	"glovebox/client"
 	"glovebox/internal/testkit/servertest"
 )
 
@@ -28,8 +28,8 @@ func TestASessionsLife(t *testing.T) {
 
 	flow, _ := stream(t, c, session+"/run", cell("import time\nkept = 41\nprint(flush=True)\ntime.sleep(25)"))
 	c.Post(t, session+"/interrupt", nil).Want(t, http.StatusNoContent)
-	var run engine.Execution
-	if flow.await(t, "execution", &run); run.Status != engine.StatusInterrupted {
+	var run client.Execution
+	if flow.await(t, "execution", &run); run.Status != client.StatusInterrupted {
 		t.Errorf("got %+v", run)
 	}
 	c.Post(t, session+"/run", cell("kept + 1")).Want(t, http.StatusOK, `"result":42`, `"restarted":false`)

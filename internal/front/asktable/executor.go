@@ -1,21 +1,22 @@
 package asktable
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"net/http"
 	"strings"
 
+	"glovebox/internal/budget"
 	"glovebox/internal/engine"
 	"glovebox/internal/fault"
 	"glovebox/internal/httpkit"
 	"glovebox/internal/store"
 )
 
-// dialect has the guest provide what the client's injections expect.
-const dialect = "asktable"
+// label tells executors from the other doors' sessions.
+const label = "asktable"
 
 // executors serves the executor routes. An executor is a session.
 type executors struct {
@@ -27,8 +28,8 @@ type codeReply struct {
 	Stdout     string  `json:"stdout"`
 	Error      *string `json:"error"`
 	ExecutorID string  `json:"executor_id"`
-	// Dataframes maps ids to pickles, which JSON carries in base64.
-	Dataframes map[string][]byte `json:"dataframes"`
+	// Dataframes maps ids to pickles, in base64.
+	Dataframes map[string]string `json:"dataframes"`
 }
 
 func (x *executors) create(w http.ResponseWriter, r *http.Request) error {
@@ -42,8 +43,12 @@ func (x *executors) create(w http.ResponseWriter, r *http.Request) error {
 		// To the engine, no list means no restriction.
 		request.Packages = []string{"pandas", "numpy", "scipy"}
 	}
-	sandbox := engine.Sandbox{Language: engine.Python, AllowedImports: request.Packages, Dialect: dialect}
-	session, err := x.engine.CreateSession(r.Context(), httpkit.CallerOf(r.Context()).Caller, engine.SessionOptions{Sandbox: sandbox})
+	sandbox := engine.Sandbox{
+		Language: engine.Python, AllowedImports: request.Packages,
+		// What the client's injections expect.
+		Imports: []string{"pickle", "base64"}, FramesVariable: "_saved_dataframes",
+	}
+	session, err := x.engine.CreateSession(r.Context(), httpkit.CallerOf(r.Context()).Caller, engine.SessionOptions{Sandbox: sandbox, Label: label})
 	if err != nil {
 		return err
 	}
@@ -63,7 +68,7 @@ func (x *executors) delete(w http.ResponseWriter, r *http.Request) error {
 
 func (x *executors) find(r *http.Request) (*engine.Session, error) {
 	session, err := x.engine.Session(httpkit.CallerOf(r.Context()).Caller, r.PathValue("id"))
-	if fault.KindOf(err) == fault.NotFound || (err == nil && session.Info().Dialect != dialect) {
+	if fault.KindOf(err) == fault.NotFound || (err == nil && session.Info().Label != label) {
 		return nil, fault.NotFound.Errorf("executor %.80q was not found: it may have expired, so create a new one", r.PathValue("id"))
 	}
 	return session, err
@@ -78,7 +83,7 @@ func (x *executors) execute(w http.ResponseWriter, r *http.Request) error {
 	execution, injection, err := run(r, session)
 	if err != nil {
 		if injection {
-			x.unseen.add(caller, session.ID(), publicText(err))
+			x.unseen.add(caller, session.ID(), fault.Public(err))
 		}
 		return err
 	}
@@ -91,13 +96,15 @@ func (x *executors) execute(w http.ResponseWriter, r *http.Request) error {
 	if !injection {
 		failures = x.unseen.take(session.ID())
 	} else if failures = x.unseen.peek(session.ID()); execution.Error != nil {
-		x.unseen.add(caller, session.ID(), summary(execution.Error))
+		x.unseen.add(caller, session.ID(), execution.Error.Summary())
 	}
 	if execution.Error != nil {
 		failures = append(failures, describe(execution))
 	}
-	if reply.Dataframes, err = x.pickles(ctx, caller, execution.Frames); err != nil {
-		failures = append(failures, publicText(err))
+	spool := x.engine.Budget().NewSpool()
+	defer spool.Close()
+	if reply.Dataframes, err = x.pickles(ctx, caller, execution.Frames, spool); err != nil {
+		failures = append(failures, fault.Public(err))
 	}
 	if len(failures) > 0 {
 		reply.Error = new(strings.Join(failures, "\n"))
@@ -118,7 +125,7 @@ func run(r *http.Request, session *engine.Session) (execution *engine.Execution,
 		return nil, false, fault.Invalid.Errorf("code: it is missing")
 	}
 	execution, err = session.Run(r.Context(), engine.Request{
-		Code: *request.Code, Mode: engine.Script, Transient: true,
+		Code: *request.Code, Mode: engine.Script, Transient: true, DropOutputs: true,
 		MaxCodeBytes: int(httpkit.LimitsOf(r.Context()).BodyBytes),
 	})
 	return execution, isInjection(*request.Code), err
@@ -126,38 +133,27 @@ func run(r *http.Request, session *engine.Session) (execution *engine.Execution,
 
 // pickles returns as many of the frames as it can. The client unpickles them, so
 // each is made from its Arrow file, in a sandbox that has run no user code.
-func (x *executors) pickles(ctx context.Context, c store.Caller, frames []store.Frame) (map[string][]byte, error) {
-	pickles := map[string][]byte{}
+func (x *executors) pickles(ctx context.Context, c store.Caller, frames []store.Frame, spool *budget.Spool) (map[string]string, error) {
+	pickles := map[string]string{}
 	var first error
 	for _, frame := range frames {
-		var pickle bytes.Buffer
-		if err := x.engine.ExportFrame(ctx, c, frame.ID, engine.Export{Format: "pickle"}, &pickle); err != nil {
+		start := spool.Size()
+		if err := x.engine.ExportFrame(ctx, c, frame.ID, engine.Export{Format: "pickle"}, spool); err != nil {
 			first = cmp.Or(first, fmt.Errorf("the frame %s was saved, but can't be returned: %w", frame.ID, err))
 			continue
 		}
-		pickles[frame.ID] = pickle.Bytes()
+		pickle := io.NewSectionReader(spool, start, spool.Size()-start)
+		pickles[frame.ID] = httpkit.Base64(ctx, httpkit.Content{
+			Size: pickle.Size(), Open: func(context.Context) (io.ReadCloser, error) { return io.NopCloser(pickle), nil },
+		})
 	}
 	return pickles, first
 }
 
 func describe(execution *engine.Execution) string {
-	text := summary(execution.Error)
-	if traceback := execution.Error.Traceback; execution.Status == engine.StatusError && traceback != "" {
-		text = traceback
-	} else {
-		text = traceback + text
-	}
-	if execution.Restarted != nil && *execution.Restarted {
-		text += "\nThe executor restarted, so its variables and the DataFrames sent to it are gone."
+	text := execution.Error.Text()
+	if execution.Restarted {
+		text += "The executor restarted, so its variables and the DataFrames sent to it are gone."
 	}
 	return text
-}
-
-func summary(e *engine.GuestError) string { return e.Name + ": " + e.Message }
-
-func publicText(err error) string {
-	if fault.KindOf(err) == fault.Internal {
-		return "the service failed while it moved the data"
-	}
-	return err.Error()
 }

@@ -18,6 +18,9 @@ type request struct {
 	Preload  string `json:"preload"`
 }
 
+// preloaded are the modules that Dify's own service leaves imported, and that some scripts count on.
+var preloaded = []string{"os", "sys", "traceback"}
+
 func readJob(r *http.Request) (engine.Request, error) {
 	var body request
 	var err error
@@ -41,8 +44,8 @@ func readJob(r *http.Request) (engine.Request, error) {
 		body.Code = body.Preload + "\n" + body.Code
 	}
 	return engine.Request{
-		Sandbox: engine.Sandbox{Language: language, Dialect: "dify"},
-		Code:    body.Code, Mode: engine.Script, Transient: true,
+		Sandbox: engine.Sandbox{Language: language, Imports: preloaded},
+		Code:    body.Code, Mode: engine.Script, Transient: true, DropOutputs: true,
 		// Dify writes a node's inputs into the script.
 		MaxCodeBytes: int(httpkit.LimitsOf(r.Context()).BodyBytes),
 	}, nil

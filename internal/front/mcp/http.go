@@ -26,6 +26,10 @@ func (s *Server) Door(limits httpkit.Limits) httpkit.Door {
 		DisableLocalhostProtection: true,
 	})
 	serve := func(rw http.ResponseWriter, r *http.Request) error {
+		// The SDK reads the body whole, so its memory is claimed first.
+		if _, err := httpkit.PeekBody(r); err != nil {
+			return err
+		}
 		w, err := s.sessionOf(r)
 		if err != nil {
 			return err

@@ -1,7 +1,6 @@
 package mcp
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -27,7 +26,7 @@ type outcome struct {
 	Expires   time.Time     `json:"expires_at,omitzero" doc:"Of the images' and the report's URLs."`
 	Saved     []string      `json:"saved,omitempty" doc:"The copies in the folder for charts and reports."`
 
-	images []engine.Image
+	images []engine.Output
 }
 
 type link struct {
@@ -65,16 +64,22 @@ func (s *Server) call(ctx context.Context, w *agent.Workspace, tool agent.Tool, 
 	}
 	if e := result.Execution; e != nil {
 		o.Status, o.images = e.Status, e.Images
-		for _, image := range e.Images {
+		for _, image := range agent.Links(e.Images) {
 			o.ImageURLs, notes = append(o.ImageURLs, image.URL), append(notes, "Image: "+image.URL)
-			o.ImageURL, o.Expires = o.ImageURLs[0], e.Images[0].Expires
+			if o.ImageURL == "" {
+				o.ImageURL, o.Expires = image.URL, image.Expires
+			}
+		}
+		for _, file := range agent.Links(e.Files) {
+			o.Files, notes = append(o.Files, link{file.Name, file.URL, file.Expires}), append(notes, file.Name+": "+file.URL)
+		}
+		for _, image := range e.Images {
 			if image.SavedAs == "" {
-				saved(s.save("chart.png", bytes.NewReader(image.Content)))
+				saved(s.saveOutput(ctx, "chart.png", image))
 			}
 		}
 		for _, file := range e.Files {
-			o.Files, notes = append(o.Files, link{file.Name, file.URL, file.Expires}), append(notes, file.Name+": "+file.URL)
-			saved(s.save(file.Name, bytes.NewReader(file.Content)))
+			saved(s.saveOutput(ctx, file.Name, file))
 		}
 	}
 	if r := result.Report; r != nil {
@@ -85,4 +90,16 @@ func (s *Server) call(ctx context.Context, w *agent.Workspace, tool agent.Tool, 
 		o.Text += "\n\n" + agent.Trim(strings.Join(notes, "\n"), maxLinksBytes)
 	}
 	return o, nil
+}
+
+func (s *Server) saveOutput(ctx context.Context, name string, output engine.Output) (string, error) {
+	if s.options.OutDir == "" {
+		return "", nil
+	}
+	content, err := output.Open(ctx)
+	if err != nil {
+		return "", err
+	}
+	defer content.Close()
+	return s.save(name, content)
 }

@@ -70,7 +70,7 @@ func (s *Server) newProtocolServer(life context.Context, w *agent.Workspace, ses
 			} else if err != nil {
 				o = s.failure(tool, err)
 			}
-			return o.result(), nil
+			return o.result(ctx), nil
 		})
 	}
 	return server
@@ -103,8 +103,8 @@ func (s *Server) failure(tool agent.Tool, err error) *outcome {
 	return &outcome{Text: "Glovebox itself failed, through no fault of this call. Its log says why.", IsError: true}
 }
 
-func (o *outcome) result() *sdk.CallToolResult {
-	images := inline(o.images)
+func (o *outcome) result(ctx context.Context) *sdk.CallToolResult {
+	images := inline(ctx, o.images)
 	if left := len(o.images) - len(images); left > 0 {
 		o.Text += fmt.Sprintf("\n%d of the images are given only as URLs, to save room.", left)
 	}
@@ -115,13 +115,21 @@ func (o *outcome) result() *sdk.CallToolResult {
 	}
 }
 
-func inline(images []engine.Image) []sdk.Content {
+func inline(ctx context.Context, images []engine.Output) []sdk.Content {
 	var content []sdk.Content
-	room := maxInlineBytes
+	room := int64(maxInlineBytes)
 	for _, image := range images {
-		if len(content) < maxInlineImages && len(image.Content) <= room {
-			content, room = append(content, &sdk.ImageContent{Data: image.Content, MIMEType: image.MimeType}), room-len(image.Content)
+		if len(content) == maxInlineImages || image.Size > room {
+			continue
 		}
+		png, err := image.Open(ctx)
+		if err != nil { // it is left to its URL
+			continue
+		}
+		if data, err := io.ReadAll(png); err == nil {
+			content, room = append(content, &sdk.ImageContent{Data: data, MIMEType: image.MimeType}), room-image.Size
+		}
+		png.Close()
 	}
 	return content
 }

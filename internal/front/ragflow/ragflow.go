@@ -55,7 +55,8 @@ func (h runner) run(w http.ResponseWriter, r *http.Request) error {
 	run, err := h.engine.Run(r.Context(), httpkit.CallerOf(r.Context()).Caller, job)
 	var answer reply
 	if err == nil {
-		answer, err = replyTo(run)
+		defer run.Content().Close()
+		answer, err = replyTo(r.Context(), run)
 	}
 	switch kind := fault.KindOf(err); {
 	case err == nil:
@@ -95,8 +96,8 @@ func (body request) job() (engine.Request, error) {
 		return engine.Request{}, invalid("arguments", "arguments must be an object or null")
 	}
 	return engine.Request{
-		Sandbox: engine.Sandbox{Language: language, Dialect: "ragflow"},
-		Code:    string(code), Mode: engine.Function, Arguments: arguments, Transient: true,
+		Sandbox: engine.Sandbox{Language: language},
+		Code:    string(code), Mode: engine.Function, Arguments: arguments, Transient: true, OutputDir: artifactsDir,
 	}, nil
 }
 

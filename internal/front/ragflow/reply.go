@@ -2,6 +2,7 @@ package ragflow
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"net/http"
 
@@ -39,9 +40,9 @@ type result struct {
 	Type    string          `json:"type"`
 }
 
-func replyTo(run *engine.Execution) (reply, error) {
+func replyTo(ctx context.Context, run *engine.Execution) (reply, error) {
 	answer := reply{
-		TimeUsedMS:   &run.Usage.WallMS,
+		TimeUsedMS:   new(float64(run.Usage.Wall.Microseconds()) / 1000),
 		MemoryUsedKB: new(run.Usage.PeakMemoryBytes >> 10),
 		Artifacts:    []artifact{},
 		Logs:         run.Stdout + run.Stderr,
@@ -53,8 +54,8 @@ func replyTo(run *engine.Execution) (reply, error) {
 	answer.Status = "success"
 	answer.Result = &result{Present: true, Value: run.Result, Type: "json"}
 	var skipped []string
-	answer.Artifacts, skipped = artifactsOf(run)
-	for _, note := range skipped {
+	answer.Artifacts, skipped = artifactsOf(ctx, run)
+	for _, note := range append(skipped, run.Warnings...) {
 		answer.Logs += "glovebox: " + note + "\n"
 	}
 	var err error
@@ -63,10 +64,7 @@ func replyTo(run *engine.Execution) (reply, error) {
 }
 
 func stdoutOf(run *engine.Execution) (string, error) {
-	var resultType string
-	if run.ResultType != nil {
-		resultType = *run.ResultType
-	}
+	resultType := run.ResultType
 	// NaN and NA are null too, but they are something that main returned.
 	nothing := resultType == "" || resultType == "NoneType" || resultType == "undefined"
 	value := cmp.Or(string(run.Result), "null")

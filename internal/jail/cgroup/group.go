@@ -147,15 +147,15 @@ func (g *Group) OOMKills() int64 {
 	return g.number(g.dirs.memory+g.choose("/memory.oom_control", "/memory.events"), "oom_kill")
 }
 
-// FaultsAtBrim returns the major page faults so far, if the group is so near its limit
+// MajorFaults returns the major page faults so far, if the group is so near its limit
 // that hardly any room is left for files, its programs' code included.
-func (g *Group) FaultsAtBrim() (faults int64, atBrim bool) {
+func (g *Group) MajorFaults() (faults int64, nearlyFull bool) {
 	stat := func(key string) int64 { return g.number(g.dirs.memory+"/memory.stat", key) }
-	brim, used := g.memoryLimit-min(4<<20, g.memoryLimit/32), g.Memory()
+	full, used := g.memoryLimit-min(4<<20, g.memoryLimit/32), g.Memory()
 	if !g.dirs.unified { // v2 groups have no swap
 		used = max(used, g.number(g.dirs.memory+"/memory.memsw.usage_in_bytes", ""))
 	}
-	if used < brim || used-stat("active_file")-stat("inactive_file") < brim {
+	if used < full || used-stat("active_file")-stat("inactive_file") < full {
 		return 0, false
 	}
 	return stat("pgmajfault"), true

@@ -20,6 +20,8 @@ var (
 	allow  = bpf.RetConstant{Val: unix.SECCOMP_RET_ALLOW}
 	refuse = bpf.RetConstant{Val: unix.SECCOMP_RET_ERRNO | uint32(unix.EPERM)}
 	absent = bpf.RetConstant{Val: unix.SECCOMP_RET_ERRNO | uint32(unix.ENOSYS)}
+	// unknownRequest is what a file answers to an ioctl that it doesn't have, so programs expect it.
+	unknownRequest = bpf.RetConstant{Val: unix.SECCOMP_RET_ERRNO | uint32(unix.ENOTTY)}
 	// ignore reports success, and does nothing.
 	ignore = bpf.RetConstant{Val: unix.SECCOMP_RET_ERRNO}
 )

@@ -27,7 +27,7 @@ var everyday = []uintptr{
 	// Descriptors. Not splice, tee or vmsplice, which hand out references to the page cache.
 	unix.SYS_READ, unix.SYS_WRITE, unix.SYS_READV, unix.SYS_WRITEV, unix.SYS_PREAD64, unix.SYS_PWRITE64,
 	unix.SYS_PREADV, unix.SYS_PWRITEV, unix.SYS_PREADV2, unix.SYS_PWRITEV2, unix.SYS_LSEEK, unix.SYS_CLOSE,
-	unix.SYS_CLOSE_RANGE, unix.SYS_DUP, unix.SYS_DUP3, unix.SYS_PIPE2, unix.SYS_IOCTL, unix.SYS_FLOCK,
+	unix.SYS_CLOSE_RANGE, unix.SYS_DUP, unix.SYS_DUP3, unix.SYS_PIPE2, unix.SYS_FLOCK,
 	unix.SYS_SENDFILE, unix.SYS_COPY_FILE_RANGE, unix.SYS_FADVISE64, unix.SYS_READAHEAD,
 	unix.SYS_PPOLL, unix.SYS_PSELECT6, unix.SYS_EPOLL_CREATE1, unix.SYS_EPOLL_CTL, unix.SYS_EPOLL_PWAIT,
 	unix.SYS_EPOLL_PWAIT2, unix.SYS_EVENTFD2, unix.SYS_SIGNALFD4,
@@ -60,7 +60,8 @@ var everyday = []uintptr{
 	unix.SYS_GETPID, unix.SYS_GETPPID, unix.SYS_GETTID, unix.SYS_GETPGID, unix.SYS_SETPGID, unix.SYS_GETSID,
 	unix.SYS_SETSID, unix.SYS_GETUID, unix.SYS_GETEUID, unix.SYS_GETGID, unix.SYS_GETEGID, unix.SYS_GETRESUID,
 	unix.SYS_GETRESGID, unix.SYS_GETGROUPS, unix.SYS_SETUID, unix.SYS_SETGID, unix.SYS_SETREUID,
-	unix.SYS_SETREGID, unix.SYS_SETRESUID, unix.SYS_SETRESGID, unix.SYS_CAPGET, unix.SYS_GETRLIMIT,
+	unix.SYS_SETREGID, unix.SYS_SETRESUID, unix.SYS_SETRESGID, unix.SYS_CAPGET, unix.SYS_CAPSET,
+	unix.SYS_GETRLIMIT,
 	unix.SYS_GETRUSAGE, unix.SYS_UNAME, unix.SYS_SYSINFO, unix.SYS_GETRANDOM,
 
 	// Signals and time.
@@ -76,6 +77,20 @@ var everyday = []uintptr{
 	unix.SYS_SENDTO, unix.SYS_RECVFROM, unix.SYS_SENDMSG, unix.SYS_RECVMSG, unix.SYS_SENDMMSG,
 	unix.SYS_RECVMMSG, unix.SYS_SHUTDOWN, unix.SYS_GETSOCKNAME, unix.SYS_GETPEERNAME, unix.SYS_GETSOCKOPT,
 }
+
+// openRequests are all that ioctl may ask. Each driver and file system brings
+// requests of its own, which make it the widest way into the kernel.
+var openRequests = []uint32{
+	// Flags of a descriptor, and the bytes that wait in it. FIONREAD goes by its other name.
+	fioNonBlocking, fioCloseOnExec, fioKeepOnExec, unix.TIOCINQ, unix.TIOCOUTQ, unix.SIOCATMARK,
+	// Whether a descriptor is a terminal, which none is.
+	unix.TCGETS, unix.TIOCGWINSZ,
+	// Facts about the loopback interface.
+	unix.SIOCGIFCONF, unix.SIOCGIFNAME, unix.SIOCGIFINDEX, unix.SIOCGIFFLAGS, unix.SIOCGIFADDR, unix.SIOCGIFHWADDR,
+}
+
+// FIONBIO, FIONCLEX and FIOCLEX, which package unix lacks.
+const fioNonBlocking, fioKeepOnExec, fioCloseOnExec = 0x5421, 0x5450, 0x5451
 
 const (
 	namespaceFlags = unix.CLONE_NEWNS | unix.CLONE_NEWCGROUP | unix.CLONE_NEWUTS | unix.CLONE_NEWIPC |
@@ -100,6 +115,10 @@ func (p Policy) rules() map[uintptr]rule {
 		unix.SYS_SETRLIMIT: append(match{equal(0, unix.RLIMIT_CORE)}.then(ignore), allow),
 		unix.SYS_PRLIMIT64: slices.Concat(core.withNull(2).then(allow), core.withNull(3).then(ignore), core.then(refuse), always()),
 	}
+	for _, request := range openRequests {
+		rules[unix.SYS_IOCTL] = append(rules[unix.SYS_IOCTL], match{equal(1, request)}.then(allow)...)
+	}
+	rules[unix.SYS_IOCTL] = append(rules[unix.SYS_IOCTL], unknownRequest)
 	open := func(calls ...uintptr) {
 		for _, call := range calls {
 			rules[call] = always()

@@ -69,6 +69,11 @@ func (p Process) Memory(fields ...string) (bytes int64) {
 	return bytes
 }
 
+// PeakMemory returns the most bytes that the process has had resident.
+func (p Process) PeakMemory() int64 {
+	return kernfs.Number(kernfs.Field(p.read("status"), "VmHWM")) << 10
+}
+
 // CPU returns the time that the process's living threads have run for.
 func (p Process) CPU() (used time.Duration) {
 	threads, _ := os.ReadDir(fmt.Sprintf("/proc/%d/task", p.PID))

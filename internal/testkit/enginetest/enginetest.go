@@ -3,14 +3,17 @@
 package enginetest
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"sync"
 	"testing"
 
 	"glovebox/internal/engine"
 	"glovebox/internal/store"
+	"glovebox/internal/testkit"
 	"glovebox/internal/toolchain"
 )
 
@@ -25,7 +28,7 @@ type Rig struct {
 	Dir    string // the store's
 }
 
-func open(configure ...func(*engine.Options)) (*Rig, error) {
+func open(storage store.Options, configure ...func(*engine.Options)) (*Rig, error) {
 	dir, err := os.MkdirTemp("", "glovebox-test-")
 	if err != nil {
 		return nil, err
@@ -34,7 +37,8 @@ func open(configure ...func(*engine.Options)) (*Rig, error) {
 		CacheDir: os.Getenv("GLOVEBOX_CACHE_DIR"), Node: os.Getenv("GLOVEBOX_NODE"), Progress: os.Stderr,
 		PyodideURL: dir, // holds no packages, so that no test depends on the CDN
 	})}
-	if r.Store, err = store.Open(store.Options{Dir: dir, PublicURL: "http://127.0.0.1:9385"}); err != nil {
+	storage.Dir = dir
+	if r.Store, err = store.Open(storage); err != nil {
 		return nil, errors.Join(err, os.RemoveAll(dir))
 	}
 	options := engine.Options{Limits: engine.DefaultLimits()}
@@ -56,7 +60,13 @@ func (r *Rig) close() error {
 // New returns a rig for one test.
 func New(t testing.TB, configure ...func(*engine.Options)) *Rig {
 	t.Helper()
-	r, err := open(configure...)
+	return NewWithStore(t, store.Options{}, configure...)
+}
+
+// NewWithStore is New for a test of what the store refuses.
+func NewWithStore(t testing.TB, storage store.Options, configure ...func(*engine.Options)) *Rig {
+	t.Helper()
+	r, err := open(storage, configure...)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -77,7 +87,7 @@ var shared struct {
 // Shared returns the test binary's one rig. Its TestMain must call Main or Close.
 func Shared(t testing.TB) *Rig {
 	t.Helper()
-	shared.Do(func() { shared.rig, shared.err = open() })
+	shared.Do(func() { shared.rig, shared.err = open(store.Options{}) })
 	if shared.err != nil {
 		t.Fatal(shared.err)
 	}
@@ -113,6 +123,13 @@ func (r *Rig) Run(t testing.TB, request engine.Request) *engine.Execution {
 		t.Fatal(err)
 	}
 	return execution
+}
+
+// Content returns all of an image or a file.
+func Content(o engine.Output) []byte {
+	content := testkit.Must(o.Open(context.Background()))
+	defer content.Close()
+	return testkit.Must(io.ReadAll(content))
 }
 
 // Session starts a session as Caller, for the length of the test.

@@ -18,6 +18,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"glovebox/internal/jail/cgroup"
 	"glovebox/internal/toolchain"
 )
 
@@ -57,6 +58,37 @@ func Command(t testing.TB, program string, args ...string) *exec.Cmd {
 	}
 }
 
+// cgroupsVariable lists the cgroups that the helper joins while it is still root.
+const cgroupsVariable = "USERTEST_CGROUPS"
+
+// Delegate has a Command start in cgroups that its user owns, as a service manager
+// would. They lie beneath the caller's, who must be root.
+func Delegate(t testing.TB, command *exec.Cmd) {
+	t.Helper()
+	tree, err := cgroup.Open()
+	if err != nil {
+		t.Fatalf("there are no cgroups to delegate: %v", err)
+	}
+	t.Cleanup(func() {
+		if err := tree.Close(); err != nil {
+			t.Error(err)
+		}
+	})
+	var dirs []string
+	for _, parent := range tree.Dirs() {
+		dir := parent + "/user"
+		err = errors.Join(err, os.Mkdir(dir, 0o755), os.Chown(dir, ID, ID), os.Chown(dir+"/cgroup.procs", ID, ID))
+		if tree.Version() == 2 {
+			err = errors.Join(err, os.Chown(dir+"/cgroup.subtree_control", ID, ID))
+		}
+		dirs = append(dirs, dir)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	command.Env = append(command.Env, cgroupsVariable+"="+strings.Join(dirs, "\n"))
+}
+
 func init() {
 	if len(os.Args) > 2 && os.Args[0] == helperName {
 		fmt.Fprintln(os.Stderr, helperName+":", become(strings.Split(os.Args[1], "\n"), os.Args[2:]))
@@ -65,6 +97,11 @@ func init() {
 }
 
 func become(needed, argv []string) error {
+	for dir := range strings.Lines(os.Getenv(cgroupsVariable)) {
+		if err := os.WriteFile(strings.TrimSpace(dir)+"/cgroup.procs", []byte("0"), 0); err != nil {
+			return err
+		}
+	}
 	if err := openWays("/", needed); err != nil {
 		return err
 	}

@@ -4,7 +4,6 @@ import functools
 import os
 import sys
 import time
-from contextlib import suppress
 from typing import Any
 
 from glovebox import hooks, source
@@ -24,13 +23,10 @@ def apply(request: Header) -> None:
             time.tzset()
 
 
-def enter_work_directory(dialect: str) -> None:
+def enter_work_directory() -> None:
     """Make modules in the work directory importable, as they are beside a script."""
     if source.WORK not in sys.path:
         sys.path.insert(0, source.WORK)
-    if dialect == "ragflow":
-        with suppress(OSError):  # it exists, or the policy is strict
-            os.mkdir(f"{source.WORK}/artifacts")
 
 
 def _use_proxy(proxy: str) -> None:

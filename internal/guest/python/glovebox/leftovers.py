@@ -20,8 +20,8 @@ def note() -> bool:
     return bool(_leftovers)
 
 
-def is_current() -> bool:
-    """Report whether the caller is one of them."""
+def is_leftover() -> bool:
+    """Report whether the calling thread or task is one of them."""
     if not _leftovers:
         return False
     if sys.modules["threading"].current_thread() in _leftovers:

@@ -3,7 +3,7 @@
 import builtins
 import json
 import sys
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Sequence
 from types import CodeType, ModuleType
 from typing import Any
 
@@ -12,7 +12,6 @@ from glovebox.dataframes import Dataframes
 from glovebox.host import Header, Host
 
 _CO_COROUTINE = 0x80  # inspect has it, but is slow to import
-_DIALECT_IMPORTS = {"dify": ("os", "sys", "traceback"), "asktable": ("pickle", "base64")}
 _decode = json.JSONDecoder().decode
 
 
@@ -94,37 +93,35 @@ class Runner:
         environment.apply(request)
         if self._first:
             self._first = False
-            self._furnish(request)
+            self._set_up(request)
         if request.get("allowed_imports") != self._allowed:
-            self._restrict_imports(request.get("allowed_imports"), request.get("dialect", ""))
+            self._restrict_imports(request.get("allowed_imports"), request.get("imports", ()))
         self._globals["__name__"] = source.MODULE if request["mode"] == "function" else "__main__"
         self._globals.pop("__warningregistry__", None)  # line 1 of this cell is not line 1 of the last
         self._globals.update(_object(view[arguments_end:]))
         code = source.compile_cell(text, name, keep_result=request["mode"] == "cell")
         return code, _object(view[code_end:arguments_end])
 
-    def _furnish(self, request: Header) -> None:
-        """Set up what lasts as long as the sandbox."""
+    def _set_up(self, request: Header) -> None:
+        """Set up what lasts as long as the interpreter."""
         # Under both names, pickle finds what any earlier run defined.
         sys.modules["__main__"] = sys.modules[source.MODULE] = self._module
         sys.argv = [source.FILE]
         vars(builtins).update(load_dataframe=self._dataframes.load, save_dataframe=self._dataframes.save)
 
-        dialect = request.get("dialect", "")
-        self._globals.update({name: __import__(name) for name in _DIALECT_IMPORTS.get(dialect, ())})
-        if dialect == "asktable":
-            self._globals["_saved_dataframes"] = self._dataframes.injected
-        environment.enter_work_directory(dialect)
+        self._globals.update({name: __import__(name) for name in request.get("imports", ())})
+        if variable := request.get("frames_variable"):
+            self._globals[variable] = self._dataframes.injected
+        environment.enter_work_directory()
         if request.get("strict"):
             from glovebox import strict
 
             strict.enforce()
 
-    def _restrict_imports(self, allowed: list[str] | None, dialect: str) -> None:
+    def _restrict_imports(self, allowed: list[str] | None, given: Sequence[str]) -> None:
         from glovebox import allowlist
 
         self._allowed = allowed
-        given = _DIALECT_IMPORTS.get(dialect, ())
         self._globals["__builtins__"] = (
             builtins if allowed is None else allowlist.restricted_builtins(allowed, given)
         )

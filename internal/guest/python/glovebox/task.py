@@ -62,10 +62,22 @@ class Task:
             output.close()
 
 
-def perform(channel: Channel, name: str, params: bytes) -> tuple[Header, bytes]:
+def _where(error: Exception) -> str:
+    """Return the deepest lines of a traceback, without any of the data that they worked on."""
+    import traceback
+
+    frames = traceback.extract_tb(error.__traceback__)[-8:]
+    return " < ".join(f"{frame.filename.rpartition('/')[2]}:{frame.lineno}" for frame in reversed(frames))
+
+
+def perform(channel: Channel, request: Header, params: bytes) -> tuple[Header, bytes]:
     """Run a task and return its done message."""
     task = Task(channel)
-    sys.path.insert(0, task.input("program"))
+    name = request["name"]
+    if request["directory"]:
+        sys.path.insert(0, request["directory"])
+    else:
+        name = f"glovebox.tasks.{name}"
     try:
         module = importlib.import_module(name)
         result = module.run(json.loads(params or b"null") or {}, task)
@@ -77,6 +89,7 @@ def perform(channel: Channel, name: str, params: bytes) -> tuple[Header, bytes]:
         failure = {
             "name": "Refusal" if isinstance(error, Refusal) else type(error).__name__,
             "message": str(error)[:_TEXT_LIMIT],
+            "hint": _where(error),
             "traceback": traceback.format_exc()[-_TEXT_LIMIT:],
         }
         out_of_memory = isinstance(error, MemoryError)

@@ -46,7 +46,7 @@ class Worker:
             elif header["type"] == "task":
                 from glovebox.task import perform
 
-                self._channel.send(*perform(self._channel, header["name"], body))
+                self._channel.send(*perform(self._channel, header, body))
             elif header["type"] == "warm":
                 warmup.warm_sandbox(header["what"])
                 gc.freeze()
@@ -73,7 +73,7 @@ class Worker:
             _signal.signal(_signal.SIGURG, self._note_stop)
             streams.restore()
             if leftovers.note():
-                streams.silence(leftovers.is_current)
+                streams.silence(leftovers.is_leftover)
         self._channel.send(done, result)
 
     def _note_stop(self, _number: int, _frame: FrameType | None) -> None:
@@ -89,7 +89,7 @@ class Worker:
     def send(self, header: Header, body: Body = b"") -> None:
         """Send a message, unless it comes from a thread that has outlived its run."""
         with self._channel.lock:
-            if self._running and not leftovers.is_current():
+            if self._running and not leftovers.is_leftover():
                 self._channel.send(header, body)
 
     def call(self, header: Header, upload: Body = b"") -> tuple[Header, bytes]:

@@ -56,7 +56,7 @@ class Asset:
     id: str
     name: str | None
     url: str
-    expires_at: datetime
+    expires_at: datetime | None
     mime_type: str
     _content: bytes | None = field(repr=False)
     _transport: Transport = field(repr=False, compare=False)
@@ -107,6 +107,7 @@ class Execution:
     frames: list[Frame]
     usage: Usage
     restarted: bool
+    warnings: list[str]
 
     def check(self) -> Self:
         """Raise the code's failure, if it failed."""
@@ -119,7 +120,7 @@ def parse_asset(data: Mapping[str, Any], transport: Transport) -> Asset:
     """Build an Asset from the server's JSON."""
     inline = data.get("content_b64")
     content = None if inline is None else base64.b64decode(inline)
-    expires_at = parse_time(data["expires_at"])
+    expires_at = parse_time(data["expires_at"]) if data["url"] else None  # inline, and not stored
     return Asset(data["id"], data.get("name"), data["url"], expires_at, data["mime_type"], content, transport)
 
 
@@ -138,6 +139,7 @@ def _parse_execution(data: Mapping[str, Any], transport: Transport) -> Execution
         [parse_frame(frame, transport) for frame in data["frames"]],
         Usage(usage["wall_ms"], usage["cpu_ms"], usage["peak_memory_bytes"]),
         data.get("restarted", False),
+        data["warnings"],
     )
 
 

@@ -3,11 +3,10 @@
 export interface RunHeader {
   type: "run";
   mode: "cell" | "function" | "script";
-  typescript?: boolean;
+  language: string;
   session?: boolean;
   strict?: boolean;
   allowed_imports?: string[] | null;
-  dialect?: string;
   env?: Record<string, string> | null;
   package_paths?: string[] | null;
   proxy?: string;
@@ -28,6 +27,7 @@ export type ServerHeader =
 
 /** A run, with its body taken apart. Arguments and variables are JSON, or empty. */
 export interface Job extends RunHeader {
+  typescript: boolean;
   code: string;
   arguments: string;
   variables: string;
@@ -37,6 +37,7 @@ export function readJob(header: RunHeader, body: Buffer): Job {
   const variablesStart = header.code_bytes + (header.arguments_bytes ?? 0);
   return {
     ...header,
+    typescript: header.language === "typescript",
     code: body.toString("utf8", 0, header.code_bytes),
     arguments: body.toString("utf8", header.code_bytes, variablesStart),
     variables: body.toString("utf8", variablesStart),

@@ -1,4 +1,3 @@
-import { mkdirSync } from "node:fs";
 import process from "node:process";
 import type { Job } from "../host/protocol";
 import { routeConnections } from "../policy/network";
@@ -13,5 +12,4 @@ export function applySettings(job: Job): void {
   addPackagePaths(job.package_paths ?? []);
   routeConnections(job.proxy);
   if (job.strict) explainStrictPolicy();
-  else if (job.dialect === "ragflow") mkdirSync("artifacts", { recursive: true });
 }

@@ -28,7 +28,7 @@ const SAMPLES: Partial<Job>[] = [
   { mode: "cell", code: "console.error('%d', 1); var missing; missing.field" },
   {
     mode: "cell",
-    typescript: true,
+    language: "typescript",
     code: "interface Row { id: number }\nconst f = <T,>(row: Row, _?: T): string => String(row.id); f({ id: 1 })",
   },
 ];
@@ -39,7 +39,7 @@ const SETTLE_MS = 30;
 export async function warm(withTypeScript: boolean): Promise<void> {
   keepOutputOnlyIf(() => false);
   for (const sample of SAMPLES) {
-    if (withTypeScript || !sample.typescript) await new Program(jobFor(sample), "sample").run();
+    if (withTypeScript || !sample.language) await new Program(jobFor(sample), "sample").run();
   }
   await setTimeout(SETTLE_MS);
   await rehearseEnding();
@@ -50,6 +50,7 @@ export async function warm(withTypeScript: boolean): Promise<void> {
 function jobFor({ code = "", arguments: input = "", ...settings }: Partial<Job>): Job {
   const header: RunHeader = {
     type: "run",
+    language: "nodejs",
     mode: "cell",
     code_bytes: code.length,
     arguments_bytes: input.length,

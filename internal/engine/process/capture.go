@@ -1,0 +1,71 @@
+package process
+
+import (
+	"unicode/utf8"
+
+	"glovebox/internal/budget"
+)
+
+// Capture collects one job's stdout or stderr as valid UTF-8.
+type Capture struct {
+	text      *budget.Spool
+	room      int
+	emit      func(string)
+	partial   []byte // a character that the next write may complete
+	truncated bool
+}
+
+// NewCapture keeps up to limit bytes in text. If emit is not nil, it is given
+// each piece as it comes, and holds the process up for as long as it blocks.
+func NewCapture(text *budget.Spool, limit int, emit func(string)) *Capture {
+	return &Capture{text: text, room: limit, emit: emit}
+}
+
+func (c *Capture) write(data []byte) {
+	if c.truncated {
+		return
+	}
+	if len(c.partial) > 0 {
+		data = append(c.partial, data...)
+	}
+	whole := len(data)
+	for i := len(data) - 1; i >= max(0, len(data)-utf8.UTFMax+1); i-- {
+		if utf8.RuneStart(data[i]) {
+			if !utf8.FullRune(data[i:]) {
+				whole = i
+			}
+			break
+		}
+	}
+	c.add(data[:whole])
+	c.partial = append([]byte(nil), data[whole:]...)
+}
+
+func (c *Capture) add(data []byte) {
+	if !utf8.Valid(data) {
+		data = []byte(string([]rune(string(data)))) // a replacement character for each bad byte
+	}
+	if len(data) > c.room {
+		cut := c.room
+		for !utf8.RuneStart(data[cut]) {
+			cut--
+		}
+		data, c.truncated = data[:cut], true
+	}
+	c.room -= len(data)
+	if _, err := c.text.Write(data); err != nil {
+		c.truncated = true
+	}
+	if c.emit != nil && len(data) > 0 {
+		c.emit(string(data))
+	}
+}
+
+// Finish is called once the job has ended. It reports whether any output was left out.
+func (c *Capture) Finish() (truncated bool) {
+	if !c.truncated {
+		c.add(c.partial)
+	}
+	c.partial = nil
+	return c.truncated
+}
