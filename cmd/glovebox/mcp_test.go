@@ -48,7 +48,7 @@ func mcpTestdata(t *testing.T, name string) []byte {
 
 func TestOfficialMCPClientsGetAChartOverBothTransports(t *testing.T) {
 	t.Parallel()
-	python, err := devtool.Toolchain().Venv(t.Context(), "mcp-python", string(mcpTestdata(t, "python.lock")))
+	python, err := devtool.Venv(t.Context(), "mcp-python", string(mcpTestdata(t, "python.lock")), "mcp")
 	stopIf(t, err)
 	installed, err := devtool.Toolchain().NPM(t.Context(), "mcp-npm", mcpTestdata(t, "package.json"), mcpTestdata(t, "package-lock.json"))
 	stopIf(t, err)

@@ -47,9 +47,9 @@ func (c *serveCommand) Run(ctx context.Context, g *globals) error {
 	case <-ctx.Done():
 	case err = <-running.Failed():
 	}
-	impatience, stop := signal.NotifyContext(context.WithoutCancel(ctx), os.Interrupt, syscall.SIGTERM)
+	secondSignal, stop := signal.NotifyContext(context.WithoutCancel(ctx), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	return errors.Join(err, running.Shutdown(impatience))
+	return errors.Join(err, running.Shutdown(secondSignal))
 }
 
 // limitGarbage has Go collect sooner as the server nears its budget. Left alone, the

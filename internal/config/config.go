@@ -48,7 +48,7 @@ type Config struct {
 
 	dir       string // the directory of the file
 	getenv    func(string) string
-	addresses []string // from a flag or the environment
+	addresses []string // listeners named by a flag or the environment
 	// strayVariables begin with GLOVEBOX_, and resemble no setting.
 	strayVariables []string
 }

@@ -11,12 +11,13 @@ import (
 
 // S3 is the section [storage.s3]. Credentials come from AWS's usual variables, never from the file.
 type S3 struct {
-	Bucket       string `toml:"bucket"`
-	Endpoint     string `toml:"endpoint"`
-	Region       string `toml:"region"`
-	Prefix       string `toml:"prefix"`
-	InstanceRole bool   `toml:"instance_role"`
-	Cache        Size   `toml:"cache"`
+	Bucket       string   `toml:"bucket"`
+	Endpoint     string   `toml:"endpoint"`
+	Region       string   `toml:"region"`
+	Prefix       string   `toml:"prefix"`
+	InstanceRole bool     `toml:"instance_role"`
+	Cache        Size     `toml:"cache"`
+	StallTimeout Duration `toml:"stall_timeout"`
 }
 
 func (s S3) apply(to *store.Options, getenv func(string) string) error {
@@ -29,6 +30,7 @@ func (s S3) apply(to *store.Options, getenv func(string) string) error {
 	o := s3.Options{
 		Endpoint: s.Endpoint, Bucket: s.Bucket, Prefix: s.Prefix, Region: cmp.Or(s.Region, getenv("AWS_REGION")),
 		AccessKey: getenv("AWS_ACCESS_KEY_ID"), SecretKey: getenv("AWS_SECRET_ACCESS_KEY"), SessionToken: getenv("AWS_SESSION_TOKEN"),
+		StallTimeout: s.StallTimeout.Duration,
 	}
 	if o.Endpoint == "" {
 		if o.Region == "" {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"glovebox/internal/store"
+	"glovebox/internal/store/s3"
 )
 
 // Storage is the section [storage].
@@ -20,7 +21,7 @@ type Storage struct {
 }
 
 func defaultStorage() Storage {
-	return Storage{URLLifetime: Duration{7 * day}, ReplacedLifetime: Duration{time.Hour}, S3: S3{Cache: 4 << 30}}
+	return Storage{URLLifetime: Duration{7 * day}, ReplacedLifetime: Duration{time.Hour}, S3: S3{Cache: 4 << 30, StallTimeout: Duration{s3.DefaultStallTimeout}}}
 }
 
 func (c *Config) store() (store.Options, error) {

@@ -16,13 +16,12 @@ const maxRequestIDBytes = 128
 
 // exchange is what the gate knows of a request in progress.
 type exchange struct {
-	ctx     context.Context
-	id      string
-	budget  *budget.Budget
-	limits  Limits
-	caller  Caller
-	baseURL string
-	stream  *Stream // nil unless the handler has made one
+	ctx    context.Context
+	id     string
+	budget *budget.Budget
+	limits Limits
+	caller Caller
+	stream *Stream // nil unless the handler has made one
 	// rendered is an error that the handler put in a reply of its own.
 	rendered error
 
@@ -42,9 +41,6 @@ func CallerOf(ctx context.Context) Caller { return exchangeOf(ctx).caller }
 
 // RequestID returns the id of the request that ctx belongs to.
 func RequestID(ctx context.Context) string { return exchangeOf(ctx).id }
-
-// BaseURL returns the address at which the request's client reaches this server.
-func BaseURL(ctx context.Context) string { return exchangeOf(ctx).baseURL }
 
 // LimitsOf returns the limits that hold for the request that ctx belongs to.
 func LimitsOf(ctx context.Context) Limits { return exchangeOf(ctx).limits }

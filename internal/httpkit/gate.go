@@ -39,14 +39,14 @@ func (g Gate) Handler(doors ...Door) http.Handler {
 	unmatched := Route{Pattern: "/", Public: true, Handle: noRoute(routes)}
 	routes.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) { g.serve(w, r, &Door{}, &unmatched) })
 	// The mux would redirect to the cleaned path, and the client would repeat its PUT or DELETE there.
-	crooked := Route{Pattern: "/", Public: true, Handle: func(_ http.ResponseWriter, r *http.Request) error {
+	unclean := Route{Pattern: "/", Public: true, Handle: func(_ http.ResponseWriter, r *http.Request) error {
 		return fault.Invalid.Errorf(`the path %.200q has a part that is empty, "." or ".."`, r.URL.Path)
 	}}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		// As it was sent, since an escaped part, such as a tenant's name, may hold anything.
 		sent := r.URL.EscapedPath()
 		if clean := path.Clean(sent); sent != clean && sent != clean+"/" {
-			g.serve(w, r, &Door{}, &crooked)
+			g.serve(w, r, &Door{}, &unclean)
 			return
 		}
 		routes.ServeHTTP(w, r)
@@ -73,10 +73,10 @@ func noRoute(routes *http.ServeMux) Handler {
 
 func (g Gate) serve(raw http.ResponseWriter, r *http.Request, door *Door, route *Route) {
 	start := time.Now()
-	x := &exchange{id: requestID(r), limits: g.Limits, budget: g.Budget, baseURL: g.Sites.baseURL(r)}
+	x := &exchange{id: requestID(r), limits: g.Limits, budget: g.Budget}
 	ctx, endClaim := g.Budget.Open(context.WithValue(r.Context(), exchangeKey{}, x))
 	defer endClaim()
-	x.ctx = store.WithRequest(ctx, store.Request{BaseURL: x.baseURL, Began: start})
+	x.ctx = store.WithRequest(ctx, store.Request{BaseURL: g.Sites.baseURL(r), Began: start})
 	r = r.WithContext(x.ctx)
 	w := pace(raw, r, g.Limits.StallTimeout)
 	defer w.finish()

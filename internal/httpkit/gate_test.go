@@ -18,6 +18,7 @@ import (
 
 	"glovebox/internal/fault"
 	"glovebox/internal/httpkit"
+	"glovebox/internal/testkit/storetest"
 )
 
 func newGate() httpkit.Gate {
@@ -33,7 +34,7 @@ func door(handle httpkit.Handler) httpkit.Door {
 
 func whoami(w http.ResponseWriter, r *http.Request) error {
 	c := httpkit.CallerOf(r.Context())
-	_, err := fmt.Fprintf(w, "key=%s tenant=%s role=%s scope=%s base=%s", c.Key, c.Tenant, c.Role, c.Scope, httpkit.BaseURL(r.Context()))
+	_, err := fmt.Fprintf(w, "key=%s tenant=%s role=%s scope=%s base=%s", c.Key, c.Tenant, c.Role, c.Scope, storetest.BaseURL(r.Context()))
 	return err
 }
 

@@ -16,7 +16,7 @@ func (s *Server) Shutdown(ctx context.Context) error {
 	s.draining.Store(true)
 	s.options.Logger.Info("draining", "running", s.Engine.Stats().Running, "sessions", s.Engine.Stats().Sessions)
 	for _, e := range s.public {
-		e.leaving.Store(true)
+		e.draining.Store(true)
 	}
 	pause(ctx, plan.Delay)
 

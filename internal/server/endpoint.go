@@ -20,10 +20,10 @@ const (
 	// idleConnection outlasts the pools of common proxies, so that they hang up first.
 	idleConnection = 2 * time.Minute
 	maxHeaderBytes = 64 << 10
-	// handshake is time for connections that were being made to be accepted.
-	handshake = 50 * time.Millisecond
-	// lastWords is time for cancelled requests to say so.
-	lastWords = 2 * time.Second
+	// handshakeGrace is how long connections that are half made get to complete.
+	handshakeGrace = 50 * time.Millisecond
+	// cancelGrace is how long cancelled requests get to send their errors.
+	cancelGrace = 2 * time.Second
 )
 
 // endpoint is a listening socket with its connections.
@@ -32,14 +32,14 @@ type endpoint struct {
 	server      *http.Server
 	accepting   chan struct{} // closed when no more connections will come
 	connections sync.WaitGroup
-	leaving     atomic.Bool
+	draining    atomic.Bool
 
 	requests, subscriptions       context.Context
 	endRequests, endSubscriptions context.CancelFunc
 }
 
 func listen(address string) (*endpoint, error) {
-	// Multipath TCP, which Go prefers, takes no socket filter; see refuseNewcomers.
+	// Multipath TCP, which Go prefers, takes no socket filter; see refuseConnections.
 	var config net.ListenConfig
 	config.SetMultipathTCP(false)
 	socket, err := config.Listen(context.Background(), "tcp", address)
@@ -78,7 +78,7 @@ func (e *endpoint) mount(handler http.Handler, stall time.Duration, log *slog.Lo
 
 func (e *endpoint) watch(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if e.leaving.Load() {
+		if e.draining.Load() {
 			w.Header().Set("Connection", "close")
 		}
 		// A subscription, such as MCP's, never finishes by itself, so a drain can't wait for it.
@@ -104,9 +104,9 @@ func (e *endpoint) serve() error {
 // http.Server.Shutdown would drop those whose request it has yet to read, and
 // a proxy can't know that such a request is safe to send elsewhere.
 func (e *endpoint) drain(ctx context.Context, timeout time.Duration) {
-	e.leaving.Store(true)
-	e.refuseNewcomers()
-	pause(ctx, handshake)
+	e.draining.Store(true)
+	e.refuseConnections()
+	pause(ctx, handshakeGrace)
 	_ = e.socket.Close() // nothing was written to it
 	<-e.accepting
 	e.endSubscriptions()
@@ -127,14 +127,14 @@ func (e *endpoint) drain(ctx context.Context, timeout time.Duration) {
 	e.endRequests()
 	select {
 	case <-finished:
-	case <-time.After(lastWords):
+	case <-time.After(cancelGrace):
 	}
 }
 
-// refuseNewcomers drops SYNs. Closing a socket resets the connections in its
+// refuseConnections drops SYNs. Closing a socket resets the connections in its
 // backlog, whose clients have already sent their requests. A client whose SYN
 // is lost tries again, is refused, and knows that it may go elsewhere.
-func (e *endpoint) refuseNewcomers() {
+func (e *endpoint) refuseConnections() {
 	const tcpFlags, syn = 13, 0x02
 	filter := []unix.SockFilter{
 		{Code: unix.BPF_LD | unix.BPF_B | unix.BPF_ABS, K: tcpFlags},

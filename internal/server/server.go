@@ -138,15 +138,6 @@ func (s *Server) start(e *endpoint, gate httpkit.Gate, doors []httpkit.Door) {
 	})
 }
 
-// URLs returns where the listeners are, in their order.
-func (s *Server) URLs() []string {
-	urls := make([]string, len(s.public))
-	for i, e := range s.public {
-		urls[i] = e.url()
-	}
-	return urls
-}
-
 // Failed reports a listener that has stopped by itself.
 func (s *Server) Failed() <-chan error { return s.failed }
 

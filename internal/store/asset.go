@@ -56,13 +56,13 @@ func (s *Store) Assets(ctx context.Context, c Caller, page Page, visit func(Asse
 	return s.list(ctx, c, assetKind, page, func(r *record) error { return visit(s.describeAsset(ctx, r)) })
 }
 
-// OpenAsset opens an asset's bytes, which counts as fetching it.
+// OpenAsset opens an asset's bytes. That is not a fetch: whoever gets them this way
+// has a copy, and doesn't rely on the URL.
 func (s *Store) OpenAsset(ctx context.Context, c Caller, id string) (*Content, error) {
 	r, err := s.open(ctx, c, assetKind, id)
 	if err != nil {
 		return nil, err
 	}
-	s.markFetched(ctx, r)
 	return r.content()
 }
 

@@ -37,10 +37,10 @@ type frameCache struct {
 }
 
 type cachedFile struct {
-	path   string
-	size   int64
-	used   time.Time
-	handed bool // to a caller, who may be about to open it
+	path string
+	size int64
+	used time.Time
+	lent bool // its path was given to a caller, who may be about to open it
 }
 
 func newFrameCache(limit int64) *frameCache {
@@ -79,13 +79,13 @@ func (c *frameCache) use(key string) (string, bool) {
 	if !found {
 		return "", false
 	}
-	file.used, file.handed = c.now(), true
+	file.used, file.lent = c.now(), true
 	c.trim(c.limit)
 	return file.path, true
 }
 
 // add takes over a staged file as the copy of key.
-func (c *frameCache) add(key string, staged *Staged, handed bool) (string, error) {
+func (c *frameCache) add(key string, staged *Staged, lent bool) (string, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	file, found := c.files[key]
@@ -101,7 +101,7 @@ func (c *frameCache) add(key string, staged *Staged, handed bool) (string, error
 		c.files[key] = file
 		c.size += file.size
 	}
-	file.used, file.handed = c.now(), file.handed || handed
+	file.used, file.lent = c.now(), file.lent || lent
 	c.trim(c.limit)
 	return file.path, nil
 }
@@ -112,7 +112,7 @@ func (c *frameCache) trim(limit int64) {
 	}
 	oldestFirst := func(a, b string) int { return c.files[a].used.Compare(c.files[b].used) }
 	for _, key := range slices.SortedFunc(maps.Keys(c.files), oldestFirst) {
-		if file := c.files[key]; c.size > limit && (!file.handed || c.now().Sub(file.used) >= cacheGrace) {
+		if file := c.files[key]; c.size > limit && (!file.lent || c.now().Sub(file.used) >= cacheGrace) {
 			c.evict(key)
 		}
 	}

@@ -14,7 +14,7 @@ const scratchPrefix = "process_"
 
 // scratch is one process's directory of temporary files. The process holds a
 // lock on a file in it, which the kernel drops however the process ends. So a
-// directory whose lock can be taken is rubbish, whatever its age.
+// directory whose lock can be taken is abandoned, whatever its age.
 type scratch struct {
 	dir  string
 	lock *os.File
@@ -26,7 +26,7 @@ func newScratch(parent string) (*scratch, error) {
 		if err := os.MkdirAll(dir, 0o700); err != nil {
 			return nil, err
 		}
-		// Until it is locked, a sweeping process may take the directory for rubbish.
+		// Until it is locked, a sweeping process may take the directory for an abandoned one.
 		if claimed, err := claimScratch(dir); claimed != nil || err != nil {
 			return claimed, err
 		}

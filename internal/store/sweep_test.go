@@ -99,7 +99,7 @@ func TestOnlyVersionsThatWereReplacedAndNeverFetchedExpire(t *testing.T) {
 		for _, asset := range storetest.List(ctx, replica.Assets, alice) {
 			left = append(left, asset.ID)
 		}
-		if want := []string{last.ID, readByID.ID, fetchedLate.ID, fetchedFirst.ID}; !slices.Equal(left, want) {
+		if want := []string{last.ID, fetchedLate.ID, fetchedFirst.ID}; !slices.Equal(left, want) {
 			t.Errorf("left %v, want %v", left, want)
 		}
 		for _, id := range left {

@@ -39,7 +39,7 @@ func (t *Toolchain) fillPythonOverlay(ctx context.Context, base Runtime, o offer
 // resolution asks for a package and its dependencies.
 type resolution struct {
 	requirements string
-	provided     []Package // already there: they must do as they are
+	provided     []Package // the runtime has these, so their versions are fixed
 	preferred    []Package // in other overlays, which may share a sandbox with this one
 	args         []string
 }

@@ -20,7 +20,7 @@ type distribution struct {
 	Packages map[string]distributed // by canonical name
 
 	group string // where its packages are kept, relative to the cache
-	place string // a URL or a folder
+	place string // the distribution's URL or folder
 }
 
 type distributed struct {

@@ -83,7 +83,7 @@ func hideHostPackages(binds []jail.Bind, empty string) []jail.Bind {
 func (t *Toolchain) installPython(ctx context.Context, host interpreter, venv string) error {
 	start := time.Now()
 	t.progress("Setting up Python %s in %s (first use only)", host.Version, t.options.CacheDir)
-	if err := createVenv(venv, host); err != nil {
+	if err := t.InstallVenv(ctx, venv, "downloading pandas, matplotlib and the other pinned packages", pythonLock); err != nil {
 		return err
 	}
 	python, site := filepath.Join(venv, "bin", "python"), sitePackages(venv, host)
@@ -95,7 +95,6 @@ func (t *Toolchain) installPython(ctx context.Context, host interpreter, venv st
 		title string
 		work  func() error
 	}{
-		{"downloading pandas, matplotlib and the other pinned packages", func() error { return uv.install(ctx, pythonLock) }},
 		{"downloading the font for Chinese, Japanese and Korean", func() error { return installFonts(ctx, uv, site) }},
 		{"compiling bytecode", func() error { return compileBytecode(ctx, python, site, sitePackages(PythonDir, host)) }},
 		{"listing fonts", func() error { return listFonts(ctx, venv) }},

@@ -8,29 +8,21 @@ import (
 	"path/filepath"
 )
 
-// Venv returns the interpreter of a cached virtual environment, for use on the
-// host. It has the packages of a lock with hashes, and behind them the runtime's.
-func (t *Toolchain) Venv(ctx context.Context, name, lock string) (python string, err error) {
-	base, err := t.Python(ctx)
+// InstallVenv makes a virtual environment of the host's Python in dir, which Build
+// has staged, with the wheels that a lock names by their hashes. Its progress is reported under title.
+func (t *Toolchain) InstallVenv(ctx context.Context, dir, title, lock string) error {
+	host, err := t.locate(ctx, hostPython, t.options.Python)
 	if err != nil {
-		return "", err
+		return err
 	}
-	dir, err := t.Build(ctx, name, base.dir+lock, func(dir string) error {
-		t.progress("Setting up %s in %s (first use only)", name, t.options.CacheDir)
-		if err := createVenv(dir, base.host); err != nil {
-			return err
-		}
-		uv, err := t.uv(ctx, filepath.Join(dir, "bin", "python"), dir)
-		if err != nil {
-			return err
-		}
-		if err := t.step("downloading the pinned packages", func() error { return uv.install(ctx, lock) }); err != nil {
-			return err
-		}
-		link := filepath.Join(sitePackages(dir, base.host), "glovebox-runtime.pth")
-		return os.WriteFile(link, []byte(sitePackages(base.dir, base.host)+"\n"), 0o644)
-	})
-	return filepath.Join(dir, "bin", "python"), err
+	if err := createVenv(dir, host); err != nil {
+		return err
+	}
+	uv, err := t.uv(ctx, filepath.Join(dir, "bin", "python"), dir)
+	if err != nil {
+		return err
+	}
+	return t.step(title, func() error { return uv.install(ctx, lock) })
 }
 
 // createVenv writes a virtual environment that works wherever it is moved or

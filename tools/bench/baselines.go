@@ -48,7 +48,7 @@ type driver struct {
 }
 
 func (b *bench) startDriver() *driver {
-	python := must(b.tools.Venv(b.ctx, "bench-python", string(must(files.ReadFile("baselines/pins/python.lock")))))
+	python := must(devtool.Venv(b.ctx, "bench-python", string(must(files.ReadFile("baselines/pins/python.lock"))), "pandas"))
 	// Without bytecode, a kernel would spend most of its start compiling itself.
 	_ = exec.CommandContext(b.ctx, python, "-m", "compileall", "-qq", filepath.Dir(python)+"/../lib").Run() // a few files aren't Python 3
 	d := &driver{command: exec.CommandContext(b.ctx, python, b.dir+"/baselines/driver.py")}

@@ -5,10 +5,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
 	"time"
 
 	"glovebox/internal/engine"
+	"glovebox/internal/fault"
 	"glovebox/internal/httpkit"
 )
 
@@ -41,6 +43,7 @@ func infoOf(session *engine.Session) sessionInfo {
 
 type sessionList struct {
 	Sessions []sessionInfo `json:"sessions"`
+	Continuation
 }
 
 func (a *API) sessionRoutes() []httpkit.Route {
@@ -51,7 +54,7 @@ func (a *API) sessionRoutes() []httpkit.Route {
 		},
 		{
 			Pattern: "GET /v1/sessions", Handle: a.listSessions,
-			Doc: httpkit.Doc{ID: "listSessions", Summary: "List sessions", Response: sessionList{}},
+			Doc: httpkit.Doc{ID: "listSessions", Summary: "List sessions, oldest first", Response: sessionList{}, Query: pageParameters},
 		},
 		a.inSession("GET /v1/sessions/{id}", describeSession,
 			httpkit.Doc{ID: "getSession", Summary: "Describe a session", Response: sessionInfo{}}),
@@ -100,10 +103,20 @@ func (a *API) createSession(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (a *API) listSessions(w http.ResponseWriter, r *http.Request) error {
-	all := []sessionInfo{}
-	for _, session := range a.Engine.Sessions(callerOf(r)) {
-		all = append(all, infoOf(session))
+	page, err := parsePage(r)
+	if err != nil {
+		return err
 	}
+	if page.Cursor != "" && !sessionCursor.MatchString(page.Cursor) {
+		return fault.Invalid.Errorf("the cursor %.80q is not one of this list's: pass next_cursor as it was given", page.Cursor)
+	}
+	all, more := []sessionInfo{}, false
+	for _, session := range a.Engine.Sessions(callerOf(r)) {
+		if info := infoOf(session); info.cursor() > page.Cursor {
+			all = append(all, info)
+		}
+	}
+	// Each of the others sends its own first page past the cursor.
 	replies, err := a.AskPeers(r)
 	if err != nil {
 		return err
@@ -113,14 +126,22 @@ func (a *API) listSessions(w http.ResponseWriter, r *http.Request) error {
 		if err := json.Unmarshal(reply, &theirs); err != nil {
 			return fmt.Errorf("another replica's list of sessions: %w", err)
 		}
-		all = append(all, theirs.Sessions...)
+		all, more = append(all, theirs.Sessions...), more || theirs.NextCursor != nil
 	}
-	slices.SortFunc(all, func(a, b sessionInfo) int {
-		return cmp.Or(a.CreatedAt.Compare(b.CreatedAt), cmp.Compare(a.ID, b.ID))
-	})
+	slices.SortFunc(all, func(a, b sessionInfo) int { return cmp.Compare(a.cursor(), b.cursor()) })
 	all = slices.CompactFunc(all, func(a, b sessionInfo) bool { return a.ID == b.ID }) // this replica may have answered itself
-	return httpkit.WriteJSON(w, http.StatusOK, sessionList{all})
+	list := sessionList{Sessions: all}
+	if page.Limit > 0 && (more || len(all) > page.Limit) {
+		list.Sessions = all[:page.Limit]
+		list.NextCursor = new(all[page.Limit-1].cursor())
+	}
+	return httpkit.WriteJSON(w, http.StatusOK, list)
 }
+
+var sessionCursor = regexp.MustCompile(`^[0-9a-f]{16}-ses_`)
+
+// cursor sorts sessions in the order of their list.
+func (s sessionInfo) cursor() string { return fmt.Sprintf("%016x-%s", s.CreatedAt.UnixNano(), s.ID) }
 
 func describeSession(w http.ResponseWriter, _ *http.Request, session *engine.Session) error {
 	return httpkit.WriteJSON(w, http.StatusOK, infoOf(session))

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io"
 	"net/http"
+	"path"
 	"strings"
 	"testing"
 
@@ -21,10 +22,22 @@ func newSession(t *testing.T, c servertest.Client, options any) string {
 
 func TestASessionsLife(t *testing.T) {
 	c := servertest.Shared(t).As("", t.Name())
-	c.Get(t, "/v1/sessions").Want(t, http.StatusOK, `{"sessions":[]}`)
+	c.Get(t, "/v1/sessions").Want(t, http.StatusOK, `{"sessions":[],"next_cursor":null}`)
 	session := newSession(t, c, `{"memory_mb": 256, "idle_timeout_ms": 600000}`)
 	c.Get(t, session).Want(t, http.StatusOK, `"memory_mb":256`, `"idle_timeout_ms":600000`)
 	c.Get(t, "/v1/sessions").Want(t, http.StatusOK, strings.TrimPrefix(session, "/v1/sessions/"))
+
+	newer := newSession(t, c, nil)
+	var page struct {
+		Sessions   []struct{ ID string }
+		NextCursor string `json:"next_cursor"`
+	}
+	c.Get(t, "/v1/sessions?limit=1").Want(t, http.StatusOK, path.Base(session)).Decode(t, &page)
+	c.Get(t, "/v1/sessions?limit=1&cursor="+page.NextCursor).Want(t, http.StatusOK, path.Base(newer), `"next_cursor":null`)
+	c.Get(t, "/v1/sessions?cursor=2").Want(t, http.StatusUnprocessableEntity, "next_cursor")
+	if len(page.Sessions) != 1 {
+		t.Errorf("a page of one has %v", page.Sessions)
+	}
 
 	flow, _ := stream(t, c, session+"/run", cell("import time\nkept = 41\nprint(flush=True)\ntime.sleep(25)"))
 	c.Post(t, session+"/interrupt", nil).Want(t, http.StatusNoContent)

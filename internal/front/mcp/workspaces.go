@@ -131,11 +131,11 @@ func (all *workspaces) remove(w *workspace) {
 	w.close()
 }
 
-func (all *workspaces) removeIf(doomed func(*workspace) bool) {
+func (all *workspaces) removeIf(matches func(*workspace) bool) {
 	all.mu.Lock()
 	var found []*workspace
 	for _, w := range all.byID {
-		if doomed(w) {
+		if matches(w) {
 			found = append(found, w)
 		}
 	}

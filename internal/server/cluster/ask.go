@@ -63,7 +63,7 @@ func (c *Cluster) ask(ctx context.Context, r *http.Request, peer *url.URL) ([]by
 	}
 	defer reply.Body.Close()
 	if reply.StatusCode == http.StatusUnauthorized {
-		return nil, errMistrust
+		return nil, errHopRefused
 	} else if reply.StatusCode >= http.StatusMultipleChoices {
 		return nil, fmt.Errorf("its status was %s", reply.Status)
 	}

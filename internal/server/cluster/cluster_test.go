@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"glovebox/internal/httpkit"
+	"glovebox/internal/testkit/storetest"
 )
 
 const secret = "sixteen characters"
@@ -63,7 +64,7 @@ func pair(t *testing.T, othersSecret string) (public, peer string) {
 		Handle: func(w http.ResponseWriter, r *http.Request) error {
 			body, err := httpkit.ReadBody(r)
 			c := httpkit.CallerOf(r.Context())
-			fmt.Fprintf(w, "%s/%s as %s %v at %s, key %q: %s", c.Key, c.Tenant, c.Role, c.Variables, httpkit.BaseURL(r.Context()), r.Header.Get("Authorization"), body)
+			fmt.Fprintf(w, "%s/%s as %s %v at %s, key %q: %s", c.Key, c.Tenant, c.Role, c.Variables, storetest.BaseURL(r.Context()), r.Header.Get("Authorization"), body)
 			return err
 		},
 	}}}}

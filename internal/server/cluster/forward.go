@@ -57,7 +57,7 @@ func (c *Cluster) forward(w http.ResponseWriter, r *http.Request, home string) e
 		},
 		ModifyResponse: func(reply *http.Response) error {
 			if reply.StatusCode == http.StatusUnauthorized {
-				return errMistrust
+				return errHopRefused
 			}
 			for name := range reply.Header {
 				w.Header().Del(name) // or those that both gates set would be doubled
@@ -79,7 +79,7 @@ func (c *Cluster) forward(w http.ResponseWriter, r *http.Request, home string) e
 	return httpkit.Refuse(http.StatusBadGateway, "the request to the replica %q, which has this session, failed: %s", home, failure)
 }
 
-var errMistrust = errors.New("it does not trust this one; replicas must have the same cluster secret and the same time")
+var errHopRefused = errors.New("it does not trust this one; replicas must have the same cluster secret and the same time")
 
 // unreachable reports whether there was no replica to connect to. A failure of
 // DNS or of this process says nothing of the replica, whose sessions may live on.

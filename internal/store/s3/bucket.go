@@ -71,7 +71,7 @@ func New(o Options) (*Bucket, error) {
 	}
 	client, err := minio.New(endpoint.Host, &minio.Options{
 		Creds: identity, Secure: secure, Region: o.Region, MaxRetries: maxAttempts,
-		Transport: &stallGuard{next: transport, timeout: cmp.Or(o.StallTimeout, defaultStallTimeout)},
+		Transport: &stallGuard{next: transport, timeout: cmp.Or(o.StallTimeout, DefaultStallTimeout)},
 	})
 	if err != nil {
 		return nil, fmt.Errorf("the S3 endpoint: %w", err)

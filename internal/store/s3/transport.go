@@ -9,8 +9,8 @@ import (
 	"time"
 )
 
-// defaultStallTimeout is far above a healthy server's slowest answer.
-const defaultStallTimeout = 15 * time.Second
+// DefaultStallTimeout is far above a healthy server's slowest answer.
+const DefaultStallTimeout = 15 * time.Second
 
 var errStalled = errors.New("it did not answer in time")
 

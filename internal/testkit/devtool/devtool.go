@@ -41,7 +41,7 @@ func Find(ctx context.Context, name string) (string, error) {
 	case !known:
 		return "", fmt.Errorf("internal/testkit/devtool/programs.go does not say where to get %s", name)
 	case p.python:
-		python, err := Toolchain().Venv(ctx, "dev-python", pythonLock)
+		python, err := Venv(ctx, "dev-python", pythonLock, "pytest")
 		return filepath.Join(filepath.Dir(python), name), err
 	case p.npm:
 		modules, err := NodeModules(ctx)

@@ -19,7 +19,7 @@ var pandas2Lock string
 func Pytest(t *testing.T, path string, env ...string) {
 	t.Run("pandas 2", func(t *testing.T) {
 		t.Parallel()
-		python, err := devtool.Toolchain().Venv(t.Context(), "dev-pandas2", pandas2Lock)
+		python, err := devtool.Venv(t.Context(), "dev-pandas2", pandas2Lock, "pandas, pytest")
 		if err != nil {
 			t.Fatal(err)
 		}

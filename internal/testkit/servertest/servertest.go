@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -107,7 +108,19 @@ func start(dir, settings string, variables []string) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Server{Server: running, Client: Client{URL: running.URLs()[0]}, log: log}, nil
+	s := &Server{Server: running, log: log}
+	s.URL = s.URLs()[0]
+	return s, nil
+}
+
+var listening = regexp.MustCompile(`"msg":"listening","url":"([^"]+)"`)
+
+// URLs returns where the listeners are, in their order.
+func (s *Server) URLs() (urls []string) {
+	for _, line := range listening.FindAllStringSubmatch(s.Log(), -1) {
+		urls = append(urls, line[1])
+	}
+	return urls
 }
 
 // environment hides the developer's own settings, but for where the runtimes are.

@@ -3,6 +3,8 @@ package storetest
 
 import (
 	"context"
+	"os"
+	"strings"
 
 	"glovebox/internal/store"
 	"glovebox/internal/testkit"
@@ -15,4 +17,15 @@ func List[T any](ctx context.Context, list func(context.Context, store.Caller, s
 		return nil
 	}))
 	return all
+}
+
+// BaseURL returns what the URLs that are signed under ctx begin with.
+func BaseURL(ctx context.Context) string {
+	dir := testkit.Must(os.MkdirTemp("", "glovebox-test-"))
+	defer os.RemoveAll(dir)
+	s := testkit.Must(store.Open(store.Options{Dir: dir}))
+	defer s.Close()
+	asset := testkit.Must(s.PutAsset(ctx, store.Caller{}, "empty", "text/plain", strings.NewReader("")))
+	base, _, _ := strings.Cut(asset.URL, store.ContentPath)
+	return base
 }
