@@ -1,32 +1,20 @@
 package client_test
 
 import (
-	"fmt"
 	"net/http"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"glovebox/client"
 	"glovebox/internal/testkit"
 	"glovebox/internal/testkit/modeltest"
-	"glovebox/internal/testkit/servertest"
 )
 
 const total = `export default () => <h1>Total {load_dataframe("df_1")[0].total}</h1>`
 
 func TestDatasourcesReportsAndAgents(t *testing.T) {
-	t.Parallel()
-	sales := filepath.Join(t.TempDir(), "sales.csv")
-	if err := os.WriteFile(sales, []byte("amount\n1\n2\n3\n"), 0o644); err != nil {
-		t.Fatal(err)
-	}
-	model := modeltest.Start()
-	defer model.Close()
-	const key, sql = "a-key-for-the-go-client", "select sum(amount) as total from sales"
-	s := servertest.Start(t, fmt.Sprintf("[datasources.shop]\nfiles = [%q]\n%s", sales, model.Config()), "GLOVEBOX_API_KEY="+key)
-	c, ctx := client.New(client.Options{URL: s.URL, APIKey: key}), t.Context()
+	const sql = "select sum(amount) as total from sales"
+	c, ctx := connect(t), t.Context()
 
 	t.Run("a report from a query", func(t *testing.T) {
 		frame := testkit.Must(c.Query(ctx, "shop", client.Query{SQL: sql}))

@@ -8,21 +8,32 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
 	"glovebox/client"
 	"glovebox/internal/testkit"
+	"glovebox/internal/testkit/modeltest"
 	"glovebox/internal/testkit/servertest"
 )
 
-func TestMain(m *testing.M) { servertest.Main(m) }
+const key = "a-key-for-the-go-client"
+
+var model *modeltest.Server
+
+func TestMain(m *testing.M) {
+	model = modeltest.Start()
+	sales := testkit.Must(filepath.Abs("testdata/sales.csv"))
+	servertest.Configure(fmt.Sprintf("[datasources.shop]\nfiles = [%q]\n%s", sales, model.Config()), "GLOVEBOX_API_KEY="+key)
+	servertest.Main(m, model.Close)
+}
 
 // connect returns a client that is a tenant of its own on the shared server.
 func connect(t *testing.T) *client.Client {
 	t.Parallel()
-	return client.New(client.Options{URL: servertest.Shared(t).URL + "/", Tenant: t.Name()})
+	return client.New(client.Options{URL: servertest.Shared(t).URL + "/", APIKey: key, Tenant: t.Name()})
 }
 
 func readAll(content io.ReadCloser, err error) string {

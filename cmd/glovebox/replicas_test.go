@@ -135,6 +135,7 @@ func TestThreeReplicas(t *testing.T) {
 		f.at(name).With("Accept", "text/event-stream").Post(t, onA+"/run", `{"code": "print(home, open('via/`+name+`').read())"}`).
 			Want(t, http.StatusOK, "event: execution", `"stdout":"a `+name+`\n"`)
 		f.at(name).Get(t, "/v1/sessions").Want(t, http.StatusOK, filepath.Base(onA), filepath.Base(onB))
+		f.at(name).Get(t, "/v1/sessions?limit=1").Want(t, http.StatusOK, filepath.Base(onA), `"next_cursor":"`)
 		f.replicas[name].As(fleetKey, "other").Get(t, onA).Want(t, http.StatusNotFound)
 	}
 

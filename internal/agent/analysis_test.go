@@ -11,7 +11,7 @@ import (
 )
 
 func TestAnalysisAgent(t *testing.T) {
-	start(t, "").run(t, map[string]func(*testing.T, rig){
+	shared(t).run(t, map[string]func(*testing.T, rig){
 		"answers with its evidence":   answersWithItsEvidence,
 		"keeps one session":           keepsOneSession,
 		"sees only previews":          seesOnlyPreviews,
@@ -175,7 +175,7 @@ func TestBudgets(t *testing.T) {
 	} {
 		t.Run(setting, func(t *testing.T) {
 			t.Parallel()
-			r := start(t, c.llm)
+			r := rig{servertest.Start(t, model.Config()+c.llm).Client, model}
 			script := r.script(t, c.reply)
 			r.ask(t, "/v1/analyses", fields{}).Want(t, http.StatusUnprocessableEntity, setting)
 			sent := script.Requests()

@@ -40,7 +40,7 @@ export default function Report() {
 const byMonth = "select strftime(day, '%%Y-%%m') as month, sum(%s) as revenue from sales group by 1 order by 1"
 
 func TestReportAgent(t *testing.T) {
-	start(t, "max_repairs = 2").run(t, map[string]func(*testing.T, rig){
+	shared(t).run(t, map[string]func(*testing.T, rig){
 		"mends a wrong column":         mendsAWrongColumn,
 		"gives up after its repairs":   givesUpAfterItsRepairs,
 		"sees only what a role may":    seesOnlyWhatARoleMay,

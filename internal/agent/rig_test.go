@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"glovebox/internal/agent"
+	"glovebox/internal/testkit"
 	"glovebox/internal/testkit/browsertest"
 	"glovebox/internal/testkit/modeltest"
 	"glovebox/internal/testkit/servertest"
@@ -31,9 +32,13 @@ op = "="
 variable = "region"
 `
 
+// model is the shared server's.
+var model *modeltest.Server
+
 func TestMain(m *testing.M) {
-	defer browsertest.Close()
-	m.Run()
+	model = modeltest.Start()
+	servertest.Configure(fmt.Sprintf(settings, testkit.Must(filepath.Abs("testdata"))) + model.Config() + "max_repairs = 2")
+	servertest.Main(m, browsertest.Close, model.Close)
 }
 
 // rig is a server whose model is scripted.
@@ -42,16 +47,7 @@ type rig struct {
 	model *modeltest.Server
 }
 
-// start takes further keys of [llm].
-func start(t *testing.T, llm string) rig {
-	model := modeltest.Start()
-	t.Cleanup(model.Close)
-	dir, err := filepath.Abs("testdata")
-	if err != nil {
-		t.Fatal(err)
-	}
-	return rig{servertest.Start(t, fmt.Sprintf(settings, dir)+model.Config()+llm).Client, model}
-}
+func shared(t *testing.T) rig { return rig{servertest.Shared(t).Client, model} }
 
 // run runs each test as a tenant of its own, on the one server.
 func (r rig) run(t *testing.T, tests map[string]func(*testing.T, rig)) {

@@ -4,8 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -15,17 +13,8 @@ import (
 
 // A model that has no role, or another, knows the id of a role's frame, and tries it in every tool.
 func TestNoToolOrAgentReachesARolesFrame(t *testing.T) {
-	const secret = "Zanzibar"
-	orders := filepath.Join(t.TempDir(), "orders.csv")
-	if err := os.WriteFile(orders, []byte("rep,city\n3,"+secret+"\n4,Lima\n"), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	model := modeltest.Start()
-	defer model.Close()
-	s := servertest.Start(t, `
-		datasources.shop.files = ["`+orders+`"]
-		roles.rep = { allow = ["shop.*"], rows = [{ column = "shop.orders.rep", op = "=", variable = "rep" }] }
-		`+model.Config()+"max_repairs = 1")
+	const secret = "Zanzibar" // rep 3's city
+	s := servertest.Shared(t)
 	var frame, session struct{ ID string }
 	s.Post(t, "/v1/datasources/shop/query", `{"sql": "FROM orders", "role": "rep", "variables": {"rep": 3}}`).Want(t, http.StatusOK).Decode(t, &frame)
 	s.Post(t, "/v1/sessions", nil).Want(t, http.StatusCreated).Decode(t, &session)

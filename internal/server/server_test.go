@@ -51,7 +51,7 @@ func TestLogsAndMetrics(t *testing.T) {
 	s := servertest.Start(t, "", "GLOVEBOX_API_KEY=hush-key")
 	c := s.As("hush-key", "acme")
 	servertest.Eventually(t, "it is ready", func() bool { return s.Get(t, "/readyz").Status == http.StatusOK })
-	session := c.Post(t, "/v1/sessions", nil).Want(t, http.StatusCreated).Header.Get("Location")
+	session := c.Post(t, "/v1/sessions", `{"language": "nodejs"}`).Want(t, http.StatusCreated).Header.Get("Location")
 	c.Do(t, http.MethodPut, session+"/files/hush-name", "hush-content").Want(t, http.StatusCreated)
 	c.Post(t, "/v1/run", `{"code": "1", "language": "hush-mistake"}`).Want(t, http.StatusUnprocessableEntity)
 	id := c.Post(t, "/v1/run", `{"code": "print(v); raise KeyError('hush-code')", "variables": {"v": "hush-data"}}`).Want(t, http.StatusOK).Header.Get("X-Request-Id")

@@ -33,10 +33,9 @@ func wantNothingStored(t *testing.T, c servertest.Client) {
 
 // The two servers share a data directory, as replicas may.
 func TestStorage(t *testing.T) {
-	dir := "GLOVEBOX_DATA_DIR=" + t.TempDir()
-	s := servertest.Start(t, "pool_size = 0", dir)
+	s := servertest.Shared(t)
 	// No disk has this much free, so to this one the disk is full.
-	full := servertest.Start(t, "pool_size = 0\nstorage.min_free = '1000000TiB'", dir)
+	full := servertest.Start(t, "storage.min_free = '1000000TiB'", "GLOVEBOX_DATA_DIR="+s.DataDir)
 
 	t.Run("a full disk stops writes and no reads", func(t *testing.T) {
 		c, stuck := s.As("", "full"), full.As("", "full")
@@ -125,7 +124,7 @@ func TestStorage(t *testing.T) {
 }
 
 func TestAPersonGetsAPageAtADeadLink(t *testing.T) {
-	s := servertest.Start(t, "pool_size = 0\nstorage.url_lifetime = '1ms'")
+	s := servertest.Start(t, "storage.url_lifetime = '1ms'")
 	owner := store.Caller{Owner: store.Owner{Key: "local"}}
 	asset := testkit.Must(s.Store.PutAsset(store.WithRequest(t.Context(), store.Request{BaseURL: s.URL}), owner, "a.png", "image/png", strings.NewReader("x")))
 	time.Sleep(time.Until(asset.Expires))

@@ -10,7 +10,6 @@ import (
 	"glovebox/client"
 	"glovebox/internal/httpkit"
 	"glovebox/internal/store"
-	"glovebox/internal/testkit/modeltest"
 	"glovebox/internal/testkit/servertest"
 )
 
@@ -105,7 +104,7 @@ func wantNothingOutsideThePath(t *testing.T, stranger servertest.Client, ids map
 }
 
 func TestATenantOfAnyNameCanBeRemoved(t *testing.T) {
-	s := servertest.Start(t, "")
+	s := servertest.Shared(t)
 	for _, tenant := range []string{"https://id.example/acme", "a/../b", "50% ?#"} {
 		c := s.As("", tenant)
 		session := c.Post(t, "/v1/sessions", nil).Want(t, http.StatusCreated).Header.Get("Location")
@@ -120,8 +119,6 @@ func TestNobodyReachesAnothersThings(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	model := modeltest.Start()
-	defer model.Close()
 	s := servertest.Start(t, twoKeys+model.Config()+"[datasources.shop]\nfiles = ['"+sales+"']", "ONE=first", "TWO=second")
 	ids := populate(t, s, "acme")
 	strangers := map[string]servertest.Client{

@@ -43,6 +43,7 @@ func TestReplaceHoldsToItsCondition(t *testing.T) {
 }
 
 func TestRacingReplacesLoseNoUpdate(t *testing.T) {
+	t.Parallel()
 	const writers, rounds = 6, 10
 	onEachBackend(t, func(t *testing.T, open opener) {
 		var all sync.WaitGroup

@@ -119,6 +119,7 @@ func wantOutage(t *testing.T, err error, text string) {
 }
 
 func TestAStalledServerFailsAndIsUsedAgainOnceItRecovers(t *testing.T) {
+	t.Parallel()
 	const answers, silent, stopsMidway = 0, 1, 2
 	var mode atomic.Int32
 	s := behindProxy(t, 2*time.Second, store.Options{}, func(w http.ResponseWriter, r *http.Request) bool {

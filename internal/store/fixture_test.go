@@ -102,6 +102,7 @@ func TestEveryFormatStillOpens(t *testing.T) {
 }
 
 func TestReplicasUpgradeABucketTogether(t *testing.T) {
+	t.Parallel()
 	options, ctx := bucketOptions(), t.Context()
 	bucket, source := testkit.Must(s3.New(options)), filepath.Join(fixtureDir(1), "data")
 	check(t, fs.WalkDir(os.DirFS(source), ".", func(key string, entry fs.DirEntry, err error) error {

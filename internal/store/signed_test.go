@@ -17,6 +17,7 @@ import (
 )
 
 func TestProcessesThatStartTogetherAgreeOnTheKey(t *testing.T) {
+	t.Parallel()
 	onEachBackend(t, func(t *testing.T, open opener) {
 		stores := make([]*store.Store, 6)
 		var starts errgroup.Group

@@ -19,7 +19,7 @@ const settings = `
 key_env = "SDK_KEY"
 
 [limits]
-upload = "32MiB"
+upload = "4MiB"
 
 [datasources.shop]
 files = [%q]

@@ -58,11 +58,11 @@ func TestAnEmptyListOfImportsIsStillAList(t *testing.T) {
 
 func TestSessionFiles(t *testing.T) {
 	s := servertest.Start(t, "[limits]\nupload = '1MiB'")
-	session := newSession(t, s.Client, nil)
+	session := newSession(t, s.Client, `{"language": "nodejs"}`) // which starts in a tenth of the time that Python's template takes
 	file, content := session+"/files/in/r%C3%A9sum%C3%A9%201.html", bytes.Repeat([]byte{0, 0xff}, 1<<19)
 
 	s.Do(t, http.MethodPut, file, content).Want(t, http.StatusCreated, `"size":1048576`)
-	s.Post(t, session+"/run", cell("len(open('in/résumé 1.html', 'rb').read())")).Want(t, http.StatusOK, `"result":1048576`)
+	s.Post(t, session+"/run", cell("require('fs').readFileSync('in/résumé 1.html').length")).Want(t, http.StatusOK, `"result":1048576`)
 
 	// An upload of unknown length is stopped at the limit, and the old file stays.
 	s.Do(t, http.MethodPut, file, io.MultiReader(bytes.NewReader(content), strings.NewReader("x"))).Want(t, http.StatusRequestEntityTooLarge, "limit")

@@ -20,14 +20,24 @@ type Server struct {
 	*server.Server
 	Client
 
-	log *logBuffer
+	DataDir string
+	log     *logBuffer
 }
 
 var shared struct {
+	settings  string
+	variables []string
+
 	once   sync.Once
 	dir    string
 	server *Server
 	err    error
+}
+
+// Configure gives the shared server settings, as for Start. Call it before Main. Each
+// further server costs a second or two of CPU, to start templates of its own.
+func Configure(settings string, variables ...string) {
+	shared.settings, shared.variables = settings, variables
 }
 
 // Main is a TestMain that stops the shared server, once it has called each of after.
@@ -36,15 +46,14 @@ func Main(m *testing.M, after ...func()) {
 	for _, cleanUp := range after {
 		cleanUp()
 	}
-	if err := Close(); err != nil {
+	if err := closeShared(); err != nil {
 		fmt.Fprintln(os.Stderr, "stopping the shared server:", err)
 		code = 1
 	}
 	os.Exit(code)
 }
 
-// Close stops the shared server, for a TestMain that has more to do than Main.
-func Close() error {
+func closeShared() error {
 	if shared.server == nil {
 		return nil
 	}
@@ -52,12 +61,13 @@ func Close() error {
 	return shared.server.Close()
 }
 
-// Shared returns the test binary's one server, which has the default settings and no keys.
+// Shared returns the test binary's one server. Unless Configure says otherwise, it has
+// the default settings and no keys.
 func Shared(tb testing.TB) *Server {
 	tb.Helper()
 	shared.once.Do(func() {
 		if shared.dir, shared.err = os.MkdirTemp("", "glovebox-test-"); shared.err == nil {
-			shared.server, shared.err = start(shared.dir, "", nil)
+			shared.server, shared.err = start(shared.dir, shared.settings, shared.variables)
 		}
 	})
 	if shared.err != nil {
@@ -108,7 +118,7 @@ func start(dir, settings string, variables []string) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{Server: running, log: log}
+	s := &Server{Server: running, DataDir: c.DataDir, log: log}
 	s.URL = s.URLs()[0]
 	return s, nil
 }

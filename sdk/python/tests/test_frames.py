@@ -54,8 +54,8 @@ def test_a_pivot_and_bins_survive(box):
 
 def test_a_session_is_sent_a_frame_once(box):
     with box.session() as session:
-        session.run("pass", frames={"df_n": pd.DataFrame({"n": np.arange(1_000_000)})}).check()
-        assert session.run("load_dataframe('df_n').n.sum()").result == 499_999_500_000
+        session.run("pass", frames={"df_n": pd.DataFrame({"n": np.arange(300_000)})}).check()
+        assert session.run("load_dataframe('df_n').n.sum()").result == 44_999_850_000
     assert stored(box) == []
 
 
@@ -97,5 +97,5 @@ def test_what_cannot_be_sent_is_named(box):
     with pytest.raises(TypeError, match="frames="):
         box.run("1", variables={"x": pd.DataFrame()})
     with pytest.raises(glovebox.APIError, match=r"limits\.upload"):
-        box.upload(pd.DataFrame({"n": np.zeros(8_000_000)}))
+        box.upload(pd.DataFrame({"n": np.zeros(3_000_000)}))
     assert box.run("1").result == 1

@@ -97,9 +97,9 @@ def test_frames_travel_both_ways_with_pandas_alone():
 
 
 def test_a_frame_can_be_larger_than_the_limit_on_code():
-    large = pd.DataFrame({"n": np.arange(1_000_000)})
+    large = pd.DataFrame({"n": np.arange(420_000)})  # 4.3 MiB in base64
     result = Executor("pandas").execute("print(load_dataframe('df_n')['n'].sum())", df_n=large)
-    assert (result.stdout, result.error) == ("499999500000\n", None)
+    assert (result.stdout, result.error) == ("88199790000\n", None)
 
 
 PLANTS = {
