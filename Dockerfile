@@ -11,9 +11,11 @@ ARG VERSION
 RUN CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X glovebox/internal/server.version=$VERSION" -o /glovebox ./cmd/glovebox
 
 FROM $BASE_IMAGE
-# curl is for health checks. libgomp1 is for on-demand packages such as LightGBM.
+# Chromium exports reports, in the scripts that Noto covers. curl is for health checks.
+# libgomp1 is for on-demand packages such as LightGBM.
 RUN apt-get update \
- && apt-get install --yes --no-install-recommends ca-certificates curl libgomp1 nodejs npm python3 tzdata \
+ && apt-get install --yes --no-install-recommends \
+    ca-certificates chromium curl fonts-noto-color-emoji fonts-noto-core libgomp1 nodejs npm python3 tzdata \
  && rm -rf /var/lib/apt/lists/* \
  && useradd --uid 10001 --user-group --home-dir /var/lib/glovebox glovebox \
  && install -d -o glovebox -g glovebox /var/cache/glovebox /var/lib/glovebox

@@ -1,6 +1,6 @@
 # Given Go, Python and Node, each target installs whatever else it needs.
 
-.PHONY: build dist test test-deploy test-vm test-layers test-suites soak fuzz bench tools lint lint-go lint-python lint-js format pins clean bin/devtool
+.PHONY: build dist test test-deploy test-vm test-layers test-suites test-firefox soak fuzz bench tools lint lint-go lint-python lint-js format pins clean bin/devtool
 
 build: ## the binary, as bin/glovebox
 	CGO_ENABLED=0 go build -o bin/glovebox ./cmd/glovebox
@@ -29,6 +29,9 @@ test-layers: ## takes out each layer of isolation in turn, and expects its test 
 test-suites: ## CPython's, NumPy's and pandas' own tests, inside a sandbox and outside (long)
 	go test -tags suites -count 1 -timeout 120m -v -run TestLibrarySuites ./test/trust
 
+test-firefox: ## the example reports, in Firefox (long)
+	go test -tags firefox -count 1 -timeout 30m -v -run TestExamplesInFirefox ./internal/report
+
 soak: ## 50,000 mixed runs from 32 clients (long)
 	go test -tags soak -count 1 -timeout 120m -v -run TestSoak ./test/trust
 
@@ -44,7 +47,7 @@ bench: ## Glovebox against its baselines, in one run; ONLY=latency picks section
 # Tests would install all this themselves, but on their own clock. The downloads
 # overlap the compiling, and -race spares compiling everything a second way.
 tools: bin/devtool
-	bin/devtool install chromium postgres mariadbd nginx weed python tsc & \
+	bin/devtool install chromium pdftotext postgres mariadbd nginx weed python tsc & \
 	go run -race ./cmd/glovebox setup && wait $$!
 
 lint: lint-go lint-python lint-js ## linters, formatters and type checkers

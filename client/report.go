@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"io"
 	"net/http"
 	"net/url"
 	"time"
@@ -14,6 +15,10 @@ type Appearance struct {
 	Locale string `json:"locale,omitempty"` // such as de-DE
 	// Provenance, if false, leaves out where each frame came from.
 	Provenance *bool `json:"provenance,omitempty"`
+	// TimeZone is the one in which every reader sees dates, such as Europe/Berlin.
+	TimeZone string `json:"time_zone,omitempty"`
+	// ShowCode puts the frames' SQL and Python in the footer.
+	ShowCode bool `json:"show_code,omitempty"`
 }
 
 // ReportRequest is a React component to verify and package.
@@ -24,15 +29,17 @@ type ReportRequest struct {
 	Frames map[string]string `json:"frames,omitempty"`
 }
 
-// Report is a self-contained HTML file. Whoever has it has every row of its frames.
+// Report is a self-contained HTML file. Whoever has it has every row of the columns that it uses.
 type Report struct {
 	ID    string `json:"id"`
 	Title string `json:"title"`
 	URL   string `json:"url"`
 	// ExpiresAt is when URL stops working. Client.Report gives a new one.
 	ExpiresAt time.Time `json:"expires_at"`
-	// Frames are those whose data the file holds. They have no Origin here.
+	// Frames are those whose data the file holds, with the columns that it holds. They have no Origin here.
 	Frames []Frame `json:"frames"`
+	// Warnings say what its charts combined or left out.
+	Warnings []string `json:"warnings"`
 	// Source is the component. Client.Report and GenerateReport give it.
 	Source string `json:"source"`
 }
@@ -65,6 +72,16 @@ func (c *Client) Reports(ctx context.Context) ([]Report, error) {
 		return nil, err
 	}
 	return list.Items, nil
+}
+
+// RefreshReport makes a new report of the same code, over its SQL run again under the same role.
+func (c *Client) RefreshReport(ctx context.Context, id string) (*Report, error) {
+	return call[Report](ctx, c, http.MethodPost, "/v1/reports/"+url.PathEscape(id)+"/refresh", nil)
+}
+
+// ExportReport returns a report drawn in a format, which is "pdf" or "png".
+func (c *Client) ExportReport(ctx context.Context, id, format string) (io.ReadCloser, error) {
+	return c.open(ctx, "/v1/reports/"+url.PathEscape(id)+"/export?format="+url.QueryEscape(format))
 }
 
 // DeleteReport removes a report.

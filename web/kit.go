@@ -15,10 +15,12 @@ import (
 const (
 	ShellScript = "shell.js"
 	ShellStyles = "shell.css"
-	BootScript  = "boot.js"
-	FrameStyles = "frame.css"
-	InspectTask = "inspect.js"
-	RenderTask  = "render.js"
+	// ExportScript sets `exporter`, whose prepare readies a report's file for a PDF or a picture.
+	ExportScript = "export.js"
+	BootScript   = "boot.js"
+	FrameStyles  = "frame.css"
+	InspectTask  = "inspect.js"
+	RenderTask   = "render.js"
 )
 
 // FrameScripts are the other files, from the smallest. Each sets `glovebox`, whose
@@ -85,12 +87,13 @@ func bundles() map[string]api.BuildOptions {
 		}
 	}
 	all := map[string]api.BuildOptions{
-		ShellScript: browser("shell/main.ts", ""),
-		ShellStyles: browser("styles/shell.css", ""),
-		BootScript:  browser("frame/boot.ts", ""),
-		FrameStyles: browser("styles/frame.css", ""),
-		InspectTask: task("verify/inspect.ts"),
-		RenderTask:  task("verify/render.ts"),
+		ShellScript:  browser("shell/main.ts", ""),
+		ShellStyles:  browser("styles/shell.css", ""),
+		ExportScript: browser("shell/export.ts", "exporter"),
+		BootScript:   browser("frame/boot.ts", ""),
+		FrameStyles:  browser("styles/frame.css", ""),
+		InspectTask:  task("verify/inspect.ts"),
+		RenderTask:   task("verify/render.ts"),
 	}
 	for _, name := range FrameScripts {
 		all[name] = browser("frame/bundles/"+strings.TrimSuffix(name, ".js")+".ts", "glovebox")

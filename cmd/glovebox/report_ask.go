@@ -59,6 +59,9 @@ func (c *reportAskCommand) Run(ctx context.Context, g *globals) (err error) {
 // open leaves in c.Datasource only the name.
 func (c *reportAskCommand) open(g *globals) (*scratchServices, error) {
 	cfg, err := g.config()
+	if err == nil {
+		err = c.checkExport(cfg)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -18,12 +18,12 @@ type reportRenderCommand struct {
 }
 
 func (*reportRenderCommand) Help() string {
-	return `The report loads sales.csv with load_dataframe("df_sales"). It is rendered once in a sandbox, and nothing is written unless that works. No model is needed.
+	return `The report loads sales.csv with load_dataframe("df_sales"). It is tried in a sandbox, and nothing is written unless that works. No model is needed.
 
 Examples:
 
 	glovebox report render sales.jsx --data sales.csv --out sales.html
-	glovebox report render q3.tsx --data orders.xlsx --data targets.csv --locale de-DE --out q3.html`
+	glovebox report render q3.tsx --data orders.xlsx --data targets.csv --locale de-DE --out q3.pdf`
 }
 
 func (c *reportRenderCommand) Run(ctx context.Context, g *globals) (err error) {
@@ -38,6 +38,9 @@ func (c *reportRenderCommand) Run(ctx context.Context, g *globals) (err error) {
 		return errors.New(`a report needs data: give --data sales.csv, which it loads with load_dataframe("df_sales")`)
 	}
 	cfg, err := g.config()
+	if err == nil {
+		err = c.checkExport(cfg)
+	}
 	if err != nil {
 		return err
 	}

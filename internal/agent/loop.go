@@ -30,12 +30,24 @@ type loop struct {
 	repairs    int
 	// made are the frames that the tools added.
 	made []Frame
+	// review, if a goal sets it as it accepts an answer, asks the model to look at that answer again.
+	review string
+	// accepted is that answer, which stands unless a better one follows.
+	accepted string
 	// assets are the ids of the images and files that they stored.
 	assets []string
 }
 
 // run calls the model, and its tools, until the goal accepts an answer.
 func (l *loop) run(ctx context.Context, q Question) (string, error) {
+	answer, err := l.converse(ctx, q)
+	if err != nil && l.accepted != "" {
+		return l.accepted, nil
+	}
+	return answer, err
+}
+
+func (l *loop) converse(ctx context.Context, q Question) (string, error) {
 	data, err := l.workspace.overview(ctx)
 	if err != nil {
 		return "", err
@@ -58,10 +70,15 @@ func (l *loop) run(ctx context.Context, q Question) (string, error) {
 			err = l.callTools(ctx, reply.Message)
 		default:
 			var answer string
-			if answer, err = l.goal.accept(ctx, l, string(reply.Content)); !mendable(err) {
+			if answer, err = l.goal.accept(ctx, l, string(reply.Content)); !mendable(err) && l.review == "" {
 				return answer, err
 			}
 			l.transcript.add(llm.Assistant, string(reply.Content))
+			if l.review != "" {
+				l.transcript.add(llm.User, l.review)
+				l.accepted, l.review = answer, ""
+				continue
+			}
 			err = l.sendBack(err, l.goal.repairRequest(l.workspace, string(reply.Content), Trim(err.Error(), maxErrorBytes)))
 		}
 		if err != nil {

@@ -9,10 +9,10 @@ import (
 	"glovebox/internal/store"
 )
 
-// Report has the model answer q with a report. look gives its theme, locale and provenance.
+// Report has the model answer q with a report. look gives its appearance.
 func (a *Agent) Report(ctx context.Context, q Question, look report.Spec) (store.Report, Work, error) {
 	// The model could do nothing about these.
-	if err := report.CheckAppearance(look.Theme, look.Locale); err != nil {
+	if err := look.CheckAppearance(); err != nil {
 		return store.Report{}, Work{}, err
 	}
 	g := &reportGoal{spec: look}
@@ -33,22 +33,41 @@ func (*reportGoal) instructions(b briefing) string {
 
 func (*reportGoal) observe(string, string, *Result) {}
 
+// accept shows the model the warnings of its first sound report. It may then send another, which takes that one's place.
 func (g *reportGoal) accept(ctx context.Context, l *loop, answer string) (history string, err error) {
+	earlier := g.report
+	if earlier.ID != "" && (!holdsCode(answer) || report.Extract(answer) == earlier.Source) {
+		return g.history(), nil
+	}
 	l.journal.begin(Step{Kind: KindVerify, Title: "Verify the report", Input: answer})
 	g.spec.Code = answer
-	if g.report, err = l.workspace.createReport(ctx, g.spec); err != nil {
+	made, err := l.workspace.createReport(ctx, g.spec)
+	if err != nil {
 		l.journal.fail(err)
 		return "", err
 	}
-	l.journal.end(true, "")
-	return "<code>\n" + g.report.Source + "\n</code>", nil
+	g.report = made
+	l.journal.end(true, strings.Join(made.Warnings, "\n"))
+	switch {
+	case earlier.ID != "":
+		_ = l.workspace.services.Store.DeleteReport(ctx, l.workspace.Caller(), earlier.ID) // at worst it stays in the list
+	case len(made.Warnings) > 0:
+		l.review = prompt("review", made.Warnings)
+	}
+	return g.history(), nil
+}
+
+func (g *reportGoal) history() string { return "<code>\n" + g.report.Source + "\n</code>" }
+
+func holdsCode(answer string) bool {
+	return strings.Contains(answer, "load_dataframe") || strings.Contains(answer, "<code>")
 }
 
 // repairRequest says again what the task is to a model that has lost sight of
 // it. Small ones answer a tool's result by describing it, and a compiler's
 // opinion of that prose only leads them further astray.
 func (*reportGoal) repairRequest(w *Workspace, answer, cause string) string {
-	if strings.Contains(answer, "load_dataframe") || strings.Contains(answer, "<code>") {
+	if holdsCode(answer) {
 		return prompt("repair", cause)
 	}
 	var frames []string
@@ -67,14 +86,19 @@ func (w *Workspace) createReport(ctx context.Context, spec report.Spec) (store.R
 // The report agent needs none, since its answer is the report.
 func CreateReport() Tool {
 	type arguments struct {
-		Code string `json:"code" jsonschema:"The report: one React component, in JSX."`
+		Code     string `json:"code" jsonschema:"The report: one React component, in JSX."`
+		TimeZone string `json:"time_zone,omitempty" jsonschema:"The zone in which it shows times, such as Europe/Berlin. The default is UTC."`
 	}
 	description := prompt("create_report", briefing{Guide: report.Guide()})
 	return NewTool("create_report", description, func(ctx context.Context, w *Workspace, a arguments) (Result, error) {
-		made, err := w.createReport(ctx, report.Spec{Code: a.Code})
+		made, err := w.createReport(ctx, report.Spec{Code: a.Code, TimeZone: a.TimeZone})
 		if err != nil {
 			return Result{}, err
 		}
-		return Result{Text: fmt.Sprintf("The report is ready: %s\n%s", made.URL, report.Notice), Report: &made}, nil
+		text := fmt.Sprintf("The report is ready: %s\n%s", made.URL, report.Notice(made))
+		if len(made.Warnings) > 0 {
+			text += "\n\nWarnings. If one is not what you meant, mend the report and call again:\n- " + strings.Join(made.Warnings, "\n- ")
+		}
+		return Result{Text: text, Report: &made}, nil
 	})
 }

@@ -8,9 +8,11 @@ import (
 	"context"
 	_ "embed"
 	"os"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"time"
+	_ "time/tzdata" // a host may have no zones of its own
 
 	"golang.org/x/text/language"
 
@@ -19,9 +21,6 @@ import (
 	"glovebox/internal/store"
 	"glovebox/internal/toolchain"
 )
-
-// Notice belongs in every reply that hands out a report.
-const Notice = "Whoever has the report's file or URL has every row of its frames."
 
 // Defaults for Options.
 const (
@@ -43,8 +42,10 @@ type Options struct {
 	RenderTimeout time.Duration
 	// FrameAncestors are the sites that may embed a served report.
 	FrameAncestors []string
-	// Theme and Locale are for reports that name none.
-	Theme, Locale string
+	// Theme, Locale and TimeZone are for reports that name none.
+	Theme, Locale, TimeZone string
+	// Chromium is the program that exports reports. Without one, PATH is searched.
+	Chromium string
 }
 
 // Spec is a report to be made.
@@ -57,8 +58,14 @@ type Spec struct {
 	// Title defaults to the report's first heading.
 	Title string
 	// Theme is "auto", "light" or "dark". Locale is a BCP 47 tag, or empty for the reader's own.
-	Theme, Locale  string
-	HideProvenance bool
+	Theme, Locale string
+	// TimeZone is the one in which the code sees dates, by its IANA name.
+	TimeZone string
+	// HideProvenance leaves out where the frames came from. ShowCode adds their SQL or Python.
+	HideProvenance, ShowCode bool
+
+	// warnings are known before the report is verified.
+	warnings []string
 }
 
 // Builder compiles, verifies, packages and stores reports. It is safe for concurrent use.
@@ -91,7 +98,8 @@ func (b *Builder) Compile(ctx context.Context, code string) (string, error) {
 func (b *Builder) Create(ctx context.Context, c store.Caller, spec Spec) (store.Report, error) {
 	spec.Theme = cmp.Or(spec.Theme, b.options.Theme, "auto")
 	spec.Locale = cmp.Or(spec.Locale, b.options.Locale)
-	if err := cmp.Or(CheckAppearance(spec.Theme, spec.Locale), b.compiler.checkSize(spec.Code)); err != nil {
+	spec.TimeZone = cmp.Or(spec.TimeZone, b.options.TimeZone, "UTC")
+	if err := cmp.Or(spec.CheckAppearance(), b.compiler.checkSize(spec.Code)); err != nil {
 		return store.Report{}, err
 	}
 	dataDir, err := b.store.StageDir()
@@ -107,8 +115,11 @@ func (b *Builder) Create(ctx context.Context, c store.Caller, spec Spec) (store.
 	return d.save(ctx)
 }
 
-// CheckAppearance checks a theme and a locale. Either may be empty.
-func CheckAppearance(theme, locale string) error {
+var hostsOwnZone = regexp.MustCompile(`^(Local|localtime|Factory|posix|right/)`)
+
+// CheckAppearance checks the theme, the locale and the time zone. Each may be empty.
+func (s Spec) CheckAppearance() error {
+	theme, locale := s.Theme, s.Locale
 	switch theme {
 	case "", "auto", "light", "dark":
 	default:
@@ -116,6 +127,13 @@ func CheckAppearance(theme, locale string) error {
 	}
 	if tag, err := language.Raw.Parse(locale); locale != "" && (err != nil || !strings.EqualFold(tag.String(), locale)) {
 		return fault.Invalid.Errorf("the locale %.40q is not a language tag such as en-US or de", locale)
+	}
+	// A browser knows the zones of the IANA database, but not the host's own names for them.
+	if _, err := time.LoadLocation(s.TimeZone); err != nil || hostsOwnZone.MatchString(s.TimeZone) {
+		return fault.Invalid.Errorf("the time zone %.40q is not a name such as UTC or Europe/Berlin", s.TimeZone)
+	}
+	if s.ShowCode && s.HideProvenance {
+		return fault.Invalid.Errorf("show_code needs provenance, which is off")
 	}
 	return nil
 }

@@ -11,8 +11,12 @@ import (
 	"glovebox/internal/testkit/browsertest"
 )
 
+// Verification refuses much of what these reports do, but a report can tell the trial from a browser.
+const inBrowser = `const inBrowser = (handler) => (globalThis.gloveboxLoad ? handler : undefined);
+`
+
 // leakyReport tries each way out when its button is clicked, and lists those that it has tried.
-const leakyReport = `export default function Leaky() {
+const leakyReport = inBrowser + `export default function Leaky() {
 	const url = "COLLECTOR/" + load_dataframe("df_abc123")[0].sales;
 	const add = (tag, props) => document.body.appendChild(Object.assign(document.createElement(tag), props));
 	const loaded = (tag, props) => new Promise((onload, onerror) => add(tag, { ...props, onload, onerror }));
@@ -42,7 +46,7 @@ const leakyReport = `export default function Leaky() {
 		}
 		setDone("allowed: [" + allowed + "]");
 	}
-	return <p><button id="leak" onClick={leak}>a</button><button id="leave" onClick={() => { location.href = url; }}>b</button>{done}</p>;
+	return <p><button id="leak" onClick={inBrowser(leak)}>a</button><button id="leave" onClick={inBrowser(() => { location.href = url; })}>b</button>{done}</p>;
 }`
 
 func TestAReportCannotSendItsDataOut(t *testing.T) {
@@ -77,13 +81,13 @@ func TestAReportCannotSendItsDataOut(t *testing.T) {
 func TestTextInTheDataStaysText(t *testing.T) {
 	t.Parallel()
 	const title = "</title><script>alert(1)</script>"
-	page := open(t, create(t, Spec{Title: title, Code: `import { DataTable } from "@/components/charts";
+	page := open(t, create(t, Spec{Title: title, Code: inBrowser + `import { DataTable } from "@/components/charts";
 		// </script><!--<script>
 		export default function Odd() {
 			const [broken, setBroken] = useState(false);
 			return <div className="content-['</style>']">
 				<DataTable title="../Odd" data={load_dataframe("df_odd")} />
-				<button id="break" onClick={() => setBroken(true)}>{broken ? broken.no.such : "</script>"}</button>
+				<button id="break" onClick={inBrowser(() => setBroken(true))}>{broken ? broken.no.such : "</script>"}</button>
 			</div>;
 		}`}))
 	frame := page.Report()

@@ -93,7 +93,7 @@ func exportsItsOwnCSV(t *testing.T, page *browsertest.Page, frame browsertest.Do
 
 func TestAReportWithNoExportShowsItsHeadingBarsAndTotal(t *testing.T) {
 	t.Parallel()
-	report := create(t, Spec{Code: `Here is the report.
+	report := create(t, Spec{ShowCode: true, Code: `Here is the report.
 <code>
 import { BarChart } from '@/components/charts';
 import { Trophy } from 'lucide-react';
@@ -121,7 +121,7 @@ function Takings() {
 	frame.WaitText("Takings by month")
 	frame.Wait(`[...document.querySelectorAll(".recharts-bar-rectangle")]
 		.map((bar, _, [first]) => Math.round((bar.getBBox().height / first.getBBox().height) * 12)).join() === "12,15,9"`)
-	page.WaitText("3 rows · from code")
+	page.WaitText("3 rows of month, sales · from code")
 	page.Click("summary")
 	page.WaitText("save_dataframe(")
 	wantNoErrors(t, page)

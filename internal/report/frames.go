@@ -1,6 +1,7 @@
 package report
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -34,6 +35,9 @@ type loadedFrame struct {
 	Names []string
 	// Slot names its file in the draft's directory, and its element in the page.
 	Slot string
+	// exported is all of its data, and kept what goes in the file.
+	exported []byte
+	kept     table
 }
 
 // findFrames resolves the code's references, and returns a diagnostic for each that names no frame.
@@ -81,7 +85,8 @@ func (d *draft) noSuchFrame(ref reference) Diagnostic {
 // exportFrames writes each frame's columns as JSON, within the limit on them all.
 func (d *draft) exportFrames(ctx context.Context) error {
 	room := d.options.MaxDataBytes
-	for _, frame := range d.frames {
+	for i := range d.frames {
+		frame := &d.frames[i]
 		err := d.exportFrame(ctx, frame, &room)
 		if fault.KindOf(err) == fault.TooLarge {
 			return fault.TooLarge.Errorf("%w", Diagnostics{{
@@ -98,21 +103,22 @@ func (d *draft) exportFrames(ctx context.Context) error {
 	return nil
 }
 
-func (d *draft) exportFrame(ctx context.Context, frame loadedFrame, room *int64) error {
+func (d *draft) exportFrame(ctx context.Context, frame *loadedFrame, room *int64) error {
 	// No cell takes less than a digit and a comma.
 	if frame.Rows*int64(max(1, len(frame.Columns)))*2 > *room {
 		return errTooMuchData
 	}
-	file, err := os.Create(filepath.Join(d.dataDir, frame.Slot))
-	if err != nil {
+	var data bytes.Buffer
+	err := d.engine.ExportFrame(ctx, d.caller, frame.ID, engine.Export{Format: "columns"}, boundedWriter{&data, room})
+	if *room < 0 {
+		return errTooMuchData
+	} else if err != nil {
 		return err
 	}
-	err = d.engine.ExportFrame(ctx, d.caller, frame.ID, engine.Export{Format: "columns"}, boundedWriter{file, room})
-	if *room < 0 {
-		err = errTooMuchData
-	}
+	frame.exported = quoteLongIntegers(data.Bytes())
+	path := filepath.Join(d.dataDir, frame.Slot)
 	// The sandbox may run as another user.
-	return errors.Join(err, file.Chmod(0o644), file.Close())
+	return store.ExplainFull(errors.Join(os.WriteFile(path, frame.exported, 0o600), os.Chmod(path, 0o644)))
 }
 
 type boundedWriter struct {

@@ -23,7 +23,7 @@ func (b *Builder) loadKit(ctx context.Context) (*kit, error) {
 		return nil, err
 	}
 	loaded := &kit{dir: dir, files: map[string]string{}}
-	for _, name := range append([]string{web.ShellScript, web.ShellStyles, web.BootScript, web.FrameStyles}, web.FrameScripts...) {
+	for _, name := range append([]string{web.ShellScript, web.ShellStyles, web.ExportScript, web.BootScript, web.FrameStyles}, web.FrameScripts...) {
 		content, err := os.ReadFile(filepath.Join(dir, name))
 		if err != nil {
 			return nil, err

@@ -31,6 +31,14 @@ frames["df_odd"] = pd.DataFrame({
     "__proto__": ["=1+1", "a;@b", "-5"],
     "n": [-1.5, None, 3],
 })
+frames["df_staff"] = pd.DataFrame({
+    "id": [1790000000000000101, 1790000000000000102, 1790000000000000103],
+    "name": ["Ann Quist", "Bob Vance", "Cy Marsh"], "team": ["Xylo", "Xylo", "Yarn"], "salary": [91273, 84519, 77231],
+})
+frames["df_days"] = pd.DataFrame({
+    "day": ["2024-01-01", "2024-01-31", "2024-02-01"],
+    "at": pd.to_datetime(["2024-01-01T12:00Z", "2024-01-31T12:00Z", "2024-02-01T03:00Z"]), "amount": [100, 200, 400],
+})
 n = np.arange(100_000)
 frames["df_big"] = pd.DataFrame({
     "at": pd.date_range("2024-01-01", periods=len(n), freq="min"),
@@ -127,11 +135,16 @@ func htmlOf(t testing.TB, report store.Report) []byte {
 // open shows a report as a file, with no server behind it.
 func open(t testing.TB, report store.Report) *browsertest.Page {
 	t.Helper()
+	return browsertest.Open(t, "file://"+save(t, report))
+}
+
+func save(t testing.TB, report store.Report) string {
+	t.Helper()
 	path := filepath.Join(t.TempDir(), "report.html")
 	if err := os.WriteFile(path, htmlOf(t, report), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	return browsertest.Open(t, "file://"+path)
+	return path
 }
 
 func wantNoErrors(t testing.TB, page *browsertest.Page) {

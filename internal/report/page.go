@@ -7,10 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"html/template"
-	"os"
-	"path/filepath"
 	"slices"
-	"strconv"
 	"sync"
 
 	"glovebox/internal/store"
@@ -21,7 +18,7 @@ import (
 var pageSource string
 
 var pageTemplates = sync.OnceValue(func() *template.Template {
-	return template.Must(template.New("page").Funcs(template.FuncMap{"count": groupDigits}).Parse(pageSource))
+	return template.Must(template.New("page").Parse(pageSource))
 })
 
 // page is what page.html is filled with.
@@ -30,8 +27,9 @@ type page struct {
 	Styles               template.CSS
 	Script, Contents     template.JS
 	Data                 map[string]template.JS
-	// Sources is empty if provenance is off.
-	Sources []loadedFrame
+	Sources              []source
+	// TimeZone is empty unless the file has times.
+	TimeZone string
 }
 
 // save packages the verified report and stores it.
@@ -41,18 +39,20 @@ func (d *draft) save(ctx context.Context) (store.Report, error) {
 		return store.Report{}, err
 	}
 	report := store.Report{
-		Title: d.title, Theme: d.spec.Theme, Locale: d.spec.Locale, Scope: d.scope,
+		Title: d.title, Theme: d.spec.Theme, Locale: d.spec.Locale, TimeZone: d.spec.TimeZone, Scope: d.scope,
+		ShowCode: d.spec.ShowCode, Provenance: !d.spec.HideProvenance, TitleGiven: d.spec.Title != "", Warnings: d.warnings,
 		Source: d.source, Compiled: d.inspection.Program,
 	}
 	for _, frame := range d.frames {
 		report.Frames = append(report.Frames, store.ReportFrame{
-			Name: frame.Names[0], ID: frame.ID, Description: frame.Description, Rows: frame.Rows, Columns: frame.Columns,
+			Name: frame.Names[0], Aliases: frame.Names[1:], ID: frame.ID, Description: frame.Description,
+			Rows: frame.Rows, Columns: frame.kept.Columns,
 		})
 	}
 	return d.store.PutReport(ctx, d.caller, report, html)
 }
 
-//nolint:gosec // What is marked safe is our own bundles, and JSON with no "<" in it.
+//nolint:gosec // What is marked safe is our own bundles.
 func (d *draft) html() (*bytes.Buffer, error) {
 	files := d.bundles.files
 	if !slices.Contains(web.FrameScripts, d.inspection.Bundle) {
@@ -63,47 +63,42 @@ func (d *draft) html() (*bytes.Buffer, error) {
 	p := page{
 		Title: d.title, Theme: d.spec.Theme, Policy: filePolicy(files[web.ShellScript], files[web.BootScript], script),
 		Styles: template.CSS(files[web.ShellStyles]), Script: template.JS(files[web.ShellScript]), Data: map[string]template.JS{},
-	}
-	if !d.spec.HideProvenance {
-		p.Sources = d.frames
+		Sources: d.sources(),
 	}
 	slots := map[string]string{}
 	for _, frame := range d.frames {
-		data, err := os.ReadFile(filepath.Join(d.dataDir, frame.Slot))
+		data, err := encodeInert(frame.kept)
 		if err != nil {
 			return nil, err
 		}
-		p.Data[frame.Slot] = template.JS(inert(data))
+		p.Data[frame.Slot] = data
+		if slices.ContainsFunc(frame.kept.Columns, func(c store.Column) bool { return c.Type == "datetime" }) {
+			p.TimeZone = d.spec.TimeZone
+		}
 		for _, name := range frame.Names {
 			slots[name] = frame.Slot
 		}
 	}
 
-	var document, contents, html bytes.Buffer
-	if err := pageTemplates().ExecuteTemplate(&document, "frame", template.JS(files[web.BootScript])); err != nil {
+	var document, html bytes.Buffer
+	err := pageTemplates().ExecuteTemplate(&document, "frame", template.JS(files[web.BootScript]))
+	if err != nil {
 		return nil, err
 	}
-	encoder := json.NewEncoder(&contents)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(map[string]any{
+	if p.Contents, err = encodeInert(map[string]any{
 		"document": document.String(), "script": script, "styles": files[web.FrameStyles] + d.inspection.Styles,
-		"icons": d.inspection.Icons, "frames": slots, "theme": d.spec.Theme, "locale": d.spec.Locale,
+		"icons": d.inspection.Icons, "frames": slots, "theme": d.spec.Theme, "locale": d.spec.Locale, "timeZone": d.spec.TimeZone,
 	}); err != nil {
 		return nil, err
 	}
-	p.Contents = template.JS(inert(contents.Bytes()))
 	return &html, pageTemplates().Execute(&html, p)
 }
 
-// inert makes JSON safe inside a script element. In JSON, "<" occurs only in strings, where its escape means the same.
-func inert(encoded []byte) []byte {
-	return bytes.ReplaceAll(encoded, []byte("<"), []byte(`\u003c`))
-}
-
-func groupDigits(n int64) string {
-	digits := strconv.FormatInt(n, 10)
-	for at := len(digits) - 3; at > 0; at -= 3 {
-		digits = digits[:at] + "," + digits[at:]
-	}
-	return digits
+// encodeInert returns JSON that is safe inside a script element. In JSON, "<" occurs only in strings, where its escape means the same.
+func encodeInert(value any) (template.JS, error) {
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(value)
+	return template.JS(bytes.ReplaceAll(encoded.Bytes(), []byte("<"), []byte(`\u003c`))), err //nolint:gosec // it has no "<"
 }

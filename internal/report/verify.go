@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -19,6 +20,7 @@ import (
 const (
 	renderMemoryMB = 1536
 	maxTitleLength = 120
+	maxWarnings    = 30
 )
 
 // draft is one report on its way through verification.
@@ -35,6 +37,7 @@ type draft struct {
 	frames     []loadedFrame
 	scope      store.Scope
 	title      string
+	warnings   []string
 }
 
 // inspection is the result of web/verify/inspect.ts, from a sandbox that ran none
@@ -80,32 +83,49 @@ func (d *draft) verify(ctx context.Context) error {
 	return d.render(ctx)
 }
 
-// render runs the report's code. All that is taken from that sandbox is bounded text: diagnostics and a title.
+// render runs the report's code. All that is taken from that sandbox is bounded
+// text (diagnostics, warnings and a title), and a choice among the frames' columns.
 func (d *draft) render(ctx context.Context) error {
-	paths := map[string]string{}
+	var frames []map[string]any
 	for _, frame := range d.frames {
-		for _, name := range frame.Names {
-			paths[name] = "/data/frames/" + frame.Slot
-		}
+		frames = append(frames, map[string]any{"path": "/data/frames/" + frame.Slot, "names": frame.Names})
 	}
 	task := engine.Task{
 		Name: web.RenderTask, Inputs: map[string]string{"frames": d.dataDir},
 		Timeout: d.options.RenderTimeout, MemoryMB: renderMemoryMB,
 		Params: map[string]any{
 			"program": d.inspection.Program, "bindings": d.inspection.Bindings, "icons": d.inspection.Icons,
-			"sourceMap": d.sourceMap, "frames": paths,
+			"sourceMap": d.sourceMap, "frames": frames, "timeZone": d.spec.TimeZone, "locale": d.spec.Locale,
+			// That leaves as long again for the second trial, and for opening the report in each.
+			"exploreMS": d.options.RenderTimeout.Milliseconds() / 5,
 		},
 	}
 	var rendering struct {
 		Diagnostics Diagnostics
 		Title       string
+		Warnings    []string
+		Columns     [][]string
 	}
 	err := d.runTask(ctx, task, &rendering)
 	if err != nil {
 		return d.blame(ctx, err)
 	}
+	if err := rendering.Diagnostics.refuse(d.source); err != nil {
+		return err
+	}
+	if len(rendering.Columns) != len(d.frames) {
+		return fmt.Errorf("the trial chose columns for %d of %d frames", len(rendering.Columns), len(d.frames))
+	}
+	for i := range d.frames {
+		if d.frames[i].kept, err = keepColumns(d.frames[i].exported, rendering.Columns[i]); err != nil {
+			return err
+		}
+	}
 	d.title = cmp.Or(printable(d.spec.Title, maxTitleLength), printable(rendering.Title, maxTitleLength), "Report")
-	return rendering.Diagnostics.refuse(d.source)
+	for _, warning := range slices.Concat(d.spec.warnings, rendering.Warnings[:min(len(rendering.Warnings), maxWarnings)]) {
+		d.warnings = append(d.warnings, printable(warning, maxTextLength))
+	}
+	return nil
 }
 
 // blame turns a render that never ended, ran out of memory or crashed into a diagnostic.

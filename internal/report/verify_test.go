@@ -13,91 +13,24 @@ import (
 	"glovebox/internal/testkit/enginetest"
 )
 
-// A fault is marked in a report's source by a comment on its line: "//! kind: text of the message or suggestion".
-var faultyReports = map[string]string{
-	"syntax": `export default function R() {
-		return <div><p></div>; //! syntax: does not match opening "p"`,
-
-	"imports and frames": `import fs from "fs"; //! import: unknown import "fs"
-		import { TrendUp, Users } from "lucide-react"; //! import: did you mean "TrendingUp"
-		// load_dataframe("df_in_a_comment")
-		const text = "load_dataframe('df_in_a_string')";
-		const a = load_dataframe("df_order"); //! frame: the frames are df_abc123, df_big
-		const b = load_dataframe("df_" + text); //! frame: computed
-		const c = require("child_process"); //! import: only import statements
-		export default () => <p>load_dataframe("df_in_text")</p>;`,
-
-	"exports": `import { XAxis } from "@/components/charts"; //! import: import { XAxis } from "recharts"
-		import { CardBody } from "@/components/ui/card"; //! import: no export "CardBody"
-		export default () => <CardBody><XAxis data={load_dataframe("df_abc123")} /></CardBody>;`,
-
-	"fields": `import { BarChart, DataTable, PieChart } from "@/components/charts";
-		import * as R from "recharts";
-		export default function Report() {
-			const data = load_dataframe("df_abc123");
-			return <>
-				<BarChart data={data} xField="month" yField="sale" /> //! field: no column "sale"; the columns are month, sales
-				<BarChart data={data} xField="sales" yField="month" /> //! field: holds no numbers
-				<PieChart data={data} /> //! field: needs xField and yField
-				<DataTable data={data} columns={["Month"]} /> //! field: did you mean "month"
-				<R.LineChart data={data} width={300} height={200}>
-					<R.Line dataKey="total" /> //! field: no column "total"
-				</R.LineChart>
-			</>;
-		}`,
-
-	"an exception behind a tab": `import { Tabs, TabsContent } from "@/components/ui/tabs";
-		function Detail({ row }: { row: any }) {
-			const value = row.amount; //! field: no column "amount"
-			return <p>{value.toFixed(2)}</p>; //! exception: reading 'toFixed'
-		}
-		export default () => <Tabs defaultValue="a"><TabsContent value="b"><Detail row={load_dataframe("df_abc123")[0]} /></TabsContent></Tabs>;`,
-
-	"an exception after loading": `export default function R() {
-			const [rows, setRows] = useState(null);
-			useEffect(() => { load_dataframe("df_abc123").then((loaded) => setTimeout(setRows, 5000, loaded)); }, []);
-			return rows ? <Card /> : <p>Loading</p>; //! exception: import { Card } from "@/components/ui"
-		}`,
-
-	"a total that is no number": `export default () =>
-		<p>{load_dataframe("df_abc123").reduce((sum, row) => sum + row.Sales, 0)}</p>; //! field: did you mean "sales"`,
-
-	"a total that would be zero": `import { type LucideProps, LucideIcon } from "lucide-react";
-		export default () => load_dataframe("df_abc123").map((row) => <p key={row.id}>
-			{row.amount ?? row.sales ?? 0}
-			{Number(row.Sales) || 0} //! field: did you mean "sales"
-		</p>);`,
-
-	"a tile that would be a dash": `import { KPI } from "@/components/charts";
-		export default () => <KPI value={load_dataframe("df_abc123").reduce((sum, row) => sum + row.sale, 0)} />; //! field: no column "sale"`,
-}
-
-func TestDiagnostics(t *testing.T) {
+// The verifier's own cases are in testdata/faulty.txtar. These are those of the steps around it.
+func TestDiagnosticsQuoteTheirLines(t *testing.T) {
 	t.Parallel()
-	for name, marked := range faultyReports {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			lines := strings.Split(marked, "\n")
-			want := map[int]string{}
-			for i, line := range lines {
-				if code, mark, found := strings.Cut(line, " //! "); found {
-					lines[i], want[i+1] = code, mark
-				}
-			}
-			_, err := try(t, Spec{Code: strings.Join(lines, "\n")})
-			got := diagnosticsOf(t, err)
-			for line, mark := range want {
-				kind, text, _ := strings.Cut(mark, ": ")
-				if !slices.ContainsFunc(got, func(d Diagnostic) bool {
-					return d.Line == line && d.Kind == kind && strings.Contains(d.Message+d.Suggestion, text) && d.Source == strings.TrimSpace(lines[line-1])
-				}) {
-					t.Errorf("line %d lacks %q in:\n%v", line, mark, got)
-				}
-			}
-			if name != "syntax" && len(got) != len(want) {
-				t.Errorf("got %d diagnostics, want %d:\n%v", len(got), len(want), got)
-			}
-		})
+	for _, marked := range []string{
+		`export default function R() {
+			return <div><p></div>; //! syntax: does not match opening "p"`,
+		`// load_dataframe("df_in_a_comment")
+		export default () => <p>{load_dataframe("df_order").length}</p>; //! frame: the frames are df_abc123, df_big`,
+		`export default () =>
+			<p>{load_dataframe("df_abc123").reduce((sum, row) => sum + row.Sales, 0)}</p>; //! field: did you mean "sales"`,
+	} {
+		source, marks := takeMarks(marked)
+		_, err := try(t, Spec{Code: source})
+		got := diagnosticsOf(t, err)[:1]
+		wantMarked(t, got, marks)
+		if got[0].Source != strings.TrimSpace(strings.Split(source, "\n")[1]) {
+			t.Errorf("got the line %q", got[0].Source)
+		}
 	}
 }
 

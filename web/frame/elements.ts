@@ -36,10 +36,7 @@ function Awaited({ component, props }: { component: AsyncComponent; props: Props
 function themed(style: object): Props {
   const entries = Object.entries(style).map(([property, value]) => {
     const purpose = purposeOf(property);
-    return [
-      property,
-      purpose && typeof value === "string" && !value.includes("url(") ? withDarkTwins(value, purpose) : value,
-    ];
+    return [property, purpose && typeof value === "string" ? withDarkTwins(value, purpose) : value];
   });
   return Object.fromEntries(entries);
 }
@@ -55,6 +52,9 @@ export const createReportElement: CreateElement = (type, given, ...children) => 
   for (const name of ["style", "contentStyle", "labelStyle"]) {
     const style = props[name];
     if (style && typeof style === "object") props[name] = themed(style);
+  }
+  for (const name of typeof type === "string" || "dataKey" in props ? ["fill", "stroke"] : []) {
+    if (typeof props[name] === "string") props[name] = withDarkTwins(props[name], "mark");
   }
   if (typeof type === "string" && holdsLooseTiles(props, children)) props["data-tiles"] = "";
   // A chart that is still growing prints wrong, and makes a large report slow.

@@ -1,7 +1,8 @@
+import { inZone } from "../kit/dates";
 import type { Row } from "../kit/format";
 
 export interface Columns {
-  columns: { name: string }[];
+  columns: { name: string; type: string }[];
   rows: number;
   data: unknown[][];
 }
@@ -11,8 +12,9 @@ export function toRows({ columns, rows, data }: Columns): Row[] {
   const blank = Object.fromEntries(columns.map(({ name }) => [name, null]));
   return Array.from({ length: rows }, (_, index) => {
     const row: Row = { ...blank };
-    columns.forEach(({ name }, column) => {
-      row[name] = data[column]?.[index] ?? null;
+    columns.forEach(({ name, type }, column) => {
+      const cell = data[column]?.[index] ?? null;
+      row[name] = type === "datetime" && typeof cell === "string" ? inZone(cell) : cell;
     });
     return row;
   });

@@ -18,13 +18,22 @@ export interface Load {
   icons: Record<string, Icon>;
   /** For each name, the frame's columns as JSON. */
   frames: Record<string, string>;
+  timeZone: string;
   settings: Settings;
 }
 
-export type ToFrame = Load | { type: "settings"; settings: Settings } | { type: "print" };
+/** In pixels, what A4 and Letter both have room for between their margins. */
+export const paperWidth = 700;
+
+export type ToFrame =
+  | Load
+  | { type: "settings"; settings: Settings }
+  /** With `asOnScreen` it is for a picture, and only the footer is added. */
+  | { type: "print"; footer: string[]; asOnScreen?: boolean };
 
 export type ToShell =
   | { type: "layout"; height: number; background: string }
+  | { type: "print" | "printed" }
   /** `rows` is a list of lists, as JSON. */
   | { type: "download"; name: string; rows: string };
 

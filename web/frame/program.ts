@@ -37,7 +37,8 @@ export function modulesOf({ libraries, icons, createElement }: Environment): Rec
   };
 }
 
-export async function evaluate(program: Program, environment: Environment): Promise<React.ReactNode> {
+/** Returns a function that makes the report's element. A new element renders it again, and keeps its state. */
+export async function evaluate(program: Program, environment: Environment): Promise<() => React.ReactNode> {
   const modules = modulesOf(environment);
   const hooks = Object.entries(React).filter(([name]) =>
     /^(use[A-Z]|Fragment$|memo$|createContext$|forwardRef$)/.test(name),
@@ -47,8 +48,7 @@ export async function evaluate(program: Program, environment: Environment): Prom
     load_dataframe: environment.loadFrame,
   });
   const report = await program(modules);
-  const element = React.isValidElement(report)
-    ? report
-    : environment.createElement(report as React.ElementType);
-  return React.createElement(environment.libraries.Theme, null, element);
+  const element = () =>
+    React.isValidElement(report) ? report : environment.createElement(report as React.ElementType);
+  return () => React.createElement(environment.libraries.Theme, null, element());
 }

@@ -5,9 +5,8 @@ import { type PanelProps, Tip } from "./panel";
 import { scaleFor } from "./scale";
 import type { Plot, Point, SeriesProps } from "./series";
 
-export interface CartesianProps extends SeriesProps, PanelProps, Formatting {
+export interface CartesianProps extends SeriesProps, PanelProps {
   height?: number;
-  stacked?: boolean;
   xLabel?: string;
   yLabel?: string;
 }
@@ -39,7 +38,7 @@ export function AxisTitle({ axis, children }: { axis: "x" | "y"; children: strin
   return children ? <div className={`gb-axis-title gb-axis-${axis}`}>{children}</div> : null;
 }
 
-export function PlotTooltip({ plot, how }: { plot: Plot; how: Formatting }) {
+export function PlotTooltip({ plot }: { plot: Plot }) {
   return (
     <Tooltip
       isAnimationActive={false}
@@ -48,7 +47,7 @@ export function PlotTooltip({ plot, how }: { plot: Plot; how: Formatting }) {
         if (!point) return null;
         const lines = plot.series.map((series, slot) => ({
           ...series,
-          value: formatValue(point.values[slot], how),
+          value: formatValue(point.values[slot], plot.how),
         }));
         return <Tip heading={plot.label(point)} lines={lines} />;
       }}

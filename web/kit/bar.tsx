@@ -1,4 +1,3 @@
-import { useMemo } from "react";
 import { Bar, CartesianGrid, BarChart as Chart, LabelList, XAxis, YAxis } from "recharts";
 import {
   AxisTitle,
@@ -13,15 +12,17 @@ import {
 } from "./axes";
 import { tickFormat } from "./dates";
 import { formatShort, formatValue, truncate } from "./format";
+import { directions } from "./options";
 import { Legend, Measured, Panel } from "./panel";
 import { spaced } from "./scale";
-import { buildPlot, type Plot, type Point, thin, total } from "./series";
+import { buildPlot, type Plot, type Point, ranked, thin } from "./series";
+import { useDerived } from "./settings";
 
 export interface BarProps extends CartesianProps {
   /** By default, bars lie down when their labels wouldn't fit beneath them. */
   horizontal?: boolean;
-  sort?: "asc" | "desc";
-  /** Shows only this many bars: the largest. */
+  sort?: string | boolean;
+  /** Shows only this many bars: the largest, or the smallest if they ascend. */
   limit?: number;
 }
 
@@ -32,11 +33,14 @@ function selectBars(props: BarProps): Plot {
   const plot = buildPlot(props);
   const all = plot.points.length;
   const limit = props.limit ?? (plot.kind === "category" ? maxCategories : Infinity);
-  if (props.sort || all > limit) {
+  const sort = directions.read(props.sort) ?? "none";
+  if (sort !== "none" || all > limit) {
     plot.kind = "category";
-    plot.points = plot.points.toSorted((a, b) => total(b) - total(a)).slice(0, Math.min(limit, maxBars));
-    if (props.sort === "asc") plot.points.reverse();
-    if (plot.points.length < all) plot.notes.push(`Largest ${plot.points.length} of ${formatValue(all)}`);
+    plot.points = ranked(plot, sort === "asc" ? "asc" : "desc").slice(0, Math.min(limit, maxBars));
+    if (plot.points.length < all)
+      plot.notes.push(
+        `${sort === "asc" ? "Smallest" : "Largest"} ${plot.points.length} of ${formatValue(all)}`,
+      );
   } else if (all > maxBars) {
     plot.points = thin(plot.points, maxBars / 2 / plot.series.length);
     if (plot.points.length < all) plot.notes.push(`Highs and lows of ${formatValue(all)} bars`);
@@ -62,7 +66,7 @@ function Bars({ plot, width, props }: { plot: Plot; width: number; props: BarPro
   const fit = (label: string) =>
     horizontal ? truncate(label, Math.floor((label.length * (gutter - 13)) / textWidth(label))) : label;
   const amounts = valueAxis(
-    props,
+    plot.how,
     [0, ...reach(plot, props.stacked)],
     horizontal ? (width - gutter) / 100 : 6,
   );
@@ -102,7 +106,7 @@ function Bars({ plot, width, props }: { plot: Plot; width: number; props: BarPro
       ) : (
         <YAxis {...amounts} width="auto" />
       )}
-      <PlotTooltip plot={plot} how={props} />
+      <PlotTooltip plot={plot} />
       {series.map(({ label, color }, slot) => (
         <Bar
           key={label}
@@ -119,7 +123,7 @@ function Bars({ plot, width, props }: { plot: Plot; width: number; props: BarPro
             <LabelList
               className="gb-value"
               position={horizontal ? "right" : "top"}
-              formatter={(value) => (typeof value === "number" ? formatShort(value, props) : "")}
+              formatter={(value) => (typeof value === "number" ? formatShort(value, plot.how) : "")}
             />
           )}
         </Bar>
@@ -129,7 +133,7 @@ function Bars({ plot, width, props }: { plot: Plot; width: number; props: BarPro
 }
 
 export function BarChart(props: BarProps) {
-  const plot = useMemo(() => selectBars(props), [props]);
+  const plot = useDerived(selectBars, props);
   return (
     <Panel {...props} empty={plot.points.length === 0} notes={plot.notes}>
       <Legend series={plot.series} />

@@ -1,9 +1,11 @@
 /** A DataTable's columns: what the report asked for, completed from the data. */
 import { isValidElement, type ReactNode } from "react";
-import { type Formatting, formatValue, humanize, isLabelField, missing, type Row } from "./format";
-import { currentLocale } from "./locale";
+import { parseDate } from "./dates";
+import { type Format, type Formatting, formatNameOf, formatValue, humanize, type Row } from "./format";
+import { formattingFor } from "./identifiers";
+import { isBlank, readQuantities } from "./sorting";
 
-type Renderer = (value: unknown, row: Row) => ReactNode;
+export type Renderer = (value: unknown, row: Row) => ReactNode;
 
 /** Models know many table libraries, so the usual names for each setting all work. */
 export interface ColumnOption extends Formatting {
@@ -15,6 +17,7 @@ export interface ColumnOption extends Formatting {
   label?: string;
   header?: string;
   title?: string;
+  type?: Format;
   align?: "left" | "center" | "right";
   render?: Renderer;
   formatter?: Renderer;
@@ -24,69 +27,100 @@ export interface Column {
   field: string;
   label: string;
   align: string;
+  /** The report's own, if it has one. */
+  render: Renderer | undefined;
+  values: unknown[];
   show: (row: Row) => ReactNode;
 }
-
-const sampleSize = 200;
 
 export function fieldOf(option: string | ColumnOption): string | undefined {
   if (typeof option === "string") return option;
   return option.field ?? option.accessorKey ?? option.dataIndex ?? option.accessor ?? option.key;
 }
 
-function digitsFor(numbers: number[], { format }: ColumnOption): number | undefined {
-  if (format === "percent") return 1;
-  if (format !== undefined && format !== "currency" && format !== "number") return undefined;
-  if (numbers.every(Number.isInteger)) return 0;
-  if (numbers.some((number) => number !== 0 && Math.abs(number) < 0.01)) return undefined;
-  const largest = numbers.reduce((most, number) => Math.max(most, Math.abs(number)), 0);
-  const rounded = numbers.some((number) => Math.round(number * 100) / 100 !== number);
-  if (format !== "currency" && rounded && largest < 1) return largest < 0.1 ? 4 : 3;
-  return format !== "currency" && numbers.every((number) => Math.round(number * 10) / 10 === number) ? 1 : 2;
+export function rendererOf({ render, formatter, format }: ColumnOption): Renderer | undefined {
+  return render ?? formatter ?? (typeof format === "function" ? (format as Renderer) : undefined);
 }
 
-export function resolveColumns(data: Row[], options?: (string | ColumnOption)[]): Column[] {
-  return (options ?? Object.keys(data[0] ?? {})).map((entry) => {
+export function fieldsIn(rows: Row[]): string[] {
+  const fields = new Set<string>();
+  for (const row of rows) for (const field in row) fields.add(field);
+  return [...fields];
+}
+
+function digitsFor(numbers: number[], how: Formatting): number | undefined {
+  const name = formatNameOf(how);
+  if (name === "percent") return 1;
+  if (name !== "currency" && name !== "number") return undefined;
+  if (numbers.every(Number.isInteger)) return 0;
+  if (name === "currency") return 2;
+  if (numbers.some((number) => Math.abs(number) > 1e-7 && Math.abs(number) < 0.01)) return undefined;
+  const largest = numbers.reduce((most, number) => Math.max(most, Math.abs(number)), 0);
+  const rounded = numbers.some((number) => Math.round(number * 100) / 100 !== number);
+  if (rounded && largest < 1) return largest < 0.1 ? 4 : 3;
+  return numbers.every((number) => Math.round(number * 10) / 10 === number) ? 1 : 2;
+}
+
+export function resolveColumns(data: Row[], options?: (string | ColumnOption)[] | null): Column[] {
+  return (options ?? fieldsIn(data)).map((entry) => {
     const option = typeof entry === "string" ? {} : entry;
     const field = fieldOf(entry) ?? "";
-    const numbers = data.map((row) => row[field]).filter((value) => typeof value === "number");
-    const plain =
-      !option.format && isLabelField(field) && numbers.slice(0, sampleSize).every(Number.isInteger);
-    const digits = digitsFor(numbers, option);
-    const render =
-      option.render ??
-      option.formatter ??
-      (typeof option.format === "function" ? (option.format as Renderer) : undefined);
+    const values = data.map((row) => row[field]);
+    const numbers = values.filter((value) => typeof value === "number");
+    const how = formattingFor(field, values, {
+      format: option.format ?? option.type,
+      currency: option.currency,
+    });
+    const digits = digitsFor(numbers, how);
+    const render = rendererOf(option);
     return {
       field,
       label: option.label ?? option.header ?? option.title ?? humanize(field),
-      align: option.align ?? (numbers.length > 0 && !plain ? "right" : "left"),
+      align: option.align ?? (numbers.length > 0 && formatNameOf(how) !== "text" ? "right" : "left"),
+      render,
+      values,
       show(row) {
         const value = row[field];
         if (render) return render(value, row);
-        if (isValidElement(value)) return value;
-        return plain ? String(value ?? missing) : formatValue(value, option, digits);
+        return isValidElement(value) ? value : formatValue(value, how, digits);
       },
     };
   });
 }
 
-export interface Order {
-  field: string;
-  descending: boolean;
+/** Whether a column's cells mean more than their values do, so that it takes their text to sort or save them. */
+export function isDrawn({ render, values }: Column): boolean {
+  return render !== undefined || values.some(isValidElement);
 }
 
-/** Sorts by one column, with empty cells last either way. */
-export function sortRows(rows: Row[], { field, descending }: Order): Row[] {
-  // Comparing text by locale is slow, so each distinct text is ranked once.
-  const texts = [...new Set(rows.map((row) => row[field]).filter((value) => typeof value === "string"))];
-  texts.sort(new Intl.Collator(currentLocale(), { numeric: true }).compare);
-  const ranks = new Map<unknown, number>(texts.map((text, rank) => [text, rank]));
-  return rows
-    .map((row) => {
-      const rank = ranks.get(row[field]) ?? Number(row[field] ?? NaN);
-      return { row, rank: Number.isNaN(rank) ? Number.MAX_VALUE : descending ? -rank : rank };
-    })
-    .sort((a, b) => a.rank - b.rank)
-    .map(({ row }) => row);
+function quantitiesIn(texts: string[]): Map<string, number> | undefined {
+  const distinct = [...new Set(texts)].filter((text) => !isBlank(text));
+  const numbers = distinct.length > 0 ? readQuantities(distinct) : undefined;
+  return numbers && new Map(distinct.map((text, at) => [text, numbers[at] ?? 0]));
+}
+
+/** Whether a text such as "$1.7K" or "12%" is only a rounded form of the value. */
+function restates(value: unknown, text: string, shown: number | undefined): boolean {
+  if (typeof value !== "number" || shown === undefined) return isBlank(text);
+  const meant =
+    text.includes("%") && Math.abs(shown - value * 100) < Math.abs(shown - value) ? value * 100 : value;
+  // "$1.7K" is rounded to its last digit other than zero, and "$1,700" to whole dollars.
+  const [mantissa = "", exponent] = Number(shown.toPrecision(12)).toExponential().split("e");
+  const step = 10 ** (Number(exponent) - (mantissa.split(".")[1]?.length ?? 0));
+  return Math.abs(meant - shown) <= 0.51 * (/\d\s?\p{L}/u.test(text) ? step : Math.min(step, 1));
+}
+
+/**
+ * What a drawn column is sorted by, and what it saves. That is its values where the text only formats
+ * them, since they are exact, and otherwise the text, since that is what the reader sees.
+ */
+export function meaningsOf({ values }: Column, texts: string[]): { order: unknown[]; saved: unknown[] } {
+  if (values.every((value) => value === undefined || isValidElement(value)))
+    return { order: texts, saved: texts };
+  const quantities = quantitiesIn(texts);
+  if (values.every((value, at) => restates(value, texts[at] ?? "", quantities?.get(texts[at] ?? ""))))
+    return { order: values, saved: values };
+  // A date, or a number drawn as a word, has an order that its text lacks.
+  const ordered = values.some((value) => parseDate(value) || (typeof value === "number" && !quantities));
+  return { order: ordered ? values : texts, saved: texts };
 }

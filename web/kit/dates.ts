@@ -1,8 +1,6 @@
-/**
- * Frames carry dates as ISO 8601 text. They are shown as written, wherever the
- * reader is, so all arithmetic here treats the wall clock as UTC.
- */
-import { currentLocale } from "./locale";
+/** Frames carry dates as ISO 8601 text. All arithmetic here is on wall times in the report's zone. */
+import { currentLocale } from "./settings";
+import { offsetAt, offsetText, parseOffset, toWall } from "./zone";
 
 export type Precision = "year" | "month" | "day" | "minute";
 
@@ -25,10 +23,34 @@ function timeOf(text: string): number {
   );
 }
 
+const zoned = /:\d\d(?:\.\d+)?(Z|[+-]\d\d:?\d\d)$/;
+
+/** The true time of a text that names its offset. */
+function instantOf(text: string): number | undefined {
+  const offset = text.length > 16 ? zoned.exec(text)?.[1] : undefined;
+  return offset === undefined ? undefined : timeOf(text) - parseOffset(offset);
+}
+
+/** Writes a time that names its offset as the report's zone has it, so that its first ten letters are the day there. */
+export function inZone(text: string): string {
+  const instant = iso.test(text) ? instantOf(text) : undefined;
+  if (instant === undefined || offsetAt(instant) === parseOffset(text)) return text;
+  const fraction = /\.\d+/.exec(text)?.[0] ?? "";
+  return new Date(toWall(instant)).toISOString().slice(0, 19) + fraction + offsetText(offsetAt(instant));
+}
+
+export function wallText(date: Date): string {
+  const time = toWall(date.getTime());
+  return Number.isNaN(time) ? "" : new Date(time).toISOString().replace(/(T00:00:00)?\.000Z$|Z$/, "");
+}
+
 export function parseDate(value: unknown): Moment | undefined {
   let time = Number.NaN;
-  if (value instanceof Date) time = value.getTime() - value.getTimezoneOffset() * 60_000;
-  else if (typeof value === "string" && iso.test(value)) time = timeOf(value);
+  if (value instanceof Date) time = toWall(value.getTime());
+  else if (typeof value === "string" && iso.test(value)) {
+    const instant = instantOf(value);
+    time = instant === undefined ? timeOf(value) : toWall(instant);
+  }
   if (Number.isNaN(time)) return undefined;
   if (typeof value === "string" && value.length === "2024-01".length) return { time, precision: "month" };
   return { time, precision: time % day === 0 ? "day" : "minute" };

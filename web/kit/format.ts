@@ -1,6 +1,7 @@
 /** Numbers and labels as people read them, in the report's locale. */
 import { formatDate, parseDate } from "./dates";
-import { currentLocale } from "./locale";
+import { formatNames } from "./options";
+import { currentLocale } from "./settings";
 
 export type Row = Record<string, unknown>;
 
@@ -24,13 +25,29 @@ function intl(options: Intl.NumberFormatOptions): Intl.NumberFormat {
   return formatter;
 }
 
-function optionsFor(value: number, { format, currency }: Formatting): Intl.NumberFormatOptions {
-  if (typeof format === "object") return format;
-  const size = Math.abs(value);
-  switch (format ?? (currency ? "currency" : "number")) {
+export function formatNameOf({ format, currency }: Formatting) {
+  return format ? formatNames.read(format) : currency ? "currency" : "number";
+}
+
+/** A frame holds an integer past 2^53 as text, since a number would lose its last digits. */
+export function isLongInteger(value: unknown): value is string {
+  return typeof value === "string" && /^-?[1-9]\d{15,}$/.test(value);
+}
+
+/**
+ * Takes what `0.1 + 0.2 - 0.3` leaves for the zero that it stands for. Such a remainder has only a
+ * few binary digits, which tells it from a value that really is small.
+ */
+export function withoutNoise(value: number): number {
+  return Math.abs(value) < 1e-7 && Math.fround(value) === value ? 0 : value;
+}
+
+function namedOptions(size: number, how: Formatting): Intl.NumberFormatOptions {
+  switch (formatNameOf(how)) {
     case "currency": {
-      const whole = size >= 10_000 || Number.isInteger(value);
-      return { style: "currency", currency: currency ?? "USD", ...(whole && { maximumFractionDigits: 0 }) };
+      const whole = size >= 10_000 || Number.isInteger(size);
+      const currency = how.currency ?? "USD";
+      return { style: "currency", currency, maximumFractionDigits: whole ? 0 : undefined };
     }
     case "percent":
       return { style: "percent", maximumFractionDigits: 1 };
@@ -43,26 +60,52 @@ function optionsFor(value: number, { format, currency }: Formatting): Intl.Numbe
   }
 }
 
+export function optionsFor(value: number, how: Formatting, digits?: number): Intl.NumberFormatOptions {
+  if (how.format && typeof how.format === "object") return how.format;
+  const size = Math.abs(value);
+  const options = namedOptions(size, how);
+  if (digits !== undefined) {
+    options.minimumFractionDigits = options.maximumFractionDigits = digits;
+    options.maximumSignificantDigits = undefined;
+  }
+  if (size === 0 || formatNameOf(how) === "integer") return options;
+  // What isn't zero must not read as zero.
+  const { style, currency, maximumFractionDigits: places = 2, maximumSignificantDigits } = options;
+  const shown = style === "percent" ? size * 100 : size;
+  if (shown < 1e-6) return { style, currency, notation: "scientific", maximumSignificantDigits: 3 };
+  const vanishes = !maximumSignificantDigits && shown < 0.5 * 10 ** -places;
+  return vanishes ? { style, currency, maximumSignificantDigits: 2 } : options;
+}
+
 /** Formats any cell. With `digits`, a column of numbers lines up on its decimal point. */
 export function formatValue(value: unknown, how: Formatting = {}, digits?: number): string {
   if (value === null || value === undefined || Number.isNaN(value)) return missing;
   if (typeof how.format === "function") return String(how.format(value as never));
-  if (typeof value === "number") {
-    const fixed = digits !== undefined && { minimumFractionDigits: digits, maximumFractionDigits: digits };
-    return intl({
-      ...optionsFor(value, how),
-      ...(fixed && { maximumSignificantDigits: undefined, ...fixed }),
-    }).format(value);
+  const name = formatNameOf(how);
+  if (name === "text" && typeof value !== "object") return String(value);
+  const asked = name !== "date" && Boolean(how.format || how.currency);
+  if (typeof value === "bigint" || (asked && isLongInteger(value)))
+    return intl(optionsFor(Number(value), how)).format(BigInt(value));
+  const number = asked && typeof value === "string" ? (toNumber(value) ?? value) : value;
+  if (typeof number === "number") {
+    if (name === "date") return String(number);
+    if (!Number.isFinite(number)) return missing;
+    const clean = withoutNoise(number);
+    return intl(optionsFor(clean, how, digits)).format(clean);
   }
   const date = parseDate(value);
   if (date) return date.precision === "month" ? String(value) : formatDate(date.time, date.precision);
   return typeof value === "object" ? JSON.stringify(value) : String(value);
 }
 
+function keepsItsForm(value: number, how: Formatting): boolean {
+  return typeof how.format === "function" || formatNameOf(how) === "text" || Math.abs(value) < 1e-6;
+}
+
 /** The short form, for tight places. */
 export function formatShort(value: number, how: Formatting = {}): string {
   const size = Math.abs(value);
-  if (typeof how.format === "function" || size < 100) return formatValue(value, how);
+  if (keepsItsForm(value, how) || size < 100) return formatValue(value, how);
   if (size < 10_000) return formatValue(Math.round(value), how);
   return formatCompact(value, how, 3);
 }
@@ -74,10 +117,11 @@ function formatCompact(value: number, how: Formatting, maximumSignificantDigits:
 
 /** Ticks are round, so they lose nothing in this form, and no two look the same. */
 export function formatTick(value: number, how: Formatting = {}): string {
-  return typeof how.format === "function" ? formatValue(value, how) : formatCompact(value, how, 8);
+  return keepsItsForm(value, how) ? formatValue(value, how) : formatCompact(value, how, 8);
 }
 
-export const formatNumber = (value: unknown, format?: Format): string => formatValue(value, { format });
+export const formatNumber = (value: unknown, format?: Format): string =>
+  formatValue(value, { format: format ?? "number" });
 export const formatPercent = (fraction: unknown): string => formatValue(fraction, { format: "percent" });
 export const formatCurrency = (value: unknown, currency = "USD"): string => formatValue(value, { currency });
 
@@ -90,13 +134,8 @@ export function humanize(field: string): string {
   const spaced = words
     .replaceAll("_", " ")
     .trim()
-    .replace(/\bid\b/, "ID");
+    .replace(/\bid\b|(?<=[a-z])ID$/, (id) => (id === "id" ? "ID" : " ID"));
   return spaced.charAt(0).toUpperCase() + spaced.slice(1);
-}
-
-/** Years and identifiers are numbers that take no thousands separator. */
-export function isLabelField(field: string): boolean {
-  return /(^| )(year|id|zip|code|no)$/i.test(humanize(field));
 }
 
 export function truncate(text: string, length: number): string {
@@ -105,6 +144,6 @@ export function truncate(text: string, length: number): string {
 
 export function toNumber(value: unknown): number | null {
   const number = typeof value === "string" && value.trim() !== "" ? Number(value) : value;
-  if (typeof number === "boolean") return Number(number);
+  if (typeof number === "boolean" || typeof number === "bigint") return Number(number);
   return typeof number === "number" && Number.isFinite(number) ? number : null;
 }

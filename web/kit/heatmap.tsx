@@ -1,8 +1,10 @@
-import { useMemo } from "react";
 import { tickFormat } from "./dates";
 import { type Formatting, formatShort, formatValue, type Row, toNumber } from "./format";
+import { aggregates } from "./options";
 import { Measured, Panel, type PanelProps } from "./panel";
-import { type Aggregate, aggregateNote, buildPlot, Tally } from "./series";
+import { buildPlot, keyOf, overall } from "./series";
+import { useDerived } from "./settings";
+import { aggregateNote, largest, Tally } from "./tally";
 
 export interface HeatmapProps extends PanelProps, Formatting {
   data?: Row[] | null;
@@ -10,40 +12,60 @@ export interface HeatmapProps extends PanelProps, Formatting {
   yField?: string;
   /** By default the first other column of numbers; with none, rows are counted. */
   valueField?: string;
-  aggregate?: Aggregate;
+  aggregate?: string;
   color?: string;
 }
 
 const maxSide = 60;
 
-function side(data: Row[], field: string, notes: string[]) {
-  const { points, label, kind } = buildPlot({ data, xField: field });
-  if (points.length > maxSide)
-    notes.push(`First ${maxSide} of ${formatValue(points.length)} values of ${field}`);
+/** The narrowest column over which a label can stand on end. */
+const minCell = 14;
+
+export function valueFieldOf({ data, xField, yField, valueField }: HeatmapProps): string | undefined {
+  const holdsNumbers = (key: string) => typeof data?.find((row) => row[key] !== null)?.[key] === "number";
+  return (
+    valueField ??
+    Object.keys(data?.[0] ?? {}).find((key) => key !== xField && key !== yField && holdsNumbers(key))
+  );
+}
+
+function side(data: Row[], field: string, measure: string | undefined, aggregate: string, notes: string[]) {
+  const plot = buildPlot({ data, xField: field, aggregate, ...(measure && { yField: measure }) });
+  const { points, label, kind } = plot;
+  const ordered = kind !== "category";
+  const kept = ordered
+    ? points.slice(0, maxSide)
+    : largest(points, maxSide, (point) => overall([point], plot))[0];
+  if (kept.length < points.length)
+    notes.push(
+      `${ordered ? "First" : "Largest"} ${maxSide} of ${formatValue(points.length)} values of ${field}`,
+    );
+  if (ordered && data.some((row) => keyOf(row[field]) === null))
+    notes.push(`Rows with no ${field} are left out`);
   const shortDate = kind === "time" ? tickFormat(points.map(({ x }) => x)) : undefined;
-  return points
-    .slice(0, maxSide)
-    .map((point) => ({ key: String(point.raw), label: shortDate?.(point.x) ?? label(point) }));
+  return kept.map((point) => ({
+    key: String(keyOf(point.raw)),
+    label: shortDate?.(point.x) ?? label(point),
+    ordered,
+  }));
 }
 
 function tabulate(props: HeatmapProps) {
   const { xField = "", yField = "" } = props;
   const data = props.data ?? [];
-  const first = data[0] ?? {};
-  const field =
-    props.valueField ??
-    Object.keys(first).find((key) => key !== xField && key !== yField && typeof first[key] === "number");
-  const how = field ? (props.aggregate ?? "sum") : "count";
+  const field = valueFieldOf(props);
+  const how = field ? (aggregates.read(props.aggregate) ?? "sum") : "count";
   const tallies = new Map<string, Tally>();
   for (const row of data) {
-    const key = `${row[xField] ?? null}\n${row[yField] ?? null}`;
+    const key = `${keyOf(row[xField])}\n${keyOf(row[yField])}`;
     const tally = tallies.get(key) ?? new Tally();
     tallies.set(key, tally);
     tally.add(field && how !== "count" ? toNumber(row[field]) : 1);
   }
   const notes = tallies.size < data.length ? [aggregateNote(how, data.length)] : [];
-  const columns = side(data, xField, notes);
-  const rows = side(data, yField, notes).map((row) => ({
+  if (field && !props.valueField && how !== "count") notes.push(`Shaded by ${field}`);
+  const columns = side(data, xField, field, how, notes);
+  const rows = side(data, yField, field, how, notes).map((row) => ({
     ...row,
     values: columns.map(({ key }) => tallies.get(`${key}\n${row.key}`)?.result(how) ?? null),
   }));
@@ -59,7 +81,7 @@ function tabulate(props: HeatmapProps) {
 }
 
 export function Heatmap(props: HeatmapProps) {
-  const { columns, rows, notes, empty, low, high } = useMemo(() => tabulate(props), [props]);
+  const { columns, rows, notes, empty, low, high } = useDerived(tabulate, props);
   const diverging = low < 0 && high > 0;
   const shade = (value: number) => {
     const strength = diverging ? Math.abs(value) / Math.max(high, -low) : (value - low) / (high - low || 1);
@@ -76,11 +98,16 @@ export function Heatmap(props: HeatmapProps) {
   const grid = (width: number) => {
     const gutter = Math.min(longest(rows) + 10, width * 0.3);
     const cell = (width - gutter) / columns.length;
-    // Names must all be shown, on their side if need be; hours and dates can be skipped.
-    const upright = longest(columns) > cell && columns.length <= 12 && longest(columns) > 50;
-    const every = upright ? 1 : Math.ceil(longest(columns) / cell);
+    // Every column is labelled, on end if need be. Where even that has no room, hours and dates
+    // are skipped, and names make the table scroll.
+    const skips = cell < minCell && columns[0]?.ordered;
+    const upright = !skips && longest(columns) - 6 > cell;
+    const every = skips ? Math.ceil(longest(columns) / cell) : 1;
     return (
-      <table className="gb-heatmap">
+      <table
+        className="gb-heatmap"
+        style={skips ? undefined : { minWidth: gutter + minCell * columns.length }}
+      >
         <thead>
           <tr>
             <td style={{ width: gutter }} />
@@ -105,7 +132,7 @@ export function Heatmap(props: HeatmapProps) {
                     style={value === null ? undefined : shade(value)}
                     title={`${row.label}, ${label}: ${formatValue(value, props)}`}
                   >
-                    {value !== null && cell > 42 && formatShort(value, props)}
+                    {value !== null && cell > 42 && <bdi>{formatShort(value, props)}</bdi>}
                   </td>
                 );
               })}
@@ -117,8 +144,8 @@ export function Heatmap(props: HeatmapProps) {
   };
   return (
     <Panel {...props} empty={empty} notes={notes}>
-      <Measured>{grid}</Measured>
-      <div className="gb-scale">
+      <Measured>{(width) => <div className="gb-scroll">{grid(width)}</div>}</Measured>
+      <div className="gb-scale" dir="ltr">
         {formatShort(low, props)}
         <i style={{ background: `linear-gradient(to right in oklab, ${scale.join(",")})` }} />
         {formatShort(high, props)}

@@ -1,7 +1,9 @@
 import { clsx } from "clsx";
 import { createElement, type ElementType, isValidElement, type ReactNode } from "react";
-import { type Formatting, formatValue } from "./format";
+import { type Formatting, formatValue, optionsFor, withoutNoise } from "./format";
+import { formattingFor } from "./identifiers";
 import type { PanelProps } from "./panel";
+import { useLocale } from "./settings";
 
 export interface KPIProps extends PanelProps, Formatting {
   label?: ReactNode;
@@ -18,12 +20,13 @@ export interface KPIProps extends PanelProps, Formatting {
 }
 
 function Change({ change, invert }: { change: number | string; invert: boolean }) {
-  const size = typeof change === "number" ? change : Number.parseFloat(change.replace("−", "-"));
+  const size =
+    typeof change === "number" ? withoutNoise(change) : Number.parseFloat(String(change).replace("−", "-"));
   if (typeof change === "number" && !Number.isFinite(change)) return null;
   const tone = !size ? "flat" : size > 0 !== invert ? "good" : "bad";
-  const format = { style: "percent", maximumFractionDigits: 1, signDisplay: "exceptZero" } as const;
+  const format = { ...optionsFor(size, { format: "percent" }), signDisplay: "exceptZero" } as const;
   return (
-    <span className="gb-change" data-tone={tone}>
+    <span className="gb-change" data-tone={tone} dir="auto">
       {typeof change === "number" ? formatValue(change, { format }) : change}
     </span>
   );
@@ -42,6 +45,8 @@ export function KPI(props: KPIProps) {
     value,
     icon,
   } = props;
+  useLocale();
+  const how = formattingFor(typeof label === "string" ? label : "", [value], props);
   const hasChange = change !== undefined && change !== null;
   return (
     <div className={clsx("gb-block gb-kpi", props.className)} style={props.style}>
@@ -52,8 +57,10 @@ export function KPI(props: KPIProps) {
           : createElement(icon as ElementType)}
       </div>
       <div className="gb-kpi-value">
-        {props.prefix}
-        {isValidElement(value) ? value : formatValue(value, props)}
+        <bdi>
+          {props.prefix}
+          {isValidElement(value) ? value : formatValue(value, how)}
+        </bdi>
         {suffix && <small>{suffix}</small>}
       </div>
       {(hasChange || description) && (

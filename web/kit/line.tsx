@@ -1,4 +1,4 @@
-import { useId, useMemo } from "react";
+import { useId } from "react";
 import { Area, CartesianGrid, ComposedChart, Line, XAxis, YAxis } from "recharts";
 import {
   AxisTitle,
@@ -12,9 +12,11 @@ import {
 } from "./axes";
 import { calendarTicks, tickFormat } from "./dates";
 import { formatTick, formatValue, truncate } from "./format";
+import { formattingFor } from "./identifiers";
 import { Legend, Measured, Panel } from "./panel";
 import { scaleFor, spaced } from "./scale";
 import { buildPlot, type Plot, thin } from "./series";
+import { useDerived } from "./settings";
 
 /** About as many points as a wide chart has pixels. */
 const maxPoints = 1200;
@@ -29,7 +31,7 @@ function thinnedPlot(props: CartesianProps): Plot {
   return { ...plot, points };
 }
 
-function positionAxis({ kind, points, label }: Plot, width: number) {
+function positionAxis({ kind, points, label }: Plot, field: string, width: number) {
   const positions = points.map(({ x }) => x);
   const domain = [positions[0] ?? 0, positions.at(-1) ?? 0] as const;
   const few = positions.length <= fewPoints;
@@ -39,9 +41,10 @@ function positionAxis({ kind, points, label }: Plot, width: number) {
   }
   if (kind === "number") {
     const round = scaleFor([...domain], width / 80).ticks.filter((x) => x >= domain[0] && x <= domain[1]);
-    // A whole number of four digits is most often a year.
+    const how = formattingFor(field, positions);
+    // A whole number of four digits is no shorter in any other form.
     const tickFormatter = (x: number) =>
-      Number.isInteger(x) && Math.abs(x) < 10_000 ? String(x) : formatTick(x);
+      Number.isInteger(x) && Math.abs(x) < 10_000 ? String(x) : formatTick(x, how);
     return { type: "number", domain, ticks: few ? positions : round, tickFormatter } as const;
   }
   const labels = new Map(points.map((point) => [point.x, truncate(label(point), 16)]));
@@ -53,7 +56,7 @@ function positionAxis({ kind, points, label }: Plot, width: number) {
 }
 
 function Trend({ filled, props }: { filled: boolean; props: CartesianProps }) {
-  const plot = useMemo(() => thinnedPlot(props), [props]);
+  const plot = useDerived(thinnedPlot, props);
   const id = useId();
   const { points, series } = plot;
   const marks = series.map(({ label, color }, slot) => {
@@ -91,17 +94,17 @@ function Trend({ filled, props }: { filled: boolean; props: CartesianProps }) {
             <CartesianGrid vertical={false} />
             <XAxis
               {...bareAxis}
-              {...positionAxis(plot, width)}
+              {...positionAxis(plot, props.xField ?? "", width)}
               dataKey="x"
               interval="equidistantPreserveStart"
               minTickGap={18}
               padding={{ left: 14, right: 14 }}
             />
             <YAxis
-              {...valueAxis(props, [filled ? 0 : null, ...reach(plot, filled && props.stacked)])}
+              {...valueAxis(plot.how, [filled ? 0 : null, ...reach(plot, filled && props.stacked)])}
               width="auto"
             />
-            <PlotTooltip plot={plot} how={props} />
+            <PlotTooltip plot={plot} />
             {marks}
           </ComposedChart>
         )}

@@ -15,6 +15,8 @@ interface Parts extends PanelProps {
   empty: boolean;
   notes?: string[];
   actions?: ReactNode;
+  /** Rendered even when the panel is empty. */
+  extra?: ReactNode;
   children: ReactNode;
 }
 
@@ -27,6 +29,7 @@ export function Panel({
   empty,
   notes,
   actions,
+  extra,
   children,
 }: Parts) {
   return (
@@ -41,7 +44,12 @@ export function Panel({
         </figcaption>
       )}
       {empty ? <div className="gb-empty">No data to show</div> : children}
-      {!empty && notes && notes.length > 0 && <div className="gb-note">{notes.join(" · ")}</div>}
+      {notes && notes.length > 0 && (
+        <div className="gb-note">
+          <bdi>{notes.join(" · ")}</bdi>
+        </div>
+      )}
+      {extra}
     </figure>
   );
 }
@@ -105,7 +113,7 @@ export function Tip({ heading, lines }: { heading?: string | undefined; lines: T
         <div key={label}>
           {color && <Swatch color={color} />}
           <span>{label}</span>
-          <b>{value}</b>
+          <b dir="auto">{value}</b>
         </div>
       ))}
     </div>

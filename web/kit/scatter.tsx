@@ -1,12 +1,14 @@
-import { useMemo } from "react";
 import { CartesianGrid, ScatterChart as Chart, XAxis, YAxis } from "recharts";
 import { AxisTitle, bareAxis, type CartesianProps, margin, valueAxis } from "./axes";
 import { calendarTicks, parseDate, tickFormat } from "./dates";
 import { Dots, DotTips } from "./dots";
-import { type Format, formatValue, humanize, missing, type Row, toNumber } from "./format";
+import { type Format, formatValue, humanize, type Row, toNumber } from "./format";
+import { formattingFor } from "./identifiers";
 import { Legend, Measured, Panel, Tip } from "./panel";
 import { spaced } from "./scale";
-import { colorAt, measuresOf } from "./series";
+import { colorAt, labelOf, measuresOf, otherColor } from "./series";
+import { useDerived } from "./settings";
+import { largest } from "./tally";
 
 export interface ScatterProps extends CartesianProps {
   sizeField?: string;
@@ -60,23 +62,36 @@ function scatter(props: ScatterProps) {
   const shown = sample(all);
   const groups = new Map<string, Dot[]>();
   for (const dot of shown) {
-    const own = seriesField ? String(dot.row[seriesField] ?? missing) : "";
-    const name = groups.has(own) || groups.size < maxGroups - 1 ? own : "Other";
+    const name = seriesField ? labelOf(dot.row[seriesField]) : "";
     if (!groups.get(name)?.push(dot)) groups.set(name, [dot]);
   }
-  const series = [...groups].map(([label, dots], index) => ({ label, dots, color: colorAt(index, props) }));
+  const room = groups.size > maxGroups ? maxGroups - 1 : maxGroups;
+  const [kept, rest] = largest([...groups], room, ([, dots]) => dots.length);
+  const series = kept.map(([label, dots], index) => ({ label, dots, color: colorAt(index, props) }));
+  const notes = [];
+  const unplaced = (props.data?.length ?? 0) - all.length;
+  if (unplaced > 0) notes.push(`Rows with an empty x or y are left out: ${formatValue(unplaced)}`);
+  if (shown.length < all.length)
+    notes.push(`A sample of ${formatValue(shown.length)} of ${formatValue(all.length)} points`);
+  if (rest.length > 0) {
+    series.push({ label: "Other", dots: rest.flatMap(([, dots]) => dots), color: otherColor });
+    notes.push(
+      `The smallest ${formatValue(rest.length)} of ${formatValue(groups.size)} series are joined as Other`,
+    );
+  }
+  const [xs, ys] = [shown.map(({ x }) => x), shown.map(({ y }) => y)];
+  const isTime = parseDate(shown[0]?.row[xField]) !== undefined;
   const areaOf = sizing(shown);
   return {
     yField,
     series,
     marks: series.flatMap(({ dots, color }) => dots.map((dot) => ({ ...dot, color, area: areaOf(dot) }))),
-    xs: shown.map(({ x }) => x),
-    ys: shown.map(({ y }) => y),
-    isTime: parseDate(shown[0]?.row[xField]) !== undefined,
-    notes:
-      shown.length < all.length
-        ? [`A sample of ${formatValue(shown.length)} of ${formatValue(all.length)} points`]
-        : [],
+    xs,
+    ys,
+    isTime,
+    notes,
+    xHow: isTime ? {} : formattingFor(xField, xs, { format: props.xFormat }),
+    yHow: formattingFor(yField, ys, props),
   };
 }
 
@@ -94,18 +109,17 @@ function timeAxis(times: number[], width: number) {
 }
 
 export function ScatterChart(props: ScatterProps) {
-  const { series, marks, notes, xs, ys, isTime, yField } = useMemo(() => scatter(props), [props]);
+  const { series, marks, notes, xs, ys, isTime, yField, xHow, yHow } = useDerived(scatter, props);
   const { xField = "", sizeField, labelField = props.seriesField } = props;
   const { xLabel = humanize(xField), yLabel = humanize(yField) } = props;
-  const xHow = { format: props.xFormat };
   const describe = (row: Row) => [
     { label: xLabel, value: formatValue(row[xField], xHow) },
-    { label: yLabel, value: formatValue(row[yField], props) },
+    { label: yLabel, value: formatValue(row[yField], yHow) },
     ...(sizeField ? [{ label: humanize(sizeField), value: formatValue(row[sizeField]) }] : []),
   ];
   const tip = (mark: number) => {
     const row = marks[mark]?.row;
-    return row && <Tip heading={labelField && formatValue(row[labelField])} lines={describe(row)} />;
+    return row && <Tip heading={labelField && labelOf(row[labelField])} lines={describe(row)} />;
   };
   return (
     <Panel {...props} empty={xs.length === 0} notes={notes}>
@@ -121,7 +135,7 @@ export function ScatterChart(props: ScatterProps) {
                 dataKey="x"
                 allowDataOverflow
               />
-              <YAxis {...valueAxis(props, ys)} width="auto" allowDataOverflow />
+              <YAxis {...valueAxis(yHow, ys)} width="auto" allowDataOverflow />
               <Dots marks={marks} />
             </Chart>
           </DotTips>

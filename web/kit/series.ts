@@ -1,8 +1,9 @@
 /** Turns rows into what a chart draws: one point for each x, with a value for each series. */
 import { formatDate, parseDate, precisionOf } from "./dates";
-import { formatValue, humanize, missing, type Row, toNumber } from "./format";
-
-export type Aggregate = "sum" | "mean" | "count" | "min" | "max";
+import { type Formatting, formatValue, humanize, missing, type Row, toNumber } from "./format";
+import { formattingFor } from "./identifiers";
+import { type Aggregate, aggregates } from "./options";
+import { aggregateNote, largest, Tally } from "./tally";
 
 export interface SeriesOption {
   field: string;
@@ -11,7 +12,7 @@ export interface SeriesOption {
   color?: string;
 }
 
-export interface SeriesProps {
+export interface SeriesProps extends Formatting {
   data?: Row[] | null;
   xField?: string;
   yField?: string | string[];
@@ -19,7 +20,8 @@ export interface SeriesProps {
   /** A column whose values each become a series. */
   seriesField?: string;
   /** How rows with the same x are combined. */
-  aggregate?: Aggregate;
+  aggregate?: string;
+  stacked?: boolean;
   color?: string;
   colors?: string[];
 }
@@ -34,10 +36,15 @@ export interface Point {
   x: number;
   raw: unknown;
   values: (number | null)[];
+  /** The rows at this x, including those of series that are left out. */
+  tallies: (Tally | undefined)[];
 }
 
 export interface Plot {
   kind: "time" | "number" | "category";
+  aggregate: Aggregate;
+  /** How to show the values. */
+  how: Formatting;
   series: Series[];
   points: Point[];
   label: (point: Point) => string;
@@ -48,34 +55,11 @@ export interface Plot {
 const paletteSize = 10;
 const maxSeries = 20;
 
+export const otherColor = "var(--chart-other)";
+
 export function colorAt(index: number, { color, colors }: Pick<SeriesProps, "color" | "colors">): string {
   if (colors?.length) return colors[index % colors.length] ?? "";
   return index === 0 && color ? color : `var(--chart-${(index % paletteSize) + 1})`;
-}
-
-export class Tally {
-  private count = 0;
-  private sum = 0;
-  private min = Infinity;
-  private max = -Infinity;
-
-  add(value: number | null): void {
-    if (value === null) return;
-    this.count++;
-    this.sum += value;
-    this.min = Math.min(this.min, value);
-    this.max = Math.max(this.max, value);
-  }
-
-  result(how: Aggregate): number | null {
-    if (how === "count") return this.count;
-    if (this.count === 0) return null;
-    return how === "min" || how === "max" || how === "sum" ? this[how] : this.sum / this.count;
-  }
-}
-
-export function aggregateNote(how: Aggregate, rows: number): string {
-  return `${humanize(how)} over ${formatValue(rows)} rows`;
 }
 
 export function measuresOf({ yField, series }: SeriesProps): SeriesOption[] {
@@ -83,53 +67,97 @@ export function measuresOf({ yField, series }: SeriesProps): SeriesOption[] {
   return listed.map((entry) => (typeof entry === "string" ? { field: entry } : entry));
 }
 
-export function buildPlot(props: SeriesProps): Plot {
-  const { xField = "", seriesField } = props;
-  const data = props.data ?? [];
-  const measures = measuresOf(props);
-  const how = measures.length === 0 ? "count" : (props.aggregate ?? "sum");
-  if (measures.length === 0) measures.push({ field: xField, label: "Count" });
+/** Two dates of the same time are one value. */
+export function keyOf(cell: unknown): unknown {
+  return cell instanceof Date ? cell.getTime() : (cell ?? null);
+}
 
-  const groups = new Map<unknown, number>();
-  const cells = new Map<unknown, { raw: unknown; tallies: Tally[] }>();
+export function labelOf(cell: unknown): string {
+  return cell instanceof Date ? formatValue(cell) : String(cell ?? missing);
+}
+
+interface Group {
+  name: string;
+  /** Where each measure's tally is, among a point's. */
+  slots: number[];
+}
+
+function tallyRows({ data, xField = "", seriesField }: SeriesProps, fields: string[], counting: boolean) {
+  const groups = new Map<unknown, Group>();
+  const points = new Map<unknown, Point>();
   let combined = false;
-  for (const row of data) {
+  for (const row of data ?? []) {
     const raw = row[xField] ?? null;
-    const key = raw instanceof Date ? raw.getTime() : raw;
-    let cell = cells.get(key);
-    if (!cell) {
-      // An array that starts empty grows to room for seventeen, and there may be one for each row.
-      cell = { raw, tallies: new Array<Tally>(measures.length) };
-      cells.set(key, cell);
-    }
-    const name = seriesField ? (row[seriesField] ?? missing) : "";
-    const group = groups.get(name) ?? groups.size;
-    if (group === groups.size) groups.set(name, group);
-    if (group >= maxSeries) continue;
-    measures.forEach(({ field }, index) => {
-      const slot = group * measures.length + index;
-      combined ||= slot in cell.tallies;
-      cell.tallies[slot] ??= new Tally();
-      cell.tallies[slot].add(how === "count" ? 1 : toNumber(row[field]));
+    const point = points.get(keyOf(raw)) ?? { x: Number.NaN, raw, values: [], tallies: [] };
+    points.set(keyOf(raw), point);
+    const name = seriesField ? row[seriesField] : "";
+    const group = groups.get(keyOf(name)) ?? {
+      name: labelOf(name),
+      slots: fields.map((_, index) => groups.size * fields.length + index),
+    };
+    groups.set(keyOf(name), group);
+    group.slots.forEach((slot, index) => {
+      combined ||= slot in point.tallies;
+      point.tallies[slot] ??= new Tally();
+      point.tallies[slot].add(counting ? 1 : toNumber(row[fields[index] ?? ""]));
     });
   }
+  return { groups: [...groups.values()], points: [...points.values()], combined };
+}
 
-  const series = [...groups.keys()]
-    .slice(0, maxSeries)
-    .flatMap((group) => measures.map((measure) => ({ measure, group: String(group) })))
-    .map(({ measure, group }, index) => {
+/** The tallies of each slot, over all points. A point's are sparse, so this is as quick as the rows are few. */
+function talliesBySlot(points: Point[]): Tally[][] {
+  const bySlot: Tally[][] = [];
+  for (const { tallies } of points) {
+    for (const [slot, tally] of Object.entries(tallies)) {
+      if (tally && !bySlot[Number(slot)]?.push(tally)) bySlot[Number(slot)] = [tally];
+    }
+  }
+  return bySlot;
+}
+
+export function buildPlot(props: SeriesProps): Plot {
+  const { seriesField } = props;
+  const measures = measuresOf(props);
+  const aggregate = measures.length === 0 ? "count" : (aggregates.read(props.aggregate) ?? "sum");
+  if (measures.length === 0) measures.push({ field: "", label: "Count" });
+  const fields = measures.map(({ field }) => field);
+  const { groups, points, combined } = tallyRows(props, fields, aggregate === "count");
+  const notes = combined ? [aggregateNote(aggregate, props.data?.length ?? 0)] : [];
+
+  const bySlot = groups.length > maxSeries ? talliesBySlot(points) : [];
+  const [kept, rest] = largest(groups, maxSeries, ({ slots }) =>
+    Tally.of(slots.flatMap((slot) => bySlot[slot] ?? [])).result(aggregate),
+  );
+  const series = kept
+    .flatMap(({ name }) => measures.map((measure) => ({ measure, name })))
+    .map(({ measure, name }, index) => {
       const own = measure.label ?? measure.name ?? humanize(measure.field);
-      const label = !seriesField ? own : measures.length > 1 ? `${group}: ${own}` : group;
+      const label = !seriesField ? own : measures.length > 1 ? `${name}: ${own}` : name;
       return { label, color: (!seriesField && measure.color) || colorAt(index, props) };
     });
-  const points = [...cells.values()].map(({ raw, tallies }) => ({
-    x: Number.NaN,
-    raw,
-    values: series.map((_, slot) => tallies[slot]?.result(how) ?? null),
-  }));
-  const notes = combined ? [aggregateNote(how, data.length)] : [];
-  if (groups.size > maxSeries) notes.push(`First ${maxSeries} of ${formatValue(groups.size)} series`);
-  return { series, notes, ...placeOnAxis(points, notes) };
+  const slots = kept.flatMap((group) => group.slots);
+  for (const point of points)
+    point.values = slots.map((slot) => point.tallies[slot]?.result(aggregate) ?? null);
+
+  if (rest.length > 0) notes.push(`Largest ${maxSeries} of ${formatValue(groups.length)} series`);
+  // A stack's height is read as the whole, so nothing may be missing from it.
+  if (rest.length > 0 && props.stacked) {
+    series.push({ label: `Other (${formatValue(rest.length)})`, color: otherColor });
+    for (const { values, tallies } of points) {
+      const others = Object.entries(tallies).filter(([slot]) => !slots.includes(Number(slot)));
+      values.push(Tally.of(others.map(([, tally]) => tally)).result(aggregate));
+    }
+  }
+  const picked = aggregate === "min" || aggregate === "max" || (!combined && aggregate !== "count");
+  const how = picked
+    ? formattingFor(
+        fields[0] ?? "",
+        points.slice(0, 500).flatMap(({ values }) => values),
+        props,
+      )
+    : props;
+  return { aggregate, how, series, notes, ...placeOnAxis(points, notes) };
 }
 
 /** Dates and numbers go in their own order; anything else keeps the order of the rows. */
@@ -137,12 +165,13 @@ function placeOnAxis(points: Point[], notes: string[]): Pick<Plot, "kind" | "poi
   const known = points.filter(({ raw }) => raw !== null);
   const isNumber = typeof known[0]?.raw === "number";
   const ordered = known.every((point) => {
-    point.x = (isNumber ? toNumber(point.raw) : parseDate(point.raw)?.time) ?? Number.NaN;
-    return !Number.isNaN(point.x);
+    const { raw } = point;
+    point.x = (isNumber ? typeof raw === "number" && raw : parseDate(raw)?.time) as number;
+    return Number.isFinite(point.x);
   });
   if (known.length === 0 || !ordered) {
     for (const [index, point] of points.entries()) point.x = index;
-    return { kind: "category", points, label: ({ raw }) => String(raw ?? missing) };
+    return { kind: "category", points, label: ({ raw }) => labelOf(raw) };
   }
   if (known.length < points.length) notes.push("Rows with no position on the axis are left out");
   known.sort((a, b) => a.x - b.x);
@@ -154,8 +183,18 @@ function placeOnAxis(points: Point[], notes: string[]): Pick<Plot, "kind" | "poi
   return { kind: "time", points: known, label: ({ x }) => formatDate(x, precision) };
 }
 
-export function total({ values }: Point): number {
-  return values.reduce<number>((sum, value) => sum + (value ?? 0), 0);
+/** The aggregate of all the rows behind some points. */
+export function overall(points: Point[], { aggregate }: Plot): number | null {
+  return Tally.of(points.flatMap(({ tallies }) => Object.values(tallies))).result(aggregate);
+}
+
+/** Orders points by their size, with empty ones last. */
+export function ranked(plot: Plot, direction: "asc" | "desc"): Point[] {
+  const sign = direction === "asc" ? 1 : -1;
+  return plot.points
+    .map((point) => ({ point, rank: sign * (overall([point], plot) ?? sign * Number.MAX_VALUE) }))
+    .sort((a, b) => a.rank - b.rank)
+    .map(({ point }) => point);
 }
 
 /** Keeps each series' highest and lowest point in each of `buckets` stretches, so that no peak is lost. */

@@ -13,17 +13,18 @@ function cell(value: unknown): string {
   return /[",;\t\r\n]/.test(inert) ? `"${inert.replaceAll('"', '""')}"` : inert;
 }
 
+/** Marks and joiners are parts of letters in many scripts. Sixty letters fit a file's name in any. */
+function fileName(title: string): string {
+  const words = title.match(/(?:[\p{L}\p{M}\p{N}_-]|\u200c|\u200d)+/gu) ?? ["table"];
+  return [...words.join(" ")].slice(0, 60).join("").trim();
+}
+
 export function downloadCSV(name: string, rows: unknown[][]): void {
   const text = rows.map((row) => `${row.map(cell).join(",")}\r\n`).join("");
   const link = document.createElement("a");
   // Without the byte order mark, Excel reads UTF-8 as its local code page.
   link.href = URL.createObjectURL(new Blob(["\ufeff", text], { type: "text/csv" }));
-  link.download = `${
-    name
-      .replace(/[^\p{L}\p{N} _-]+/gu, " ")
-      .trim()
-      .slice(0, 80) || "table"
-  }.csv`;
+  link.download = `${fileName(name)}.csv`;
   link.click();
   URL.revokeObjectURL(link.href);
 }

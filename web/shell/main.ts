@@ -1,40 +1,39 @@
 /** The trusted page around a report. It runs none of the report's code, and holds it in a sandboxed frame. */
-import type { Load, ToFrame } from "../frame/messages";
+import { paperWidth, type Settings, type ToFrame } from "../frame/messages";
+import { contents, footerLines, loadMessage } from "./contents";
 import { downloadCSV } from "./csv";
 import { currentSettings, watchSettings } from "./settings";
 
-interface Contents extends Pick<Load, "script" | "styles" | "icons"> {
-  document: string;
-  theme: string;
-  locale: string;
-  /** For each name, the id of the element that holds its data. */
-  frames: Record<string, string>;
-}
-
 const maxHeight = 1_000_000;
 
-const textOf = (id: string) => document.getElementById(id)?.textContent ?? "";
-const contents: Contents = JSON.parse(textOf("contents"));
 const frame = document.createElement("iframe");
+let printing = false;
 const tellFrame = (message: ToFrame) => frame.contentWindow?.postMessage(message, "*");
 
 function tellEmbedder(): void {
-  if (window.parent === window) return;
+  if (window.parent === window || printing) return;
   const height = Math.ceil(document.body.getBoundingClientRect().height);
   window.parent.postMessage({ type: "glovebox:report", height, ...currentSettings() }, "*");
 }
 
+/** Paper is always light. */
+function frameSettings(): Settings {
+  return printing ? { ...currentSettings(), theme: "light" } : currentSettings();
+}
+
 function applySettings(): void {
-  const settings = currentSettings();
+  const settings = frameSettings();
   document.documentElement.dataset.theme = settings.theme;
   tellFrame({ type: "settings", settings });
   tellEmbedder();
 }
 
-function load(): void {
-  const { script, styles, icons } = contents;
-  const frames = Object.fromEntries(Object.entries(contents.frames).map(([name, id]) => [name, textOf(id)]));
-  tellFrame({ type: "load", script, styles, icons, frames, settings: currentSettings() });
+/** Only the frame can break its pages between charts, so it is given a page's width and prints itself. */
+function setPrinting(now: boolean): void {
+  printing = now;
+  frame.style.width = now ? `${paperWidth}px` : "";
+  applySettings();
+  if (now) tellFrame({ type: "print", footer: footerLines() });
 }
 
 function stop(): void {
@@ -53,7 +52,9 @@ function hear({ source, data }: MessageEvent): void {
     document.documentElement.style.backgroundColor = String(data.background);
     tellEmbedder();
   }
-  // A click in the frame counts as one here, and nothing but a click may start a download.
+  if (data?.type === "printed") setPrinting(false);
+  // A click in the frame counts as one here, and nothing but a click may print or start a download.
+  if (data?.type === "print" && navigator.userActivation.isActive) setPrinting(true);
   if (data?.type === "download" && navigator.userActivation.isActive)
     downloadCSV(String(data.name), JSON.parse(data.rows));
 }
@@ -63,12 +64,11 @@ applySettings();
 window.addEventListener("message", hear);
 new ResizeObserver(tellEmbedder).observe(document.body);
 
-// Only the frame can break its pages between charts, so it prints itself where it may.
-document.getElementById("print")?.addEventListener("click", () => tellFrame({ type: "print" }));
+document.getElementById("print")?.addEventListener("click", () => setPrinting(true));
 window.addEventListener("keydown", (event) => {
   if (event.key !== "p" || !(event.ctrlKey || event.metaKey)) return;
   event.preventDefault();
-  tellFrame({ type: "print" });
+  setPrinting(true);
 });
 window.addEventListener("beforeprint", () =>
   document.body.style.setProperty("--screen-width", `${frame.offsetWidth}px`),
@@ -80,7 +80,7 @@ frame.srcdoc = contents.document;
 frame.addEventListener(
   "load",
   () => {
-    load();
+    tellFrame(loadMessage(frameSettings()));
     frame.addEventListener("load", stop);
   },
   { once: true },

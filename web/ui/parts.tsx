@@ -52,7 +52,7 @@ export const AlertTitle = part("div", "alert-title");
 export const AlertDescription = part("div", "alert-description");
 
 export const Badge = part("span", "badge");
-export const Button = part("button", "button", { type: "button" });
+export const Button = part("button", "button");
 export const Input = part("input", "input");
 export const Label = part("label", "label");
 export const Separator = part("hr", "separator");

@@ -1,15 +1,24 @@
 import { type ComponentProps, createContext, type KeyboardEvent, useContext } from "react";
+import { usePaper } from "../kit/settings";
 import { type ChoiceProps, useChoice } from "./choice";
-import { findElement } from "./elements";
+import { elementsIn, textIn } from "./elements";
 
 const Chosen = createContext<ReturnType<typeof useChoice>>([undefined, () => undefined]);
 
+/** What each tab's trigger says, by its value. */
+const Names = createContext(new Map<unknown, string>());
+
 export function Tabs({ value, defaultValue, onValueChange, ...props }: ComponentProps<"div"> & ChoiceProps) {
-  const first = findElement<{ value: string }>(props.children, TabsTrigger)?.props.value;
+  const triggers = [...elementsIn(props.children)].filter(({ type }) => type === TabsTrigger);
+  const first = (triggers[0]?.props as ChoiceProps | undefined)?.value;
   const choice = useChoice({ value, defaultValue: defaultValue ?? first, onValueChange });
   return (
     <Chosen value={choice}>
-      <div data-slot="tabs" {...props} />
+      <Names
+        value={new Map(triggers.map(({ props }) => [(props as ChoiceProps).value, textIn(props.children)]))}
+      >
+        <div data-slot="tabs" {...props} />
+      </Names>
     </Chosen>
   );
 }
@@ -52,6 +61,14 @@ export function TabsContent({
   ...props
 }: ComponentProps<"div"> & { value: string; forceMount?: boolean }) {
   const [chosen] = useContext(Chosen);
-  if (chosen !== value && !forceMount) return null;
-  return <div data-slot="tabs-content" role="tabpanel" hidden={chosen !== value} {...props} />;
+  const name = useContext(Names).get(value);
+  const paper = usePaper();
+  if (chosen !== value && !forceMount && !paper) return null;
+  // Paper has no tabs to click, so each is printed under its name.
+  return (
+    <>
+      {paper && <h2 className="gb-tab-name">{name || value}</h2>}
+      <div data-slot="tabs-content" role="tabpanel" hidden={chosen !== value && !paper} {...props} />
+    </>
+  );
 }

@@ -57,8 +57,11 @@ export async function compileClasses(source: Source): Promise<string> {
   // What is left with a colour spelt out is a bracketed value, as in `bg-[#f8fafc]`.
   return tailwind
     .build(candidates(source))
-    .replace(/^( +)([a-z-]+): (#\w+);$/gm, (rule, indent: string, property: string, color: string) => {
-      const purpose = purposeOf(property);
-      return purpose ? `${indent}${property}: ${withDarkTwins(color, purpose)};` : rule;
-    });
+    .replace(
+      /^( +)([a-z-]+): ((?:#|rgb|hsl)[^;]+);$/gm,
+      (rule, indent: string, property: string, color: string) => {
+        const purpose = purposeOf(property);
+        return purpose ? `${indent}${property}: ${withDarkTwins(color, purpose)};` : rule;
+      },
+    );
 }

@@ -1,118 +1,112 @@
-/** The second task of verification. It renders a report once, effects and all, against its real frames. */
-import "./dom";
+/** The second task of verification. It tries a report against its real frames, and finds the columns that it needs. */
+import "./trial/dom";
 import { readFileSync } from "node:fs";
-import { runInThisContext } from "node:vm";
-import { createRoot } from "react-dom/client";
-import * as recharts from "recharts";
-import { createReportElement } from "../frame/elements";
-import { frameLoader } from "../frame/frames";
+import { installClock } from "../frame/clock";
+import type { Columns } from "../frame/frames";
+import { installIntl } from "../frame/intl";
 import type { Icon } from "../frame/messages";
-import { type Environment, evaluate, type Module, modulesOf } from "../frame/program";
-import { Theme } from "../frame/theme";
-import * as kit from "../kit";
-import { TabsContent } from "../ui";
-import { type Diagnostic, locator } from "./diagnostic";
-import { realSetTimeout } from "./dom";
-import { missingExports, suggestImport } from "./exports";
-import { FieldChecker } from "./fields";
-import { Findings, filename } from "./findings";
+import { inZone } from "../kit/dates";
+import { setLocale } from "../kit/settings";
+import type { Diagnostic } from "./diagnostic";
 import type { Binding } from "./imports";
-import { Misreads } from "./misreads";
+import { Frame } from "./trial/data";
+import { missingExports } from "./trial/exports";
+import { neededColumns } from "./trial/needed";
+import { Program } from "./trial/program";
+import { type Setup, Trial } from "./trial/trial";
 
 interface Params {
   program: string;
   sourceMap: string;
   bindings: Binding[];
   icons: Record<string, Icon>;
-  /** For each name, the path of its data. */
-  frames: Record<string, string>;
+  /** Each frame's data, and the names by which the code loads it. */
+  frames: { path: string; names: string[] }[];
+  timeZone: string;
+  locale: string;
+  /** Controls are worked for at most this long. */
+  exploreMS: number;
 }
 
-/** Turns of the event loop in which effects, promises and timers may settle. */
-const settlingTurns = 8;
-
-/** The kit's formatters show a dash for NaN, which would hide it from the check of the report's text. */
-function watchedKit(fields: FieldChecker): Module {
-  const { formatCurrency, formatNumber, formatPercent } = kit;
-  const watched = Object.entries({ formatCurrency, formatNumber, formatPercent }).map(([name, format]) => [
-    name,
-    (value: unknown, how: never) => {
-      fields.lostANumber ||= Number.isNaN(value);
-      return format(value, how);
-    },
-  ]);
-  return { ...kit, ...Object.fromEntries(watched) };
+interface Verdict {
+  diagnostics: Diagnostic[];
+  title?: string;
+  warnings?: string[];
+  /** For each frame, the names of the columns that go in the file. */
+  columns?: string[][];
 }
 
-function explain(error: unknown, environment: Environment): Diagnostic {
-  const message = String(error);
-  const [, name] = /^ReferenceError: (\w+) is not defined/.exec(message) ?? [];
-  const unimported =
-    name &&
-    (suggestImport(name, modulesOf(environment)) ?? "define it or import it; icons are in lucide-react");
-  const notRows = /is not a function/.test(message)
-    ? "load_dataframe returns a plain array of row objects; dates in it are ISO text"
-    : undefined;
-  const isNull = /of null/.test(message) ? "an empty cell is null; allow for it with ?. or ??" : undefined;
-  return { kind: "exception", message, suggestion: unimported || notRows || isNull };
+const maxSteps = 200;
+
+function only(names: string[], { columns, rows, data }: Columns): Columns {
+  const kept = (_: unknown, at: number) => names.includes(columns[at]?.name ?? "");
+  return { rows, columns: columns.filter(kept), data: data.filter(kept) };
 }
 
-export async function run(params: Params): Promise<{ diagnostics: Diagnostic[]; title?: string }> {
+/** Something for the trial to type: the data's first date, and its commonest letter. */
+function samplesOf(tables: Columns[]): Setup["samples"] {
+  const texts = tables
+    .flatMap(({ data }) => data.flatMap((cells) => cells.slice(0, 20)))
+    .filter((cell) => typeof cell === "string");
+  const counts = new Map<string, number>();
+  for (const letter of texts.join("").match(/\p{L}/gu) ?? [])
+    counts.set(letter, (counts.get(letter) ?? 0) + 1);
+  return {
+    date: texts.find((text) => /^\d{4}-\d\d-\d\d/.test(text))?.slice(0, 10) ?? "2024-01-01",
+    letter: [...counts].sort((a, b) => b[1] - a[1])[0]?.[0] ?? "a",
+  };
+}
+
+/** A sale at 22:00 in New York is on the next day in UTC, which an author who named no zone may not expect. */
+function movedDays({ columns, data }: Columns, timeZone: string): string[] {
+  const moves = (cell: unknown) =>
+    typeof cell === "string" && inZone(cell).slice(0, 10) !== cell.slice(0, 10);
+  return columns
+    .filter(({ type }, at) => timeZone === "UTC" && type === "datetime" && data[at]?.some(moves))
+    .map(
+      ({ name }) =>
+        `the times in "${name}" are shown in UTC, which puts some on another day; time_zone chooses the zone`,
+    );
+}
+
+export async function run(params: Params): Promise<Verdict> {
   Error.stackTraceLimit = 50;
-  const findings = new Findings(locator(params.sourceMap));
-  const fields = new FieldChecker(findings);
-  const misreads = new Misreads(params.program, findings);
-  const paths = new Map(Object.entries(params.frames));
-  const environment: Environment = {
-    libraries: { kit: watchedKit(fields), recharts, Theme },
-    icons: params.icons,
-    loadFrame: frameLoader((name) => {
-      const path = paths.get(name);
-      return path === undefined ? undefined : misreads.watchedRows(JSON.parse(readFileSync(path, "utf8")));
-    }),
-    createElement(type, props, ...children) {
-      // What is behind a tab has to work too.
-      const element = createReportElement(
-        type,
-        type === TabsContent ? { ...props, forceMount: true } : props,
-        ...children,
+  installClock(params.timeZone);
+  installIntl();
+  setLocale(params.locale || "en-US");
+  const program = new Program(params.program, params.sourceMap);
+  const read = () => params.frames.map(({ path }): Columns => JSON.parse(readFileSync(path, "utf8")));
+  const tables = read();
+  const shared = { program, icons: params.icons, samples: samplesOf(tables), drawn: new Set<string>() };
+  const trialOn = (tables: Columns[], mayContinue: Setup["mayContinue"]) => {
+    const frames = tables.map((table) => new Frame(table));
+    const byName = params.frames.flatMap(({ names }, at) =>
+      names.map((name) => [name, frames[at] as Frame] as const),
+    );
+    return new Trial({ ...shared, frames: new Map(byName), mayContinue });
+  };
+
+  const deadline = performance.now() + params.exploreMS;
+  const first = trialOn(tables, (steps) => steps < maxSteps && performance.now() < deadline);
+  const unknown = [...missingExports(params.bindings, first.modules), ...program.roundedComparisons()];
+  const diagnostics = unknown.length > 0 ? unknown : await first.run();
+  if (diagnostics.length > 0) return { diagnostics };
+
+  const warnings = first.warnings.list();
+  const all = first.data.frames.map(({ names }) => names);
+  let columns = neededColumns(program, first);
+  if (columns.flat().length < all.flat().length) {
+    // The report must be the same without the rest. Its code may have changed the first trial's cells.
+    const reduced = read().map((table, at) => only(columns[at] ?? [], table));
+    const second = trialOn(reduced, (steps) => steps < first.transcript.length);
+    await second.run();
+    if (second.transcript.join() !== first.transcript.join()) {
+      columns = all;
+      warnings.push(
+        "the file holds every column, since the report changes without those that it doesn't name",
       );
-      fields.check(element);
-      return element;
-    },
-  };
-  const unknown = missingExports(params.bindings, modulesOf(environment));
-  if (unknown.length > 0) return { diagnostics: unknown };
-
-  const fail = (error: unknown, more?: { componentStack?: string | undefined }) => {
-    const stack = `${error instanceof Error ? error.stack : ""}\n${more?.componentStack}`;
-    findings.add({ ...explain(error, environment), ...findings.placeIn(stack) });
-  };
-  for (const event of ["uncaughtException", "unhandledRejection"])
-    process.removeAllListeners(event).on(event, (error) => fail(error));
-
-  const container = document.body.appendChild(document.createElement("div"));
-  const root = createRoot(container, { onUncaughtError: fail });
-  evaluate(runInThisContext(`(${params.program})`, { filename }), environment).then(
-    (report) => root.render(report),
-    fail,
-  );
-  for (let turn = 0; turn < settlingTurns; turn++)
-    await new Promise((resume) => realSetTimeout(() => setImmediate(resume), 1));
-
-  const text = container.textContent ?? "";
-  const diagnostics = findings.list();
-  const wentWrong = diagnostics.length > 0 || fields.lostANumber || /NaN|undefined|Invalid Date/.test(text);
-  diagnostics.unshift(...misreads.list(wentWrong));
-  if (diagnostics.length === 0 && text.trim() === "" && !container.firstElementChild) {
-    diagnostics.push({
-      kind: "render",
-      message: "the report shows nothing",
-      suggestion: "return JSX from its component",
-    });
+    }
   }
-  const heading = ["h1", "h2", "h3", ".gb-title"]
-    .map((selector) => container.querySelector(selector))
-    .find(Boolean);
-  return { diagnostics, title: heading?.textContent ?? "" };
+  warnings.push(...tables.flatMap((table, at) => movedDays(only(columns[at] ?? [], table), params.timeZone)));
+  return { diagnostics, title: first.title, warnings, columns };
 }

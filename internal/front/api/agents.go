@@ -60,7 +60,7 @@ func (a *API) generateReport(w http.ResponseWriter, r *http.Request) error {
 			return nil, httpkit.WithMember(err, "diagnostics", diagnostics)
 		}
 		made.Compiled = ""
-		return generateReply{ReportReply{made, report.Notice}, work}, err
+		return generateReply{replyWith(made), work}, err
 	})
 }
 

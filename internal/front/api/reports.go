@@ -1,8 +1,11 @@
 package api
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
 	"net/http"
+	"time"
 
 	"glovebox/internal/httpkit"
 	"glovebox/internal/report"
@@ -15,10 +18,15 @@ type Appearance struct {
 	Theme      string `json:"theme,omitempty" enum:"auto,light,dark"`
 	Locale     string `json:"locale,omitempty" doc:"For numbers and dates, such as de-DE. The default is the reader's own."`
 	Provenance *bool  `json:"provenance,omitempty" doc:"If false, the file doesn't say where its frames came from."`
+	TimeZone   string `json:"time_zone,omitempty" doc:"The one in which the code sees dates, for every reader, such as Europe/Berlin. The default is UTC."`
+	ShowCode   bool   `json:"show_code,omitempty" doc:"Puts the frames' SQL and Python in the footer."`
 }
 
 func (a Appearance) spec() report.Spec {
-	return report.Spec{Title: a.Title, Theme: a.Theme, Locale: a.Locale, HideProvenance: a.Provenance != nil && !*a.Provenance}
+	return report.Spec{
+		Title: a.Title, Theme: a.Theme, Locale: a.Locale, TimeZone: a.TimeZone,
+		HideProvenance: a.Provenance != nil && !*a.Provenance, ShowCode: a.ShowCode,
+	}
 }
 
 type reportRequest struct {
@@ -32,8 +40,10 @@ type reportRequest struct {
 type ReportReply struct {
 	store.Report
 
-	Notice string `json:"notice" doc:"Says that the file holds its frames whole."`
+	Notice string `json:"notice" doc:"Says which rows and columns the file holds."`
 }
+
+func replyWith(r store.Report) ReportReply { return ReportReply{r, report.Notice(r)} }
 
 type reportList struct {
 	Reports []store.Report `json:"reports" doc:"Newest first."`
@@ -58,6 +68,20 @@ func (a *API) reportRoutes() []httpkit.Route {
 			Doc: httpkit.Doc{ID: "getReport", Summary: "Describe a report, with its code and a newly signed URL", Response: ReportReply{}},
 		},
 		{
+			Pattern: "GET /v1/reports/{id}/export", Handle: a.exportReport,
+			Doc: httpkit.Doc{
+				ID: "exportReport", Summary: "Draw a report as a PDF or a PNG",
+				Query: map[string]string{"format": "pdf (the default) or png."}, Response: httpkit.Media("application/octet-stream"),
+			},
+		},
+		{
+			Pattern: "POST /v1/reports/{id}/refresh", Handle: a.refreshReport,
+			Doc: httpkit.Doc{
+				ID: "refreshReport", Summary: "Make a new report of the same code, over its SQL run again",
+				Response: ReportReply{}, Status: http.StatusCreated,
+			},
+		},
+		{
 			Pattern: "DELETE /v1/reports/{id}", Handle: a.deleteReport,
 			Doc: httpkit.Doc{ID: "deleteReport", Summary: "Delete a report, but not its frames", Status: http.StatusNoContent},
 		},
@@ -72,6 +96,15 @@ func (a *API) createReport(w http.ResponseWriter, r *http.Request) error {
 	spec := request.spec()
 	spec.Code, spec.Frames = request.Code, request.Frames
 	made, err := a.Reports.Create(r.Context(), callerOf(r), spec)
+	return writeNewReport(w, made, err)
+}
+
+func (a *API) refreshReport(w http.ResponseWriter, r *http.Request) error {
+	made, err := a.Reports.Refresh(r.Context(), callerOf(r), a.Datasources, grantOf(r), r.PathValue("id"))
+	return writeNewReport(w, made, err)
+}
+
+func writeNewReport(w http.ResponseWriter, made store.Report, err error) error {
 	if diagnostics, ok := errors.AsType[report.Diagnostics](err); ok {
 		return httpkit.WithMember(err, "diagnostics", diagnostics)
 	} else if err != nil {
@@ -79,7 +112,25 @@ func (a *API) createReport(w http.ResponseWriter, r *http.Request) error {
 	}
 	made.Source, made.Compiled = "", ""
 	w.Header().Set("Location", "/v1/reports/"+made.ID)
-	return httpkit.WriteJSON(w, http.StatusCreated, ReportReply{made, report.Notice})
+	return httpkit.WriteJSON(w, http.StatusCreated, replyWith(made))
+}
+
+func (a *API) exportReport(w http.ResponseWriter, r *http.Request) error {
+	format, err := report.FormatNamed(cmp.Or(r.URL.Query().Get("format"), "pdf"))
+	if err != nil {
+		return err
+	}
+	found, err := a.Store.Report(r.Context(), callerOf(r), r.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	content, err := a.Reports.Export(r.Context(), callerOf(r), found.ID, format)
+	if err != nil {
+		return err
+	}
+	describeUntrusted(w, report.FileName(found.Title)+"."+format.Name, format.MediaType)
+	http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(content))
+	return nil
 }
 
 func (a *API) listReports(w http.ResponseWriter, r *http.Request) error {
@@ -91,7 +142,7 @@ func (a *API) getReport(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return httpkit.WriteJSON(w, http.StatusOK, ReportReply{found, report.Notice})
+	return httpkit.WriteJSON(w, http.StatusOK, replyWith(found))
 }
 
 func (a *API) deleteReport(w http.ResponseWriter, r *http.Request) error {

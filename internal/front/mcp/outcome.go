@@ -23,6 +23,7 @@ type outcome struct {
 	Frames    []frameName   `json:"frames,omitempty"`
 	ReportID  string        `json:"report_id,omitempty"`
 	ReportURL string        `json:"report_url,omitempty"`
+	Warnings  []string      `json:"warnings,omitempty" doc:"What the report's charts combined or left out."`
 	Expires   time.Time     `json:"expires_at,omitzero" doc:"Of the images' and the report's URLs."`
 	Saved     []string      `json:"saved,omitempty" doc:"The copies in the folder for charts and reports."`
 
@@ -83,7 +84,7 @@ func (s *Server) call(ctx context.Context, w *agent.Workspace, tool agent.Tool, 
 		}
 	}
 	if r := result.Report; r != nil {
-		o.ReportID, o.ReportURL, o.Expires = r.ID, r.URL, r.Expires
+		o.ReportID, o.ReportURL, o.Expires, o.Warnings = r.ID, r.URL, r.Expires, r.Warnings
 		saved(s.saveReport(ctx, w.Caller(), r))
 	}
 	if len(notes) > 0 {

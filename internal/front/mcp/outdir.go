@@ -12,6 +12,7 @@ import (
 	"strings"
 	"unicode"
 
+	"glovebox/internal/report"
 	"glovebox/internal/store"
 )
 
@@ -24,7 +25,7 @@ func (s *Server) saveReport(ctx context.Context, c store.Caller, r *store.Report
 		return "", err
 	}
 	defer content.Close()
-	return s.save(strings.ToLower(cmp.Or(slug(r.Title), "report"))+".html", content)
+	return s.save(strings.ToLower(report.FileName(r.Title))+".html", content)
 }
 
 // keptExtensions are those of documents. A model chooses a file's name, and the
@@ -59,6 +60,8 @@ func (s *Server) save(name string, content io.Reader) (string, error) {
 }
 
 func slug(text string) string {
-	words := strings.FieldsFunc(text, func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	words := strings.FieldsFunc(text, func(r rune) bool {
+		return r != '_' && !unicode.In(r, unicode.L, unicode.M, unicode.Nd, unicode.Join_Control)
+	})
 	return fmt.Sprintf("%.50s", strings.Join(words, "-"))
 }

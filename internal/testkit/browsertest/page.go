@@ -12,6 +12,7 @@ import (
 
 	cdpbrowser "github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/log"
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
@@ -26,8 +27,8 @@ type Page struct {
 	contexts []runtime.ExecutionContextID
 }
 
-// Open loads url in a new window of 1280 by 900 pixels.
-func Open(t testing.TB, url string) *Page {
+// Open loads url in a new window of 1280 by 900 pixels, after any steps that prepare it.
+func Open(t testing.TB, url string, before ...chromedp.Action[chromedp.Void]) *Page {
 	t.Helper()
 	p := &Page{}
 	ctx, cancel := chromedp.NewContext(browser(t), chromedp.WithNewWindow(true), chromedp.WithListener(p.hear))
@@ -36,8 +37,27 @@ func Open(t testing.TB, url string) *Page {
 	if err := chromedp.Do(ctx); err != nil {
 		t.Fatalf("opening a tab: %v", err)
 	}
-	p.Do(chromedp.EmulateViewport(1280, 900), chromedp.Navigate(url))
+	p.Do(append(before, chromedp.EmulateViewport(1280, 900), chromedp.Navigate(url))...)
 	return p
+}
+
+// InZone puts the reader in a time zone.
+func InZone(zone string) chromedp.Action[chromedp.Void] {
+	return chromedp.Func(func(ctx context.Context, _ *chromedp.Target) error {
+		_, err := chromedp.Call(ctx, emulation.SetTimezoneOverride, emulation.SetTimezoneOverrideParams{TimezoneID: zone})
+		return err
+	})
+}
+
+// Press presses "Enter", or the keys for "Paste".
+func (p *Page) Press(key string) {
+	p.t.Helper()
+	event := map[string]input.DispatchKeyEventParams{
+		"Enter": {Type: "keyDown", Key: "Enter", Text: "\r"},
+		"Paste": {Type: "keyDown", Commands: []string{"paste"}},
+	}[key]
+	_, err := chromedp.Call(p.ctx, input.DispatchKeyEvent, event)
+	p.must(err)
 }
 
 func (p *Page) hear(event any) {

@@ -33,6 +33,8 @@ var programs = map[string]program{
 
 	"bwrap":              {debian: []string{"bubblewrap"}, conda: "bubblewrap"},
 	"chromium":           {aliases: []string{"chromium-browser", "google-chrome", "google-chrome-stable"}, debian: []string{"chromium"}},
+	"pdftotext":          {debian: []string{"poppler-utils"}, conda: "poppler"},
+	"firefox":            {aliases: []string{"firefox-esr"}, debian: []string{"firefox-esr"}},
 	"initdb":             postgres,
 	"postgres":           postgres,
 	"mariadb-install-db": mariadb,

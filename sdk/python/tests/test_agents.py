@@ -28,6 +28,11 @@ def test_reports_are_verified_stored_and_deleted(box, tmp_path):
     assert "Rows: 3" in (tmp_path / "report.html").read_text()
     assert [listed.id for listed in box.reports()] == [report.id]
     assert box.report(report.id).source == code
+    assert report.warnings == []
+    with pytest.raises(glovebox.APIError, match="df_n"):
+        report.refresh()
+    with pytest.raises(glovebox.APIError, match="pdf or png"):
+        report.export("gif")
     report.delete()
     assert box.reports() == []
 

@@ -1,12 +1,18 @@
-import { Fragment, type ReactNode } from "react";
+import type { ReactNode } from "react";
 import { flushSync } from "react-dom";
 import { createRoot } from "react-dom/client";
-import { setLocale } from "../kit/locale";
+import { setLocale } from "../kit/settings";
+import { handleCopying } from "./clipboard";
+import { installClock } from "./clock";
 import { createReportElement } from "./elements";
+import { handleForms } from "./forms";
 import { frameLoader, toRows } from "./frames";
+import { installIntl } from "./intl";
 import { reportLayout } from "./layout";
+import { keepLegible } from "./legibility";
 import { handleLinks } from "./links";
 import { type Load, onShellMessage, type Settings } from "./messages";
+import { handlePrinting } from "./paper";
 import { evaluate, type Libraries, type Program } from "./program";
 
 function showFailure(error: unknown): void {
@@ -32,8 +38,11 @@ export function starter(libraries: Libraries) {
     window.addEventListener("error", ({ error }) => error && showFailure(error));
     window.addEventListener("unhandledrejection", ({ reason }) => showFailure(reason));
     handleLinks();
+    handleCopying();
 
     const load = (window as unknown as { gloveboxLoad: Load }).gloveboxLoad;
+    installClock(load.timeZone);
+    installIntl();
     const frames = new Map(Object.entries(load.frames));
     const loadFrame = frameLoader((name) => {
       const columns = frames.get(name);
@@ -41,25 +50,19 @@ export function starter(libraries: Libraries) {
     });
     const container = document.getElementById("report") as HTMLElement;
     const root = createRoot(container);
-    let report: ReactNode = null;
-    let locale = "";
-    const render = () => root.render(<Fragment key={locale}>{report}</Fragment>);
-    const apply = (settings: Settings) => {
-      document.documentElement.dataset.theme = settings.theme;
-      document.documentElement.lang = locale = settings.locale;
+    handleForms(container);
+    let report: () => ReactNode = () => null;
+    const render = () => root.render(report());
+    const apply = ({ theme, locale }: Settings) => {
+      document.documentElement.dataset.theme = theme;
+      if (document.documentElement.lang === locale) return;
+      document.documentElement.lang = locale;
       setLocale(locale);
       render();
     };
 
-    onShellMessage((message) => {
-      if (message.type === "settings") apply(message.settings);
-      if (message.type === "print") window.print();
-    });
-    window.addEventListener("keydown", (event) => {
-      if (event.key !== "p" || !(event.ctrlKey || event.metaKey)) return;
-      event.preventDefault();
-      window.print();
-    });
+    handlePrinting();
+    onShellMessage((message) => message.type === "settings" && apply(message.settings));
     apply(load.settings);
     // Charts make room for their labels by measuring them.
     await Promise.allSettled([...document.fonts].map((font) => font.load()));
@@ -70,6 +73,7 @@ export function starter(libraries: Libraries) {
       createElement: createReportElement,
     });
     flushSync(render);
+    keepLegible(container);
     reportLayout(container);
   };
 }

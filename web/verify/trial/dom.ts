@@ -1,10 +1,11 @@
 /** Makes Node look like the report's frame. It must be imported before React DOM. */
-import { Window } from "happy-dom";
+import { BrowserErrorCaptureEnum, Window } from "happy-dom";
 
 const page = new Window({
   width: 1200,
   height: 800,
   settings: {
+    errorCapture: BrowserErrorCaptureEnum.disabled,
     disableJavaScriptFileLoading: true,
     disableCSSFileLoading: true,
     navigation: {
@@ -33,11 +34,10 @@ const inherited = [
   "innerWidth",
   "innerHeight",
 ];
-const replaced = new Set(["Event", "CustomEvent", "EventTarget", "navigator", "Blob"]);
+const replaced = new Set(["Event", "CustomEvent", "EventTarget", "navigator", "Blob", "FormData"]);
 for (const name of [
   ...Object.keys(page),
   ...inherited,
-  "location",
   "history",
   "navigator",
   "screen",
@@ -61,7 +61,36 @@ ruler.id = "recharts_measurement_span";
 ruler.getBoundingClientRect = () => new page.DOMRect(0, 0, ruler.textContent.length * 7, 14);
 Object.defineProperty(ruler, "style", { value: {} });
 
-export const realSetTimeout = setTimeout;
+const realSetTimeout = setTimeout;
+
+/** Waits some turns of the event loop, in which effects, promises and timers may run. */
+export async function settle(turns: number): Promise<void> {
+  for (let turn = 0; turn < turns; turn++)
+    await new Promise((resume) => realSetTimeout(() => setImmediate(resume), 0));
+}
+
+// Two trials of one report must show the same, so time stands still and chance repeats itself.
+const now = Date.now();
+Date.now = () => now;
+
+export function restartChance(): void {
+  let state = 1;
+  Math.random = () => {
+    state = (state * 48_271) % 2_147_483_647;
+    return state / 2_147_483_647;
+  };
+}
+
+export function onLinkClick(handle: (link: Element) => void): void {
+  page.HTMLAnchorElement.prototype.click = function (this: unknown) {
+    handle(this as Element);
+  };
+}
+
+function refuseToLeave(): never {
+  throw new Error("a report can't open a window or leave its page; show the address as text");
+}
+
 const nothing = () => undefined;
 provide({
   window: globalThis,
@@ -71,6 +100,16 @@ provide({
     Object.keys(console).map((method) => [method, method === "timeStamp" ? undefined : nothing]),
   ),
   alert: nothing,
+  confirm: () => true,
+  prompt: (_: string, given = "") => given,
+  print: nothing,
+  scrollTo: nothing,
+  scrollBy: nothing,
+  getSelection: () => page.document.getSelection(),
+  open: refuseToLeave,
+  parent: { postMessage: nothing },
+  // React reports through this what a handler throws.
+  reportError: (error: Error) => process.emit("uncaughtException", error),
   // A report that pretends to load for a second is checked without the wait, and no timer outlives the check.
   setTimeout: (callback: () => void, _: number, ...rest: []) => realSetTimeout(callback, 0, ...rest).unref(),
   setInterval: nothing,
@@ -78,6 +117,24 @@ provide({
   cancelAnimationFrame: nothing,
   fetch: () => Promise.reject(new TypeError("a report has no network; take its data from load_dataframe")),
 });
+
+const address = {
+  ...Object.fromEntries(["hash", "search", "host", "hostname"].map((part) => [part, ""])),
+  href: "about:srcdoc",
+  pathname: "srcdoc",
+  protocol: "about:",
+  origin: "null",
+};
+const location = new Proxy(
+  { ...address, assign: refuseToLeave, replace: refuseToLeave, reload: refuseToLeave },
+  { set: (_, part) => part === "hash" || refuseToLeave() },
+);
+define("location", { get: () => location, set: refuseToLeave });
+
+Object.assign(URL, { createObjectURL: () => "blob:null/file", revokeObjectURL: nothing });
+Object.assign(page.document, { execCommand: () => true });
+Object.assign(page.Element.prototype, { requestFullscreen: async () => undefined });
+Object.defineProperty(page.navigator, "clipboard", { value: { writeText: async () => undefined } });
 
 for (const name of ["localStorage", "sessionStorage"]) {
   define(name, {

@@ -1,0 +1,162 @@
+/**
+ * Rewrites a report, for the trial alone, so that it tells a watcher what it reads, adds up and makes:
+ *
+ *     row.sales             $gb.read(4, (row)).sales
+ *     row[key]              $gb.read(5, (row))[$gb.key(5, (key))]
+ *     ({ sales }) => …      ({ sales, [$gb.pattern(6)]: {} = 0 }) => …
+ *     sum + row.sales       $gb.sum(7, (sum)) + $gb.term(7, (…))
+ *     <Chart />             $gb.made(8, (React.createElement(Chart)))
+ *     Object.values         $gb.whole(9, (Object.values))
+ *
+ * The number is a site: one place in the code. Text is only ever inserted, so places can be traced back.
+ */
+import type { AnyNode, MemberExpression, ObjectPattern } from "acorn";
+import { nameOf } from "../source";
+import { isCallOf, keyOf, type Tree } from "./tree";
+
+export const watcherName = "$gb";
+
+export interface Site {
+  kind: "read" | "write" | "sum" | "element" | "whole";
+  node: AnyNode;
+  /** Of a read or a write, unless it is computed. */
+  key: string | undefined;
+}
+
+interface Insertion {
+  at: number;
+  text: string;
+  /** Among those at one place: closings first, from the innermost, and then openings, from the outermost. */
+  order: number;
+}
+
+/** These see every column of a row that they are given. */
+const wholeReaders = ["Object.values", "Object.entries", "Object.keys", "JSON.stringify"];
+
+export class Instrumented {
+  readonly sites: Site[] = [];
+  readonly code: string;
+  private readonly tree: Tree;
+  private readonly insertions: Insertion[] = [];
+
+  constructor(tree: Tree) {
+    this.tree = tree;
+    for (const node of tree.nodes) {
+      if (node.type === "MemberExpression") this.watchMember(node);
+      if (node.type === "ObjectPattern") this.watchPattern(node);
+      if (isCallOf(node, "createElement")) this.wrap(node, "made", this.site("element", node));
+      this.watchSum(node);
+    }
+    this.insertions.sort((a, b) => a.at - b.at || a.order - b.order);
+    const parts = this.insertions.map(
+      ({ at, text }, index) => tree.code.slice(this.insertions[index - 1]?.at ?? 0, at) + text,
+    );
+    this.code = parts.join("") + tree.code.slice(this.insertions.at(-1)?.at ?? 0);
+  }
+
+  /** Takes a column (from 0) of the rewritten code back to the linked program's. */
+  columnBefore(line: number, column: number): number {
+    const lines = this.tree.code.split("\n");
+    const start = lines.slice(0, line - 1).reduce((sum, text) => sum + text.length + 1, 0);
+    const end = start + (lines[line - 1]?.length ?? 0);
+    let added = 0;
+    for (const { at, text } of this.insertions.filter(({ at }) => at >= start && at <= end)) {
+      if (column < at - start + added + text.length) return Math.min(column - added, at - start);
+      added += text.length;
+    }
+    return column - added;
+  }
+
+  private site(kind: Site["kind"], node: AnyNode): number {
+    return this.sites.push({ kind, node, key: keyOf(node) }) - 1;
+  }
+
+  /** Parents are wrapped before their children, so the count of insertions is the depth. */
+  private surround({ start, end }: AnyNode, before: string, after: string): void {
+    const depth = this.insertions.length + 1;
+    this.insertions.push({ at: start, text: before, order: depth }, { at: end, text: after, order: -depth });
+  }
+
+  private wrap(node: AnyNode, method: string, site: number): void {
+    this.surround(node, `${watcherName}.${method}(${site}, (`, "))");
+  }
+
+  /** In `a?.b.c`, the last read must not happen if `a` is missing, which a call around `a?.b` would undo. */
+  private mayBeSkipped(node: AnyNode): boolean {
+    const inner =
+      node.type === "MemberExpression" ? node.object : node.type === "CallExpression" && node.callee;
+    return Boolean(inner && ((inner as MemberExpression).optional || this.mayBeSkipped(inner)));
+  }
+
+  private isConstructor(node: AnyNode): boolean {
+    const parent = this.tree.parentOf(node);
+    if (parent?.type === "MemberExpression") return parent.object === node && this.isConstructor(parent);
+    return parent?.type === "NewExpression" && parent.callee === node;
+  }
+
+  private watchMember(node: MemberExpression): void {
+    const parent = this.tree.parentOf(node);
+    if (wholeReaders.includes(this.tree.textOf(node))) {
+      this.wrap(node, "whole", this.site("whole", node));
+      return;
+    }
+    const isMethod = parent?.type === "CallExpression" && parent.callee === node;
+    const isOwn = node.object.type === "Super" || node.property.type === "PrivateIdentifier";
+    if (isMethod || isOwn || this.isConstructor(node)) return;
+    const isWrite =
+      parent?.type === "AssignmentExpression" && parent.left === node && !/^[-+*/]/.test(parent.operator);
+    const site = this.site(isWrite ? "write" : "read", node);
+    // A site that is not watched counts as one that never ran.
+    if (!node.optional && this.mayBeSkipped(node)) return;
+    this.wrap(node.object, "read", site);
+    if (keyOf(node) === undefined) this.wrap(node.property, "key", site);
+  }
+
+  /** A pattern has no name for its object. A getter that every object inherits sees it. */
+  private watchPattern(node: ObjectPattern): void {
+    const properties = node.properties.filter((property) => property.type === "Property");
+    const sites = properties.map((property) => {
+      const site = this.site("read", property);
+      if (property.computed && keyOf(property) === undefined) this.wrap(property.key, "key", site);
+      return site;
+    });
+    const last = properties.at(-1);
+    if (last) this.surround(last, "", `, [${watcherName}.pattern(${sites})]: {} = 0`);
+  }
+
+  /** `total += x`, `(totals[key] ?? 0) + x`, and `sum + x` where `sum` is what a reduce has so far. */
+  private watchSum(node: AnyNode): void {
+    const adds =
+      (node.type === "BinaryExpression" || node.type === "AssignmentExpression") &&
+      /^\+=?$/.test(node.operator);
+    if (!adds || /Literal/.test(node.right.type)) return;
+    const left = this.tree.textOf(node.left as AnyNode);
+    if (node.type === "AssignmentExpression") {
+      // The left side is read once more, so that must have no effects.
+      if (/[(\n=]|\+\+|--/.test(left)) return;
+      const site = this.site("sum", node);
+      this.surround(
+        node.right,
+        `(${watcherName}.sum(${site}, ${left}), ${watcherName}.term(${site}, (`,
+        ")))",
+      );
+    } else if (this.isRunningTotal(node.left as AnyNode, node)) {
+      const site = this.site("sum", node);
+      this.wrap(node.left as AnyNode, "sum", site);
+      this.wrap(node.right, "term", site);
+    }
+  }
+
+  private isRunningTotal(left: AnyNode, sum: AnyNode): boolean {
+    if (left.type === "LogicalExpression") return this.tree.textOf(left.right) === "0";
+    if (left.type === "BinaryExpression")
+      return left.operator === "+" && this.isRunningTotal(left.left as AnyNode, sum);
+    const [parent, ...above] = this.tree.ancestorsOf(sum);
+    if (parent?.type === "AssignmentExpression")
+      return this.tree.textOf(parent.left as AnyNode) === this.tree.textOf(left);
+    const callback = above.at(-1) ?? parent;
+    const soFar = callback && "params" in callback ? nameOf(callback.params[0]) : undefined;
+    const name = nameOf(left.type === "MemberExpression" ? left.object : left);
+    return soFar !== undefined && soFar === name && isCallOf(this.tree.parentOf(callback), "reduce");
+  }
+}
