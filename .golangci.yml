@@ -45,4 +45,4 @@ issues:
 
 run:
   allow-parallel-runners: true
-  build-tags: [deploy]
+  build-tags: [deploy, firefox]
