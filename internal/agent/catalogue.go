@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"glovebox/internal/datasource"
@@ -93,6 +94,17 @@ func (w *Workspace) overview(ctx context.Context) (string, error) {
 	return cmp.Or(paragraphs(parts...), "There are no tables or frames yet."), nil
 }
 
+// roleNotice keeps a model from calling one rep's sales the company's. It names no rule, which may use a hidden column.
+func roleNotice(view *datasource.View, tables []datasource.Table) string {
+	switch {
+	case view.HasOwnLogin():
+		return prompt("filtered", "any of these tables may be filtered")
+	case slices.ContainsFunc(tables, func(t datasource.Table) bool { return t.Filtered }):
+		return prompt("filtered", "the tables marked so are filtered")
+	}
+	return ""
+}
+
 // listTables gives as much as fits: tables with their columns, their names
 // alone, or the first names and advice to search.
 func listTables(ctx context.Context, view *datasource.View) (string, error) {
@@ -102,6 +114,9 @@ func listTables(ctx context.Context, view *datasource.View) (string, error) {
 	}
 	title := strings.TrimSpace(fmt.Sprintf("The datasource %s has %s. Its SQL dialect is %s. %s",
 		view.Name(), count(len(tables), "table"), view.Dialect(), view.Description()))
+	if notice := roleNotice(view, tables); notice != "" {
+		title += "\n" + notice
+	}
 	var detailed, names strings.Builder
 	listed := 0
 	for _, table := range tables {
@@ -110,11 +125,16 @@ func listTables(ctx context.Context, view *datasource.View) (string, error) {
 			columns[i] = column.Name
 		}
 		fmt.Fprintf(&detailed, "\n- %s(%s)", table.Name, strings.Join(columns, ", "))
+		mark := ""
+		if table.Filtered {
+			mark = " [filtered]"
+		}
+		detailed.WriteString(mark)
 		if table.Description != "" {
 			detailed.WriteString(": " + oneLine(table.Description, maxCellRunes))
 		}
 		if names.Len() < maxCatalogueBytes/2 {
-			names.WriteString("\n- " + table.Name)
+			names.WriteString("\n- " + table.Name + mark)
 			listed++
 		}
 	}

@@ -19,6 +19,8 @@ type Datasource struct {
 
 	Description           string            `toml:"description"`
 	Descriptions          map[string]string `toml:"descriptions"`
+	Relations             map[string]string `toml:"relations"`
+	TimeZone              string            `toml:"time_zone"`
 	AcceptPrivilegedLogin bool              `toml:"accept_privileged_login"`
 
 	Freshness *Duration `toml:"freshness"`
@@ -39,6 +41,8 @@ type Role struct {
 	Allow []string  `toml:"allow"`
 	Deny  []string  `toml:"deny"`
 	Rows  []RowRule `toml:"rows"`
+	// Unfiltered are tables that rules on other tables don't reach.
+	Unfiltered []string `toml:"unfiltered"`
 	// Logins maps a datasource to the environment variable that holds a URL.
 	Logins map[string]string `toml:"logins"`
 }
@@ -97,7 +101,7 @@ func (c *Config) DatasourceOptions() (o datasource.Options, err error) {
 		}
 	}
 	for name, r := range c.Roles {
-		role := datasource.Role{Allow: r.Allow, Deny: r.Deny, Logins: map[string]string{}}
+		role := datasource.Role{Allow: r.Allow, Deny: r.Deny, Unfiltered: r.Unfiltered, Logins: map[string]string{}}
 		for _, rule := range r.Rows {
 			role.Rows = append(role.Rows, datasource.RowRule(rule))
 		}
@@ -121,6 +125,7 @@ func (c *Config) secretURL(setting, variable string) (string, error) {
 func (c *Config) source(section string, d Datasource) (s datasource.Source, err error) {
 	s = datasource.Source{
 		URL: d.URL, Description: d.Description, Descriptions: d.Descriptions, AcceptPrivilegedLogin: d.AcceptPrivilegedLogin,
+		Relations: d.Relations, TimeZone: d.TimeZone,
 		FileOptions: ingest.Options{
 			Sheet: d.Sheet, HeaderRow: d.HeaderRow, Encoding: d.Encoding, Separator: d.Separator, Decimal: d.Decimal, DayFirst: d.DayFirst,
 		},

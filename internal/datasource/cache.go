@@ -2,6 +2,7 @@ package datasource
 
 import (
 	"context"
+	"strings"
 	"sync"
 	"time"
 )
@@ -86,12 +87,45 @@ func (c *cache[V]) enter(key, version string) *cacheEntry[V] {
 	return e
 }
 
-// forget makes the next acquire of key load it again.
-func (c *cache[V]) forget(key string) {
+// borrow returns the lightest value that suits, among those that are loaded and still true.
+func (c *cache[V]) borrow(version string, suits func(V) bool) (value V, release func(), ok bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if e := c.entries[key]; e != nil {
-		c.evict(e)
+	var best *cacheEntry[V]
+	now := time.Now()
+	for _, e := range c.entries {
+		if e.version == version && now.Before(e.expires) && (best == nil || e.weight < best.weight) && suits(e.value) {
+			best = e
+		}
+	}
+	if best == nil {
+		return value, nil, false
+	}
+	best.users++
+	best.used = now
+	return best.value, func() { c.leave(best) }, true
+}
+
+// values returns those that are loaded, of a version, and suit. What they hold may be discarded at any time.
+func (c *cache[V]) values(version string, suits func(V) bool) (values []V) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, e := range c.entries {
+		if e.version == version && !e.expires.IsZero() && suits(e.value) {
+			values = append(values, e.value)
+		}
+	}
+	return values
+}
+
+// forget drops the values whose keys begin with prefix.
+func (c *cache[V]) forget(prefix string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for key, e := range c.entries {
+		if strings.HasPrefix(key, prefix) {
+			c.evict(e)
+		}
 	}
 }
 
@@ -153,10 +187,4 @@ func (c *cache[V]) discardIfUnused(e *cacheEntry[V]) {
 	}
 }
 
-func (c *cache[V]) clear() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for _, e := range c.entries {
-		c.evict(e)
-	}
-}
+func (c *cache[V]) clear() { c.forget("") }

@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
+	"glovebox/internal/fault"
 	"glovebox/internal/ingest"
 	"glovebox/internal/store"
 )
@@ -24,10 +26,7 @@ type files struct {
 }
 
 // A sheet is a table of a file, as an Arrow file.
-type sheet struct {
-	ingest.Table
-	warnings []string
-}
+type sheet = ingest.Table
 
 func newFiles(src *source) *files {
 	return &files{source: src, imported: cache[[]sheet]{budget: 1, discard: discardSheets}}
@@ -41,8 +40,6 @@ func discardSheets(sheets []sheet) {
 
 func (*files) kind() string     { return "files" }
 func (*files) dialect() dialect { return duckDB() }
-
-func duckDB() dialect { return dialect{quote: doubleQuote, likeEscape: ` ESCAPE '\'`} }
 
 func (f *files) validity() (validity, error) {
 	return fileValidity(f.Files...), f.requireFiles(f.Files...)
@@ -70,9 +67,7 @@ func (f *files) importAll(ctx context.Context, o store.Owner) ([]sheet, error) {
 			discardSheets(sheets)
 			return nil, f.discreetly(fmt.Errorf("%s: %w", filepath.Base(path), err))
 		}
-		for _, t := range conversion.Tables {
-			sheets = append(sheets, sheet{t, conversion.Warnings})
-		}
+		sheets = append(sheets, conversion.Tables...)
 		for _, warning := range conversion.Warnings {
 			f.log.Warn(warning, "file", path)
 		}
@@ -86,6 +81,17 @@ func (f *files) importAll(ctx context.Context, o store.Owner) ([]sheet, error) {
 	return sheets, nil
 }
 
+// askAboutFiles returns the importer's question, if a file can be read in several ways. Only the operator
+// can answer it. Any other fault of a file is logged, and may be mended while the server runs.
+func (src *source) askAboutFiles(ctx context.Context) error {
+	if f, ok := src.reader.(*files); ok {
+		if _, err := f.list(ctx, store.Owner{}); fault.ChoicesOf(revealed(err)) != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func findSheet(sheets []sheet, name string) (sheet, bool) {
 	for _, s := range sheets {
 		if strings.EqualFold(s.Name, name) {
@@ -95,69 +101,81 @@ func findSheet(sheets []sheet, name string) (sheet, bool) {
 	return sheet{}, false
 }
 
-func (f *files) tables(ctx context.Context, o store.Owner) (tables []Table, err error) {
-	err = f.use(ctx, o, func(sheets []sheet) error {
+// isCheap is true of a table that the role sees whole, since its copy is a link.
+func (f *files) isCheap(t Table) bool { return !t.partial || f.areSmall(f.Files...) }
+
+func (f *files) list(ctx context.Context, o store.Owner) (catalog, error) {
+	c := catalog{zone: f.localZone()}
+	err := f.use(ctx, o, func(sheets []sheet) error {
 		for _, s := range sheets {
 			t := frameTable(s.Name, s.Frame)
-			t.Description, t.warnings = "", s.warnings
-			tables = append(tables, t)
+			t.Description, t.notesUnderRole = "", s.NotesUnderRole
+			c.tables = append(c.tables, t)
 		}
 		return nil
 	})
-	return tables, err
+	return c, err
+}
+
+// paths returns the files of the tables that selections read, by the tables' names.
+func (f *files) paths(sheets []sheet, selections ...selection) (map[string]string, error) {
+	paths := map[string]string{}
+	for _, selected := range selections {
+		for _, name := range selected.tables {
+			s, ok := findSheet(sheets, name)
+			if !ok {
+				return nil, f.unreadable(errors.New("a file changed while it was being read"))
+			}
+			paths[name] = s.Data.Name()
+		}
+	}
+	return paths, nil
 }
 
 func (f *files) sample(ctx context.Context, o store.Owner, selections []selection, size sampleSize) (samples []sample, err error) {
 	err = f.use(ctx, o, func(sheets []sheet) error {
-		paths := make([]string, len(selections))
-		for i, selected := range selections {
-			s, ok := findSheet(sheets, selected.Table)
-			if !ok {
-				return f.unreadable(errChanged)
-			}
-			paths[i] = s.Data.Name()
+		paths, err := f.paths(sheets, selections...)
+		if err != nil {
+			return err
 		}
-		samples, err = f.sampleArrow(ctx, o, selections, paths, size, f.forOwnWork())
-		return err
+		return f.ask(ctx, o, samplingJob(paths, f.localZone(), selections, size), f.forOwnWork(), &samples)
 	})
 	return samples, err
 }
 
-var errChanged = errors.New("a file changed while it was being read")
-
-func (f *files) copy(ctx context.Context, o store.Owner, selected selection) (path string, err error) {
+func (f *files) copy(ctx context.Context, o store.Owner, by selector, t Table, n need) (made snapshot, err error) {
+	selected, err := by.selection(t, n)
+	if err != nil {
+		return made, err
+	}
 	err = f.use(ctx, o, func(sheets []sheet) error {
-		s, ok := findSheet(sheets, selected.Table)
-		if !ok {
-			return f.unreadable(errChanged)
+		paths, err := f.paths(sheets, selected)
+		if err != nil {
+			return err
 		}
-		sameName := func(f field, c store.Column) bool { return f.Name == c.Name }
-		if !selected.filtered && slices.EqualFunc(selected.Fields, s.Frame.Columns, sameName) {
-			path = s.Data.Name() + store.NewID("-") // nothing is hidden, so nothing needs copying
-			return os.Link(s.Data.Name(), path)
+		s, _ := findSheet(sheets, t.base)
+		if sameName := func(a Column, b store.Column) bool { return a.Name == b.Name }; !t.partial && slices.EqualFunc(t.Columns, s.Frame.Columns, sameName) {
+			made = snapshot{path: s.Data.Name() + store.NewID("-"), holds: need{columns: t.Columns}}
+			return os.Link(s.Data.Name(), made.path)
 		}
-		path, err = pathOf(f.produce(ctx, o, job{
-			task:   "arrow_source",
-			params: map[string]any{"action": "copy", "selection": selected},
-			inputs: map[string]string{"0": s.Data.Name()},
-		}, f.forOwnWork()))
+		made, err = f.produceCopy(ctx, o, arrowJob(paths, by.zone, map[string]any{"action": "copy", "selection": selected}), n)
 		return err
 	})
-	return path, err
+	return made, err
 }
 
-// sampleArrow samples each selection from the Arrow file at the same place in paths.
-func (b sandboxes) sampleArrow(ctx context.Context, o store.Owner, selections []selection, paths []string, size sampleSize, l Limits) (samples []sample, err error) {
-	j := job{
-		task:   "arrow_source",
-		params: map[string]any{"action": "sample", "selections": selections, "size": size},
-		inputs: map[string]string{},
+func samplingJob(paths map[string]string, z zone, selections []selection, size sampleSize) job {
+	return arrowJob(paths, z, map[string]any{"action": "sample", "selections": selections, "size": size})
+}
+
+// arrowJob is work on Arrow files, which paths has by the names of their tables.
+func arrowJob(paths map[string]string, z zone, params map[string]any) job {
+	j, names := job{task: "arrow_source", params: params, inputs: map[string]string{}}, slices.Sorted(maps.Keys(paths))
+	for i, name := range names {
+		j.inputs[strconv.Itoa(i)] = paths[name]
 	}
-	for i, path := range paths {
-		j.inputs[strconv.Itoa(i)] = path
-	}
-	err = b.ask(ctx, o, j, l, &samples)
-	return samples, err
+	params["tables"], params["zone"] = names, z.name
+	return j
 }
 
 func localTable(name string) Table {
@@ -166,11 +184,13 @@ func localTable(name string) Table {
 
 func frameTable(name string, frame store.Frame) Table {
 	t := localTable(name)
-	t.Description, t.Rows = frame.Description, &frame.Rows
+	t.Description, t.Rows, t.notes = frame.Description, &frame.Rows, frame.Notes
 	for _, c := range frame.Columns {
 		holds := kind(c.Type)
 		if c.Type == "category" || c.Type == "period" || c.Type == "interval" {
 			holds = kindString
+		} else if holds == kindList { // of what, a frame doesn't say
+			holds = kindAny
 		}
 		t.Columns = append(t.Columns, Column{Name: c.Name, Type: c.Type, spelling: spell(c.Name), holds: holds})
 	}

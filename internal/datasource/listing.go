@@ -1,51 +1,111 @@
 package datasource
 
-import "context"
+import (
+	"context"
+	"regexp"
+	"slices"
+	"strconv"
+)
 
-// The columns of the query with which a driver lists a server's catalogue, in order of table and column.
+// The columns of the query with which a driver lists a server's columns, in order of table and column.
 const (
 	listSchema = iota
 	listTable
 	listInDefaultSchema
 	listDerived
+	listKeysUnknown
 	listTableComment
 	listColumn
-	listType // what the driver's classify takes
 	listTypeName
 	listColumnComment
 	listPrimaryKey
-	listTargetSchema
-	listTargetTable
-	listTargetColumn
+	listNotNull
+	listDetails // from here on, what the driver's classify takes
 )
 
-// listTables builds a catalogue from a driver's listing. Spell gives a name as that server needs it written.
-func listTables(ctx context.Context, conn connection, sql string, classify func(string) kind, spell func(string) string) ([]Table, error) {
+// The columns of the query with which it lists foreign keys, in order of key and position.
+const (
+	keyName = iota
+	keySchema
+	keyTable
+	keyColumn
+	keyTargetSchema
+	keyTargetTable
+	keyTargetColumn
+)
+
+// A listing is how a driver reads a server's catalogue.
+type listing struct {
+	columns, keys string
+	// classify fills in what a column holds.
+	classify func(c *Column, details []string) error
+	// spell gives a name as the server needs it written.
+	spell func(string) string
+}
+
+var declaredScale = regexp.MustCompile(`^(?:numeric|decimal)\(\d+,(\d+)\)`)
+
+func (l listing) read(ctx context.Context, conn connection) ([]Table, error) {
 	var tables []Table
-	_, err := conn.query(ctx, sql, nil, func(row [][]byte) error {
-		text := func(i int) string { return string(row[i]) }
-		id := tableID{text(listSchema), text(listTable)}
-		if len(tables) == 0 || tables[len(tables)-1].tableID != id {
+	places := map[tableID]int{}
+	err := eachText(ctx, conn, l.columns, func(row []string) error {
+		id := tableID{row[listSchema], row[listTable]}
+		if _, seen := places[id]; !seen {
 			t := Table{
-				Name: spell(id.base), Description: text(listTableComment),
-				tableID: id, qualified: text(listInDefaultSchema) != "1", derived: text(listDerived) == "1",
+				Name: l.spell(id.base), Description: row[listTableComment], tableID: id,
+				qualified: row[listInDefaultSchema] != "1", derived: row[listDerived] == "1", keysUnknown: row[listKeysUnknown] == "1",
 			}
 			if t.qualified {
-				t.Name = spell(id.schema) + "." + t.Name
+				t.Name = l.spell(id.schema) + "." + t.Name
 			}
-			tables = append(tables, t)
+			places[id], tables = len(tables), append(tables, t)
 		}
 		c := Column{
-			Name: text(listColumn), Type: text(listTypeName), Description: text(listColumnComment), PrimaryKey: text(listPrimaryKey) == "1",
-			spelling: spell(text(listColumn)), holds: classify(text(listType)),
-			target: columnID{tableID{text(listTargetSchema), text(listTargetTable)}, text(listTargetColumn)},
+			Name: row[listColumn], Type: row[listTypeName], Description: row[listColumnComment], PrimaryKey: row[listPrimaryKey] == "1",
+			spelling: l.spell(row[listColumn]), notNull: row[listNotNull] == "1",
 		}
-		if c.holds != kindOther {
+		if scale := declaredScale.FindStringSubmatch(c.Type); scale != nil {
+			c.traits.Scale, _ = strconv.Atoi(scale[1]) // they are digits
+		}
+		err := l.classify(&c, row[listDetails:])
+		if c.holds != kindOther && c.holds != kindList && !c.traits.Ranked {
 			c.Type = string(c.holds)
 		}
-		t := &tables[len(tables)-1]
+		t := &tables[places[id]]
 		t.Columns = append(t.Columns, c)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	var last []string
+	return tables, eachText(ctx, conn, l.keys, func(row []string) error {
+		at, readable := places[tableID{row[keySchema], row[keyTable]}]
+		if !readable {
+			return nil
+		}
+		t, parent := &tables[at], tableID{row[keyTargetSchema], row[keyTargetTable]}
+		if _, readable := places[parent]; !readable {
+			t.keysUnknown = true
+			return nil
+		}
+		if !slices.Equal(last, row[:keyColumn]) {
+			last, t.keys = row[:keyColumn], append(t.keys, foreignKey{parent: parent})
+		}
+		key := &t.keys[len(t.keys)-1]
+		key.columns, key.targets = append(key.columns, row[keyColumn]), append(key.targets, row[keyTargetColumn])
 		return nil
 	})
-	return tables, err
+}
+
+// eachText runs one of a driver's own statements. NULL is the empty text.
+func eachText(ctx context.Context, conn connection, sql string, each func(row []string) error) error {
+	_, err := conn.query(ctx, sql, nil, func(row [][]byte) error {
+		texts := make([]string, len(row))
+		for i, text := range row {
+			texts[i] = string(text)
+		}
+		return each(texts)
+	})
+	return err
 }

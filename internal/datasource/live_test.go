@@ -106,7 +106,7 @@ func TestQueriesAreStoppedOnTheServer(t *testing.T) {
 		await(0)
 
 		// With nobody to cancel it, the server's own timer ends it.
-		conn := must(hasty.liveServer().connect(t.Context(), 200*time.Millisecond))(t)
+		conn := must(hasty.liveServer().connect(t.Context(), 200*time.Millisecond, zone{}))(t)
 		defer conn.close()
 		_, err := conn.query(t.Context(), endless, nil, func([][]byte) error { return nil })
 		if _, ok := errors.AsType[statementError](err); !ok || !strings.Contains(err.Error(), "time") {
@@ -117,7 +117,7 @@ func TestQueriesAreStoppedOnTheServer(t *testing.T) {
 
 func TestPrivilegedLoginsAreRefusedUnlessAccepted(t *testing.T) {
 	everyServer(t, func(t *testing.T, db testDatabase) {
-		logins := map[string]string{db.url(db.server.admin): "superuser"}
+		logins := map[string]string{db.url(db.server.Admin): "superuser"}
 		if db.server == postgresServer {
 			logins[db.login(t, "GRANT pg_read_server_files TO %s")] = "pg_read_server_files"
 			logins[db.login(t, "ALTER USER %[1]s NOINHERIT; GRANT postgres TO %[1]s")] = "can become a superuser"
@@ -129,14 +129,14 @@ func TestPrivilegedLoginsAreRefusedUnlessAccepted(t *testing.T) {
 		for url, reason := range logins {
 			wantRefusal(t, openAll(t, Source{URL: url}), "SELECT 1", fault.Forbidden, reason)
 		}
-		wantRows(t, openAll(t, Source{URL: db.url(db.server.admin), AcceptPrivilegedLogin: true}), nil, "SELECT 1", "1")
+		wantRows(t, openAll(t, Source{URL: db.url(db.server.Admin), AcceptPrivilegedLogin: true}), nil, "SELECT 1", "1")
 	})
 }
 
 func TestRoleWithItsOwnLogin(t *testing.T) {
 	everyServer(t, func(t *testing.T, db testDatabase) {
 		login := db.login(t, "GRANT SELECT (id, name) ON customer TO %s")
-		s := serve(t, Source{URL: db.url(db.server.admin)}, map[string]Role{"finance": {Logins: map[string]string{"shop": login}}})
+		s := serve(t, Source{URL: db.url(db.server.Admin)}, map[string]Role{"finance": {Logins: map[string]string{"shop": login}}})
 		_, err := s.Open(owner, Grant{}, Request{Datasource: "shop"})
 		wantFault(t, err, fault.Forbidden, "only be used under a role")
 

@@ -1,26 +1,19 @@
 package datasource
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"database/sql"
-	_ "embed" // the listing
-	"encoding/hex"
 	"errors"
 	"fmt"
-	"math/big"
 	"net"
 	"net/url"
-	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/go-sql-driver/mysql"
 )
-
-//go:embed mysql.sql
-var mysqlListing string
 
 // mySQL also speaks to MariaDB.
 type mySQL struct{ config *mysql.Config }
@@ -52,15 +45,17 @@ func newMySQL(address string) (driver, error) {
 }
 
 func (mySQL) kind() string     { return "mysql" }
-func (mySQL) dialect() dialect { return dialect{quote: backQuote} }
+func (mySQL) dialect() dialect { return mysqlDialect() }
 
 type mysqlConnection struct {
 	db   *sql.DB
 	conn *sql.Conn
 	id   int64
+	// local is the source's zone. The session is in it too, unless the server doesn't know it.
+	local, session zone
 }
 
-func (m mySQL) connect(ctx context.Context, timeout time.Duration) (connection, error) {
+func (m mySQL) connect(ctx context.Context, timeout time.Duration, wanted zone) (connection, error) {
 	connector, err := mysql.NewConnector(m.config)
 	if err != nil {
 		return nil, err
@@ -70,6 +65,9 @@ func (m mySQL) connect(ctx context.Context, timeout time.Duration) (connection, 
 	c := &mysqlConnection{db: sql.OpenDB(connector)}
 	if c.conn, err = c.db.Conn(ctx); err == nil {
 		err = c.prepare(ctx, timeout)
+	}
+	if err == nil {
+		err = c.enterZone(ctx, wanted)
 	}
 	if err != nil {
 		c.close()
@@ -83,13 +81,13 @@ func (c *mysqlConnection) prepare(ctx context.Context, timeout time.Duration) er
 	if err := c.conn.QueryRowContext(ctx, "SELECT CONNECTION_ID(), VERSION()").Scan(&c.id, &version); err != nil {
 		return err
 	}
-	limit := fmt.Sprintf("max_execution_time = %d", timeout.Milliseconds())
+	limit := fmt.Sprintf("cte_max_recursion_depth = 4294967295, max_execution_time = %d", timeout.Milliseconds())
 	if strings.Contains(version, "MariaDB") {
-		limit = fmt.Sprintf("max_statement_time = %f", timeout.Seconds())
+		limit = fmt.Sprintf("max_recursive_iterations = 4294967295, max_statement_time = %f", timeout.Seconds())
 	}
 	for _, statement := range []string{
-		// The last two would otherwise cut a result in silence.
-		"SET " + limit + ", time_zone = '+00:00', sql_select_limit = 18446744073709551615, group_concat_max_len = 1073741824",
+		// Limits other than time would cut a result in silence.
+		"SET " + limit + ", sql_select_limit = 18446744073709551615, group_concat_max_len = 1073741824",
 		// DDL commits a read-only transaction and carries on, so the session must be read-only as well.
 		"SET SESSION TRANSACTION READ ONLY",
 		"START TRANSACTION READ ONLY",
@@ -99,6 +97,57 @@ func (c *mysqlConnection) prepare(ctx context.Context, timeout time.Duration) er
 		}
 	}
 	return nil
+}
+
+// enterZone finds the session's zone, once it has set the one that is wanted, if any.
+func (c *mysqlConnection) enterZone(ctx context.Context, wanted zone) error {
+	var name string
+	var offset int
+	const own = "SELECT IF(@@time_zone = 'SYSTEM' AND @@system_time_zone = 'UTC', 'UTC', @@time_zone), TIMESTAMPDIFF(SECOND, UTC_TIMESTAMP(), NOW())"
+	if err := c.conn.QueryRowContext(ctx, own).Scan(&name, &offset); err != nil {
+		return err
+	}
+	if wanted.name == "" {
+		c.local = serverZone(name, offset)
+		c.session = c.local
+		return nil
+	}
+	c.local, c.session = wanted, wanted
+	set := func(name string) error {
+		_, err := c.conn.ExecContext(ctx, "SET time_zone = '"+name+"'")
+		return err
+	}
+	if set(wanted.name) == nil {
+		return nil
+	}
+	// A server knows names only once its zone tables are loaded. Another way to the same clocks will do.
+	now := time.Now()
+	if same, err := c.keepsTime(ctx, wanted, now); same || err != nil {
+		return err
+	}
+	if len(wanted.changes(now.AddDate(-30, 0, 0), now.AddDate(1, 0, 0))) > 0 {
+		c.session = utc
+	}
+	return set(now.In(c.session.location).Format("-07:00"))
+}
+
+// keepsTime reports whether the session's clocks have agreed with z, around each change of twenty years.
+func (c *mysqlConnection) keepsTime(ctx context.Context, z zone, now time.Time) (same bool, err error) {
+	var tests []string
+	for _, change := range append(z.changes(now.AddDate(-20, 0, 0), now), now, now.AddDate(0, -6, 0)) {
+		for _, t := range []time.Time{change.Add(-time.Second), change} {
+			tests = append(tests, "FROM_UNIXTIME("+strconv.FormatInt(t.Unix(), 10)+") = '"+t.In(z.location).Format(time.DateTime)+"'")
+		}
+	}
+	err = c.conn.QueryRowContext(ctx, "SELECT ("+strings.Join(tests, " AND ")+") IS TRUE").Scan(&same)
+	return same, err
+}
+
+func (c *mysqlConnection) zone() (zone, error) {
+	if c.session.name != c.local.name {
+		return c.local, fmt.Errorf("the MySQL server doesn't know the zone %s: load its time zone tables (mysql_tzinfo_to_sql), or set an offset", c.local.name)
+	}
+	return c.local, nil
 }
 
 func (c *mysqlConnection) close() {
@@ -124,7 +173,16 @@ func (c *mysqlConnection) query(ctx context.Context, statement string, arguments
 			err = statementError{message: refusal.Message}
 		}
 	}()
-	rows, err := c.conn.QueryContext(ctx, statement, arguments...)
+	// Only a prepared statement's rows are binary. As text, a FLOAT would have six digits.
+	prepared, err := c.conn.PrepareContext(ctx, statement)
+	if err != nil {
+		return nil, err
+	}
+	defer prepared.Close()
+	rows, err := prepared.QueryContext(ctx, arguments...)
+	if err != nil && strings.HasPrefix(err.Error(), "sql: expected") {
+		return nil, statementError{message: "the query has a ? outside quotes: write the value in its place"}
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -133,9 +191,11 @@ func (c *mysqlConnection) query(ctx context.Context, statement string, arguments
 	if err != nil {
 		return nil, err
 	}
-	raw, targets := make([]sql.RawBytes, len(types)), make([]any, len(types))
+	raw, targets, isBits := make([]sql.RawBytes, len(types)), make([]any, len(types)), make([]bool, len(types))
 	for i, t := range types {
-		fields, targets[i] = append(fields, field{Name: t.Name(), Kind: mysqlKind(t.DatabaseTypeName())}), &raw[i]
+		f := c.field(t.DatabaseTypeName())
+		f.Name, isBits[i] = t.Name(), t.DatabaseTypeName() == "BIT"
+		fields, targets[i] = append(fields, f), &raw[i]
 	}
 	row := make([][]byte, len(types))
 	for rows.Next() {
@@ -143,7 +203,9 @@ func (c *mysqlConnection) query(ctx context.Context, statement string, arguments
 			return nil, err
 		}
 		for i, text := range raw {
-			row[i] = mysqlValue(text, fields[i].Kind, types[i].DatabaseTypeName())
+			if row[i] = nil; text != nil {
+				row[i] = c.respell(text, fields[i].Kind, isBits[i])
+			}
 		}
 		if err := each(row); err != nil {
 			c.kill(ctx) // or closing the rows would read them all
@@ -151,56 +213,6 @@ func (c *mysqlConnection) query(ctx context.Context, statement string, arguments
 		}
 	}
 	return fields, rows.Err()
-}
-
-// mysqlValue respells the values that the text_rows task wouldn't know.
-func mysqlValue(text []byte, k kind, typeName string) []byte {
-	switch {
-	case text == nil:
-		return nil
-	case typeName == "BIT":
-		return new(big.Int).SetBytes(text).Append(nil, 10)
-	case k == kindBinary:
-		return hex.AppendEncode([]byte{}, text)
-	case (k == kindDate || k == kindDatetime || k == kindInstant) && bytes.HasPrefix(text, []byte("0000-00-00")):
-		return nil
-	case k == kindInstant:
-		return slices.Concat(text, []byte("+00"))
-	}
-	return text
-}
-
-func mysqlKind(typeName string) kind {
-	switch name := strings.TrimPrefix(strings.ToUpper(typeName), "UNSIGNED "); name {
-	case "TINYINT", "SMALLINT", "MEDIUMINT", "INT", "BIGINT", "YEAR", "BIT":
-		return kindInteger
-	case "FLOAT", "DOUBLE":
-		return kindFloat
-	case "DECIMAL":
-		return kindDecimal
-	case "DATE":
-		return kindDate
-	case "DATETIME":
-		return kindDatetime
-	case "TIMESTAMP":
-		return kindInstant
-	case "TIME":
-		return kindTime
-	case "CHAR", "VARCHAR", "TINYTEXT", "TEXT", "MEDIUMTEXT", "LONGTEXT", "ENUM", "SET":
-		return kindString
-	case "BINARY", "VARBINARY", "TINYBLOB", "BLOB", "MEDIUMBLOB", "LONGBLOB", "GEOMETRY", "POINT", "LINESTRING", "POLYGON", "VECTOR":
-		return kindBinary
-	}
-	return kindOther
-}
-
-func (c *mysqlConnection) tables(ctx context.Context) ([]Table, error) {
-	return listTables(ctx, c, mysqlListing, mysqlKind, func(name string) string {
-		if isPlainName(name) {
-			return name
-		}
-		return backQuote(name)
-	})
 }
 
 func (c *mysqlConnection) privilege(ctx context.Context) (privilege string, err error) {

@@ -13,10 +13,14 @@ import (
 func doubleQuote(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
 func backQuote(name string) string   { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }
 
+var withoutQuotes = strings.NewReplacer(`"`, "", "`", "")
+
+func unquoted(name string) string { return withoutQuotes.Replace(strings.TrimSpace(name)) }
+
 func isNameRune(r rune) bool { return r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r) }
 
 // reservedWords are the keywords that people also like as names.
-const reservedWords = " all case check column default desc end from group in index key limit order range references select table to union user values when where window "
+const reservedWords = " all at case check column default desc end from group in index key limit order range references select table to union user values when where window "
 
 // isPlainName reports whether name can stand in SQL without quotes.
 func isPlainName(name string) bool {

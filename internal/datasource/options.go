@@ -3,8 +3,8 @@
 // forbidden data is.
 //
 // A query takes one of two routes. On a snapshot, trusted code copies the rows
-// and columns that the role permits, and the query runs on that copy in a
-// sandbox. Live, it goes to a database server, whose grants are the boundary.
+// and columns that the role permits and the query needs, and the query runs on
+// that copy in a sandbox. Live, it goes to a database server, whose grants are the boundary.
 package datasource
 
 import (
@@ -31,6 +31,11 @@ type Source struct {
 	Description string
 	// Descriptions are keyed by "table" or "table.column", and replace the database's comments.
 	Descriptions map[string]string
+	// Relations are foreign keys that the source doesn't declare, from "table.column" to
+	// "table.column". Commas part the columns of a composite key.
+	Relations map[string]string
+	// TimeZone is an IANA name or an offset, in place of the database's own zone.
+	TimeZone string
 	// AcceptPrivilegedLogin lets a model's SQL run as a superuser or with access to the server's files.
 	AcceptPrivilegedLogin bool
 	Limits
@@ -43,7 +48,7 @@ type Limits struct {
 	Freshness time.Duration
 	Timeout   time.Duration // for a query, and for each read from a database server
 	MaxRows   int64         // in a result
-	MaxMB     int64         // in a result, and in the copy of each table
+	MaxMB     int64         // in a result, and in the compressed copy of each table
 }
 
 func (l Limits) withDefaults() Limits {
@@ -70,6 +75,8 @@ func (l Limits) memoryMB() int { return 1024 + 4*int(l.MaxMB) }
 type Role struct {
 	Allow, Deny []string // datasource[.schema].table.column, with * as a wildcard
 	Rows        []RowRule
+	// Unfiltered are tables, as datasource[.schema].table, that rules on other tables don't reach.
+	Unfiltered []string
 	// Logins maps a datasource to the URL under which this role uses it live.
 	Logins map[string]string
 }

@@ -3,6 +3,7 @@ package datasource
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -35,6 +36,23 @@ func parsePattern(text string) (pattern, error) {
 		p.schema, p.table, p.column = parts[1], parts[2], parts[3]
 	default:
 		return pattern{}, fmt.Errorf("%q: write datasource[.schema].table.column, with * for every column", text)
+	}
+	return p, nil
+}
+
+// parseTablePattern takes datasource[.schema].table, with or without .* after it.
+func parseTablePattern(text string) (pattern, error) {
+	parts, err := splitPattern(text)
+	if err != nil {
+		return pattern{}, fmt.Errorf("%q: %w", text, err)
+	}
+	whole := text
+	if !parts[len(parts)-1].matchesAll() {
+		whole += ".*"
+	}
+	p, err := parsePattern(whole)
+	if p.text = text; err != nil || len(parts) < 2 {
+		return p, fmt.Errorf("%q: write datasource[.schema].table", text)
 	}
 	return p, nil
 }
@@ -102,6 +120,22 @@ func (p pattern) tables(catalog []Table) []Table {
 		}
 	}
 	return found
+}
+
+// inOneSchema keeps those of p's tables that are in the schema that it names, in the default one, or in the only one.
+func (p pattern) inOneSchema(tables []Table) ([]Table, error) {
+	if p.schema != nil {
+		return tables, nil
+	}
+	if slices.ContainsFunc(tables, func(t Table) bool { return !t.qualified }) {
+		return slices.DeleteFunc(tables, func(t Table) bool { return t.qualified }), nil
+	}
+	for _, t := range tables {
+		if t.schema != tables[0].schema {
+			return nil, fmt.Errorf("%q matches both %s and %s: add the schema", p.text, tables[0].Name, t.Name)
+		}
+	}
+	return tables, nil
 }
 
 // columns returns the columns that p names among tables. To name none is an

@@ -2,10 +2,10 @@ package datasource
 
 import (
 	"context"
-	_ "embed" // the listing
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -13,11 +13,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgconn/ctxwatch"
 	"github.com/jackc/pgx/v5/pgproto3"
-	"github.com/jackc/pgx/v5/pgtype"
 )
-
-//go:embed postgres.sql
-var postgresListing string
 
 // These bound what a slow or hostile peer can cost.
 const (
@@ -50,32 +46,63 @@ func newPostgres(url string) (driver, error) {
 }
 
 func (postgres) kind() string     { return "postgres" }
-func (postgres) dialect() dialect { return dialect{quote: doubleQuote, numbered: true} }
+func (postgres) dialect() dialect { return postgresDialect() }
 
-func (p postgres) connect(ctx context.Context, timeout time.Duration) (connection, error) {
+func (p postgres) connect(ctx context.Context, timeout time.Duration, wanted zone) (connection, error) {
 	conn, err := pgconn.ConnectConfig(ctx, p.config)
 	if err != nil {
 		return nil, err
 	}
 	// SET LOCAL also works through a pooler that lends a connection for each transaction.
-	begin := fmt.Sprintf(`BEGIN READ ONLY; SET LOCAL statement_timeout = %d; SET LOCAL TimeZone = 'UTC';
+	c := &postgresConnection{conn: conn, begin: fmt.Sprintf(`BEGIN READ ONLY; SET LOCAL statement_timeout = %d;
 		SET LOCAL DateStyle = ISO; SET LOCAL IntervalStyle = postgres; SET LOCAL extra_float_digits = 3;
-		SET LOCAL bytea_output = hex`, timeout.Milliseconds())
-	return postgresConnection{conn, begin}, nil
+		SET LOCAL bytea_output = hex`, timeout.Milliseconds())}
+	if wanted.isOffset() { // in a name, PostgreSQL would take the sign the other way
+		c.begin += "; SET LOCAL TIME ZONE INTERVAL '" + wanted.name + "' HOUR TO MINUTE"
+	} else if wanted.name != "" {
+		c.begin += "; SET LOCAL TIME ZONE '" + wanted.name + "'"
+	}
+	if err := c.readSettings(ctx); err != nil {
+		c.close()
+		return nil, err
+	}
+	return c, nil
 }
 
 type postgresConnection struct {
-	conn  *pgconn.PgConn
-	begin string
+	conn       *pgconn.PgConn
+	begin      string
+	local      zone
+	moneyScale int
 }
 
-func (c postgresConnection) close() {
+// postgresOffset is how the server spells a zone that is only an offset, as in <+05:30>-05:30 or UTC+3.
+var postgresOffset = regexp.MustCompile(`^(<[^>]*>|[A-Za-z]*)[+-]?[\d:]+$`)
+
+func (c *postgresConnection) readSettings(ctx context.Context) error {
+	const settings = "; SELECT current_setting('TimeZone'), extract(timezone FROM now())::int, scale(0::money::numeric); ROLLBACK"
+	results, err := c.conn.Exec(ctx, c.begin+settings).ReadAll()
+	if err != nil {
+		return err
+	}
+	row := results[len(results)-2].Rows[0]
+	offset, _ := strconv.Atoi(string(row[1])) // the server wrote both as integers
+	c.moneyScale, _ = strconv.Atoi(string(row[2]))
+	if c.local = serverZone(string(row[0]), offset); postgresOffset.Match(row[0]) {
+		c.local = fixedZone(offset)
+	}
+	return nil
+}
+
+func (c *postgresConnection) zone() (zone, error) { return c.local, nil }
+
+func (c *postgresConnection) close() {
 	ctx, cancel := context.WithTimeout(context.Background(), cancelTimeout)
 	defer cancel()
 	_ = c.conn.Close(ctx) // the socket is closed either way
 }
 
-func (c postgresConnection) query(ctx context.Context, sql string, arguments []any, each func([][]byte) error) ([]field, error) {
+func (c *postgresConnection) query(ctx context.Context, sql string, arguments []any, each func([][]byte) error) ([]field, error) {
 	if err := c.conn.Exec(ctx, c.begin).Close(); err != nil {
 		return nil, err
 	}
@@ -87,9 +114,9 @@ func (c postgresConnection) query(ctx context.Context, sql string, arguments []a
 	if err != nil || len(statement.Fields) == 0 {
 		return nil, postgresError(err)
 	}
-	fields := make([]field, len(statement.Fields))
-	for i, f := range statement.Fields {
-		fields[i] = field{Name: f.Name, Kind: postgresKind(f.DataTypeOID)}
+	fields, err := c.fields(ctx, statement.Fields)
+	if err != nil {
+		return nil, err
 	}
 	values := make([][]byte, len(arguments))
 	for i, argument := range arguments {
@@ -97,9 +124,15 @@ func (c postgresConnection) query(ctx context.Context, sql string, arguments []a
 	}
 	running, stop := context.WithCancel(ctx)
 	defer stop()
-	rows := c.conn.ExecPrepared(running, "", values, nil, nil)
+	rows := c.conn.ExecParams(running, sql, values, nil, nil, nil)
 	for rows.NextRow() {
-		if err := each(postgresRow(rows.Values(), fields)); err != nil {
+		row := rows.Values()
+		for i, f := range rows.FieldDescriptions() {
+			if row[i] != nil {
+				row[i] = c.respell(row[i], f.DataTypeOID)
+			}
+		}
+		if err := each(row); err != nil {
 			stop()
 			_, _ = rows.Close() // it reports the cancellation
 			return nil, err
@@ -107,6 +140,33 @@ func (c postgresConnection) query(ctx context.Context, sql string, arguments []a
 	}
 	_, err = rows.Close()
 	return fields, postgresError(err)
+}
+
+// fields asks the server which of the types that postgresKind doesn't know are arrays.
+func (c *postgresConnection) fields(ctx context.Context, described []pgconn.FieldDescription) ([]field, error) {
+	var unknown []string
+	for _, f := range described {
+		if postgresKind(f.DataTypeOID) == kindOther {
+			unknown = append(unknown, fmt.Sprint(f.DataTypeOID))
+		}
+	}
+	elements := map[uint32]uint32{}
+	if len(unknown) > 0 {
+		const arrays = "SELECT oid, typelem FROM pg_catalog.pg_type WHERE typcategory = 'A' AND typname !~ 'vector$' AND oid = ANY ($1)"
+		result := c.conn.ExecParams(ctx, arrays, [][]byte{[]byte("{" + strings.Join(unknown, ",") + "}")}, nil, nil, nil).Read()
+		if result.Err != nil {
+			return nil, result.Err
+		}
+		for _, row := range result.Rows {
+			elements[parseOID(string(row[0]))] = parseOID(string(row[1]))
+		}
+	}
+	fields := make([]field, len(described))
+	for i, f := range described {
+		fields[i] = c.field(f.DataTypeOID, elements[f.DataTypeOID])
+		fields[i].Name = f.Name
+	}
+	return fields, nil
 }
 
 func postgresError(err error) error {
@@ -119,80 +179,7 @@ func postgresError(err error) error {
 	return err
 }
 
-// postgresRow respells the values that the text_rows task wouldn't know.
-func postgresRow(row [][]byte, fields []field) [][]byte {
-	for i, text := range row {
-		switch k := fields[i].Kind; {
-		case text == nil:
-		case k == kindBoolean:
-			row[i] = strconv.AppendBool(nil, string(text) == "t")
-		case k == kindBinary:
-			row[i] = text[len(`\x`):]
-		case k == kindDate || k == kindDatetime || k == kindInstant:
-			row[i] = finite(text, k)
-		}
-	}
-	return row
-}
-
-// finite puts the last or the first day in the place of an infinity, which keeps its order.
-func finite(text []byte, k kind) []byte {
-	switch string(text) {
-	case "infinity":
-		text = []byte("9999-12-31")
-	case "-infinity":
-		text = []byte("0001-01-01")
-	default:
-		return text
-	}
-	if k == kindInstant {
-		text = append(text, " 00:00:00+00"...)
-	}
-	return text
-}
-
-func postgresKind(oid uint32) kind {
-	switch oid {
-	case pgtype.TextOID, pgtype.VarcharOID, pgtype.BPCharOID, pgtype.NameOID:
-		return kindString
-	case pgtype.Int2OID, pgtype.Int4OID, pgtype.Int8OID:
-		return kindInteger
-	case pgtype.Float4OID, pgtype.Float8OID:
-		return kindFloat
-	case pgtype.NumericOID:
-		return kindDecimal
-	case pgtype.BoolOID:
-		return kindBoolean
-	case pgtype.DateOID:
-		return kindDate
-	case pgtype.TimestampOID:
-		return kindDatetime
-	case pgtype.TimestamptzOID:
-		return kindInstant
-	case pgtype.TimeOID:
-		return kindTime
-	case pgtype.IntervalOID:
-		return kindDuration
-	case pgtype.ByteaOID:
-		return kindBinary
-	}
-	return kindOther
-}
-
-func (c postgresConnection) tables(ctx context.Context) ([]Table, error) {
-	classify := func(text string) kind {
-		oid, _ := strconv.ParseUint(text, 10, 32) // zero is no type
-		return postgresKind(uint32(oid))
-	}
-	return listTables(ctx, c, postgresListing, classify, func(name string) string {
-		if name != strings.ToLower(name) {
-			return doubleQuote(name)
-		}
-		return spell(name)
-	})
-}
-
-func (c postgresConnection) privilege(ctx context.Context) (privilege string, err error) {
+func (c *postgresConnection) privilege(ctx context.Context) (privilege string, err error) {
 	// Membership counts, since a SELECT can change role through set_config.
 	const sql = `SELECT CASE WHEN rolsuper THEN 'is or can become a superuser' ELSE 'is a member of ' || rolname END
 		FROM pg_catalog.pg_roles WHERE pg_catalog.pg_has_role(session_user, oid, 'MEMBER')

@@ -40,6 +40,7 @@ func (v *View) Query(ctx context.Context, frames Frames, sql, description string
 		Description: description,
 		Origin:      store.Origin{Kind: "sql", Name: v.Name(), Text: sql},
 		Lineage:     q.lineage,
+		Notes:       q.notes,
 		Query:       v.record(q.read),
 	})
 	return Result{frame, q.asOf.UTC().Truncate(time.Millisecond)}, err
@@ -53,6 +54,7 @@ type query struct {
 	lineage       store.Lineage
 	asOf          time.Time
 	read          []namedFrame
+	notes         []string // of the tables and frames that it read
 }
 
 func (q *query) run(ctx context.Context) (*store.Staged, error) {
@@ -62,11 +64,11 @@ func (q *query) run(ctx context.Context) (*store.Staged, error) {
 	if live != nil && len(mentioned) == 0 {
 		return live.live(ctx, q.caller.Owner, q.sql)
 	}
-	catalog, valid, err := q.catalog(ctx)
+	c, valid, err := q.catalog(ctx)
 	if err != nil {
 		return nil, err
 	}
-	named, err := q.lookUp(ctx, mentioned, catalog)
+	named, err := q.lookUp(ctx, mentioned, c.tables)
 	if err != nil {
 		return nil, err
 	}
@@ -74,7 +76,7 @@ func (q *query) run(ctx context.Context) (*store.Staged, error) {
 		return live.live(ctx, q.caller.Owner, q.sql)
 	}
 	q.read = named
-	return q.runOnCopies(ctx, catalog, valid, named)
+	return q.runOnCopies(ctx, c, valid, named)
 }
 
 func (v *View) explainCap(err error) error {

@@ -19,7 +19,7 @@ var shopSQL string
 var owner = store.Owner{Key: "test"}
 
 func TestMain(m *testing.M) {
-	enginetest.Main(m, postgresServer.stop, mariaDBServer.stop)
+	enginetest.Main(m, postgresServer.Stop, mariaDBServer.Stop)
 }
 
 func must[T any](value T, err error) func(*testing.T) T {
@@ -52,7 +52,7 @@ func everySource(t *testing.T, test func(t *testing.T, shop Source)) {
 func everyServer(t *testing.T, test func(t *testing.T, db testDatabase)) {
 	t.Parallel()
 	for _, server := range []*testServer{postgresServer, mariaDBServer} {
-		t.Run(server.scheme, func(t *testing.T) {
+		t.Run(server.Scheme, func(t *testing.T) {
 			t.Parallel()
 			test(t, server.create(t, shopSQL))
 		})
@@ -148,6 +148,26 @@ func wantRefusal(t *testing.T, v *View, sql string, k fault.Kind, text string) {
 		return
 	}
 	wantFault(t, err, k, text)
+}
+
+func snapshots(s *Service) (taken []snapshot) {
+	s.snapshots.mu.Lock()
+	defer s.snapshots.mu.Unlock()
+	for _, e := range s.snapshots.entries {
+		taken = append(taken, e.value)
+	}
+	return taken
+}
+
+// contents returns every value in the files of some snapshots.
+func contents(t *testing.T, taken ...snapshot) string {
+	t.Helper()
+	var paths []string
+	for _, s := range taken {
+		paths = append(paths, s.path)
+	}
+	return string(must(hostPython(t, `import sys, pyarrow.parquet as pq
+for path in sys.argv[1:]: print(pq.ParquetFile(path).read().to_pydict())`, paths...).Output())(t))
 }
 
 func columnTypes(r Result) string {

@@ -17,14 +17,14 @@ type role struct {
 
 // A policy is what a role says of one datasource.
 type policy struct {
-	allow, deny []pattern
-	rules       []rule
+	allow, deny, unfiltered []pattern
+	rules                   []rule
 }
 
 func (s *Service) newRole(name string, config Role) (*role, error) {
 	r := &role{name: name, policies: map[*source]*policy{}, logins: map[*source]reader{}}
-	find := func(text string) (pattern, *policy, error) {
-		p, err := parsePattern(text)
+	find := func(text string, parse func(string) (pattern, error)) (pattern, *policy, error) {
+		p, err := parse(text)
 		if err != nil {
 			return p, nil, err
 		}
@@ -37,22 +37,26 @@ func (s *Service) newRole(name string, config Role) (*role, error) {
 		}
 		return p, r.policies[src], nil
 	}
-	for _, text := range config.Allow {
-		p, policy, err := find(text)
-		if err != nil {
-			return nil, fmt.Errorf("allow: %w", err)
+	for _, list := range []struct {
+		name  string
+		texts []string
+		parse func(string) (pattern, error)
+		of    func(*policy) *[]pattern
+	}{
+		{"allow", config.Allow, parsePattern, func(p *policy) *[]pattern { return &p.allow }},
+		{"deny", config.Deny, parsePattern, func(p *policy) *[]pattern { return &p.deny }},
+		{"unfiltered", config.Unfiltered, parseTablePattern, func(p *policy) *[]pattern { return &p.unfiltered }},
+	} {
+		for _, text := range list.texts {
+			p, policy, err := find(text, list.parse)
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", list.name, err)
+			}
+			*list.of(policy) = append(*list.of(policy), p)
 		}
-		policy.allow = append(policy.allow, p)
-	}
-	for _, text := range config.Deny {
-		p, policy, err := find(text)
-		if err != nil {
-			return nil, fmt.Errorf("deny: %w", err)
-		}
-		policy.deny = append(policy.deny, p)
 	}
 	for _, row := range config.Rows {
-		p, policy, err := find(row.Column)
+		p, policy, err := find(row.Column, parsePattern)
 		if err != nil {
 			return nil, fmt.Errorf("rows: %w", err)
 		}
@@ -78,7 +82,7 @@ func (r *role) addLogin(src *source, url string) error {
 	case src == nil:
 		return errors.New("there is no such datasource")
 	case r.policies[src] != nil:
-		return errors.New("a login's grants decide what it sees, so remove this datasource from allow, deny and rows")
+		return errors.New("a login's grants decide what it sees, so remove this datasource from allow, deny, rows and unfiltered")
 	}
 	login, err := src.newServer(url)
 	if err != nil {
@@ -92,7 +96,7 @@ func (r *role) addLogin(src *source, url string) error {
 	return nil
 }
 
-// apply returns the tables and columns of catalog that p permits, each table with its row rules.
+// apply returns the tables and columns of catalog that p permits, each table with its restriction.
 func (p *policy) apply(catalog []Table) ([]Table, error) {
 	permitted := map[columnID]bool{}
 	for _, allow := range p.allow {
@@ -117,36 +121,28 @@ func (p *policy) apply(catalog []Table) ([]Table, error) {
 			delete(permitted, id)
 		}
 	}
-	rules := map[columnID][]rule{}
-	for _, r := range p.rules {
-		columns, err := r.pattern.columns(r.pattern.tables(catalog), catalog)
-		if err != nil {
-			return nil, fmt.Errorf("rows: %w", err)
-		}
-		for _, id := range columns {
-			rules[id] = append(rules[id], r)
-		}
+	restrictions, err := p.restrictions(catalog)
+	if err != nil {
+		return nil, err
 	}
-
 	var visible []Table
 	for _, t := range catalog {
+		isPermitted := func(column string) bool { return permitted[columnID{t.tableID, column}] }
 		all := t.Columns
-		t.Columns, t.warnings = nil, nil // a warning may quote any cell
-		for _, c := range all {
-			id := columnID{t.tableID, c.Name}
-			if permitted[id] {
-				t.Columns = append(t.Columns, c)
-			}
-			for _, r := range rules[id] {
-				if err := r.suits(c); err != nil {
-					return nil, fmt.Errorf("rows: %q: %w", r.pattern.text, err)
-				}
-				t.filters, t.Rows = append(t.filters, filter{r, c}), nil
-			}
+		if t.Columns = slices.DeleteFunc(slices.Clone(all), func(c Column) bool { return !isPermitted(c.Name) }); len(t.Columns) == 0 {
+			continue
 		}
-		if len(t.Columns) > 0 {
-			visible = append(visible, t)
+		if t.notes = nil; t.notesUnderRole != nil { // the whole notes may quote any cell
+			t.notes = t.notesUnderRole(isPermitted)
 		}
+		if t.restriction = restrictions.of[t.tableID]; t.restriction != nil {
+			t.Filtered, t.Rows = true, nil
+		}
+		t.partial = t.Filtered || len(t.Columns) < len(all)
+		if err := restrictions.doubt(t); err != nil {
+			return nil, err
+		}
+		visible = append(visible, t)
 	}
 	return visible, nil
 }
@@ -158,18 +154,7 @@ func (p *policy) allowedTables(allow pattern, catalog []Table) ([]Table, error) 
 	if allow.table.wild() && len(p.deny)+len(p.rules) > 0 {
 		tables = slices.DeleteFunc(tables, func(t Table) bool { return t.derived })
 	}
-	if allow.schema != nil {
-		return tables, nil
-	}
-	if slices.ContainsFunc(tables, func(t Table) bool { return !t.qualified }) {
-		return slices.DeleteFunc(tables, func(t Table) bool { return t.qualified }), nil
-	}
-	for _, t := range tables {
-		if t.schema != tables[0].schema {
-			return nil, fmt.Errorf("%q matches both %s and %s: add the schema", allow.text, tables[0].Name, t.Name)
-		}
-	}
-	return tables, nil
+	return allow.inOneSchema(tables)
 }
 
 func (r *role) reaches(src *source) bool {

@@ -37,7 +37,7 @@ func TestWhatARolePermits(t *testing.T) {
 		testTable("audit", "logs", "at"),
 		testTable("audit", "trail", "user"),
 	}
-	catalog[6].Columns[0].target = columnID{catalog[0].tableID, "pin"}
+	catalog[6].keys = []foreignKey{{columns: []string{"user"}, parent: catalog[0].tableID, targets: []string{"pin"}}}
 	for _, c := range []struct {
 		allow, deny string
 		rows        RowRule

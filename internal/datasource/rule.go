@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 )
 
 // A rule is a RowRule, parsed.
@@ -57,6 +58,9 @@ func (r rule) takesPattern() bool { return strings.HasSuffix(r.op, "LIKE") }
 func (r rule) takesNothing() bool { return strings.HasSuffix(r.op, "NULL") }
 func (r rule) orders() bool       { return slices.Contains([]string{"<", "<=", ">", ">="}, r.op) }
 
+// admitsByEquality is true of the rules that would show more if unlike texts counted as equal.
+func (r rule) admitsByEquality() bool { return r.op == "=" || r.op == "IN" || r.op == "LIKE" }
+
 // suits reports what is wrong with the rule on c, whatever the variables are.
 func (r rule) suits(c Column) error {
 	if r.takesPattern() && c.holds != kindString && c.holds != kindAny {
@@ -65,13 +69,27 @@ func (r rule) suits(c Column) error {
 	if r.variable != "" || r.takesNothing() {
 		return nil
 	}
-	_, err := filter{r, c}.arguments(nil)
+	_, err := filter{r, c}.arguments(nil, time.UTC)
 	return err
+}
+
+// String gives the rule as an operator would say it.
+func (f filter) String() string {
+	operand := ""
+	switch {
+	case f.variable != "":
+		operand = " $" + f.variable
+	case f.takesList():
+		operand = " (" + strings.Join(f.fixed, ", ") + ")"
+	case !f.takesNothing():
+		operand = " " + strings.Join(f.fixed, ", ")
+	}
+	return f.column.Name + " " + strings.ToLower(f.op) + operand
 }
 
 // arguments returns the filter's operands as values of its column's type.
 // Databases left to convert are too willing: to MySQL, '3 or so' is 3.
-func (f filter) arguments(variables map[string]value) ([]any, error) {
+func (f filter) arguments(variables map[string]value, local *time.Location) ([]any, error) {
 	operands := f.fixed
 	if f.variable != "" {
 		operands = variables[f.variable]
@@ -81,37 +99,56 @@ func (f filter) arguments(variables map[string]value) ([]any, error) {
 	}
 	arguments := make([]any, len(operands))
 	for i, text := range operands {
+		if arguments[i] = text; f.takesPattern() {
+			continue
+		}
 		var ok bool
-		if arguments[i], ok = parseAs(f.column.holds, text); !ok {
+		if arguments[i], ok = f.column.parse(text, local); !ok {
 			return nil, fmt.Errorf("%.40q is not a valid %s", text, f.column.Type)
 		}
 	}
 	return arguments, nil
 }
 
-func parseAs(k kind, text string) (any, bool) {
-	switch k {
+// parse returns text as an int64, uint64, json.Number, bool, time.Time or string, whichever c is compared with.
+func (c Column) parse(text string, local *time.Location) (any, bool) {
+	switch c.holds {
 	case kindInteger:
 		if text == "true" || text == "false" { // MySQL's booleans are integers
 			return text == "true", true
 		}
-		n, err := strconv.ParseInt(text, 10, 64)
+		if n, err := strconv.ParseInt(text, 10, 64); err == nil {
+			return n, true
+		}
+		n, err := strconv.ParseUint(text, 10, 64)
 		return n, err == nil
 	case kindFloat, kindDecimal:
 		return json.Number(text), isNumber(text)
 	case kindBoolean:
 		b, err := strconv.ParseBool(text)
 		return b, err == nil
-	case kindDate, kindDatetime, kindInstant:
-		for _, layout := range []string{time.DateOnly, "2006-01-02T15:04", "2006-01-02T15:04:05", time.RFC3339} {
-			if t, err := time.Parse(layout, strings.Replace(text, " ", "T", 1)); err == nil {
-				return t.UTC().Format("2006-01-02 15:04:05.999999"), true
-			}
-		}
-		return nil, false
+	case kindDate, kindDatetime:
+		return parseMoment(text, local, time.UTC)
+	case kindInstant:
+		return parseMoment(text, local, local)
 	default:
-		return text, true
+		return text, utf8.ValidString(text) && !strings.ContainsRune(text, 0) && (!c.traits.Ranked || slices.Contains(c.traits.Labels, text))
 	}
+}
+
+// parseMoment returns a time that reads as the source's clocks do. One without an offset is put
+// in plain, which is UTC where only the reading matters: there, no hour is skipped in spring.
+func parseMoment(text string, local, plain *time.Location) (time.Time, bool) {
+	text = strings.Replace(text, " ", "T", 1)
+	if t, err := time.Parse(time.RFC3339, text); err == nil {
+		return t.In(local), true
+	}
+	for _, layout := range []string{time.DateOnly, "2006-01-02T15:04", "2006-01-02T15:04:05"} {
+		if t, err := time.ParseInLocation(layout, text, plain); err == nil {
+			return t, true
+		}
+	}
+	return time.Time{}, false
 }
 
 func isNumber(text string) bool {

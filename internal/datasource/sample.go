@@ -11,6 +11,11 @@ import (
 type sample struct {
 	Rows   *int64     `json:"rows"`   // nil if there are more
 	Values [][]string `json:"values"` // for each field, the most frequent first
+	// Profiles are of all the rows, for each field, if they were asked for and the source is a file.
+	Profiles []struct {
+		Missing int64    `json:"missing"`
+		Range   []string `json:"range"`
+	} `json:"profiles"`
 }
 
 // sampleSize bounds the sample of each table.
@@ -18,6 +23,8 @@ type sampleSize struct {
 	Rows   int `json:"rows"`
 	Values int `json:"values"` // for each column
 	Length int `json:"length"` // of a value, in characters
+	// Profile asks for what takes a pass over the whole table.
+	Profile bool `json:"profile"`
 }
 
 // sampleSizeFor shares a fixed effort among tables, so that a thousand cost little more than fifty.
@@ -30,7 +37,7 @@ func sampleSizeFor(tables []Table) sampleSize {
 	return sampleSize{
 		Rows:   min(max(allRows/len(tables), 100), 10_000),
 		Values: min(max(allValues/columns, samplesToReport), 5000),
-		Length: 60,
+		Length: 60, Profile: len(tables) == 1,
 	}
 }
 
@@ -45,6 +52,9 @@ func withSamples(tables []Table, samples []sample) []Table {
 		for j := range min(len(t.Columns), len(samples[i].Values)) {
 			t.Columns[j].Samples = samples[i].Values[j]
 		}
+		for j, profile := range samples[i].Profiles[:min(len(t.Columns), len(samples[i].Profiles))] {
+			t.Columns[j].Missing, t.Columns[j].Range = &profile.Missing, profile.Range
+		}
 	}
 	return tables
 }
@@ -57,12 +67,12 @@ func withFewSamples(t Table) Table {
 }
 
 // sample returns tables with samples of their permitted rows.
-func (v *View) sample(ctx context.Context, tables []Table) ([]Table, error) {
+func (v *View) sample(ctx context.Context, c catalog, tables []Table) ([]Table, error) {
 	// Views go last, since one may use up the time.
 	tables = slices.Concat(
 		slices.DeleteFunc(slices.Clone(tables), func(t Table) bool { return t.derived }),
 		slices.DeleteFunc(slices.Clone(tables), func(t Table) bool { return !t.derived }))
-	selections, err := v.reader.dialect().selections(tables, v.variables)
+	selections, err := v.selector(c).selections(tables)
 	if err != nil {
 		return nil, err
 	}
@@ -76,18 +86,19 @@ func (v *View) sampleFrames(ctx context.Context, frames Frames, catalog []Table)
 	if err != nil || len(named) == 0 {
 		return nil, err
 	}
-	tables, paths := make([]Table, len(named)), make([]string, len(named))
+	tables, paths := make([]Table, len(named)), map[string]string{}
 	for i, f := range named {
 		tables[i] = f.Table
-		if paths[i], err = v.service.store.FramePath(ctx, v.caller, f.frame.ID); err != nil {
+		if paths[f.base], err = v.service.store.FramePath(ctx, v.caller, f.frame.ID); err != nil {
 			return nil, err
 		}
 	}
-	selections, err := duckDB().selections(tables, nil)
+	selections, err := selector{dialect: duckDB()}.selections(tables)
 	if err != nil {
 		return nil, err
 	}
-	samples, err := v.service.sampleArrow(ctx, v.caller.Owner, selections, paths, sampleSizeFor(tables), v.limits().forOwnWork())
+	var samples []sample
+	err = v.service.ask(ctx, v.caller.Owner, samplingJob(paths, utc, selections, sampleSizeFor(tables)), v.limits().forOwnWork(), &samples)
 	return withSamples(tables, samples), err
 }
 

@@ -1,6 +1,7 @@
 package datasource
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,7 +29,8 @@ type driver interface {
 	kind() string
 	dialect() dialect
 	// connect makes a read-only connection, on which the server itself ends any statement that outlasts timeout.
-	connect(ctx context.Context, timeout time.Duration) (connection, error)
+	// It is in the wanted zone, if one is set, and otherwise in the server's own.
+	connect(ctx context.Context, timeout time.Duration, wanted zone) (connection, error)
 }
 
 // A connection is never reused, so nothing that a statement sets outlives it.
@@ -36,7 +38,9 @@ type connection interface {
 	// query runs one statement and gives each row to each, as text with nil for
 	// NULL. When ctx ends or each fails, it stops the statement on the server.
 	query(ctx context.Context, sql string, arguments []any, each func(row [][]byte) error) ([]field, error)
-	tables(ctx context.Context) ([]Table, error)
+	catalog(ctx context.Context) (catalog, error)
+	// zone is the source's. An error says that instants arrive rightly, but the server can't compute in the zone.
+	zone() (zone, error)
 	// privilege names what lets the login act beyond its tables, if anything does.
 	privilege(ctx context.Context) (string, error)
 	close()
@@ -77,7 +81,7 @@ func (s *server) use(ctx context.Context, work func(context.Context, connection)
 		return ctx.Err()
 	}
 	// The server's own timer is for when Glovebox is no longer there to cancel.
-	conn, err := s.connect(ctx, s.Timeout+time.Second)
+	conn, err := s.connect(ctx, s.Timeout+time.Second, s.source.zone)
 	if ctx.Err() != nil && err != nil {
 		return ctx.Err()
 	} else if err != nil {
@@ -99,12 +103,17 @@ func (s *server) use(ctx context.Context, work func(context.Context, connection)
 	}
 }
 
-func (s *server) tables(ctx context.Context, _ store.Owner) (tables []Table, err error) {
+func (*server) isCheap(Table) bool { return false }
+
+func (s *server) list(ctx context.Context, _ store.Owner) (c catalog, err error) {
 	err = s.use(ctx, func(ctx context.Context, conn connection) error {
-		tables, err = conn.tables(ctx)
+		c, err = conn.catalog(ctx)
+		if _, unknown := conn.zone(); unknown != nil {
+			c.zone.sessionInUTC = true
+		}
 		return err
 	})
-	return tables, err
+	return c, err
 }
 
 func (s *server) sample(ctx context.Context, _ store.Owner, selections []selection, size sampleSize) (samples []sample, err error) {
@@ -127,10 +136,40 @@ func (s *server) sample(ctx context.Context, _ store.Owner, selections []selecti
 	return samples, err
 }
 
-func (s *server) copy(ctx context.Context, o store.Owner, selected selection) (string, error) {
-	return pathOf(s.fetch(ctx, o, 0, func(ctx context.Context, conn connection, each func([][]byte) error) ([]field, error) {
-		return conn.query(ctx, selected.SQL, selected.Arguments, each)
-	}))
+func (s *server) copy(ctx context.Context, o store.Owner, by selector, t Table, n need) (snapshot, error) {
+	selected, err := by.selection(t, n)
+	if err != nil {
+		return snapshot{}, err
+	}
+	full := func(rows *spool) error {
+		if rows.file.written > s.maxBytes() {
+			return errTooManyBytes
+		}
+		return nil
+	}
+	j, discard, err := s.fetch(ctx, full, func(ctx context.Context, conn connection, each func([][]byte) error) ([]field, error) {
+		if err := s.requireZone(conn); err != nil && t.derived { // a view may compute with times
+			return nil, err
+		}
+		fields, err := conn.query(ctx, selected.SQL, selected.Arguments, each)
+		for i := range fields {
+			fields[i].Scale = selected.Fields[i].Scale // which spares a look at every value's digits
+		}
+		return fields, err
+	})
+	if err != nil {
+		return snapshot{}, err
+	}
+	defer discard()
+	j.params["copy"] = true
+	return s.produceCopy(ctx, o, j, n)
+}
+
+func (s *server) requireZone(conn connection) error {
+	if _, err := conn.zone(); err != nil {
+		return fault.Unavailable.Errorf("datasources.%s.time_zone: %w", s.name, err)
+	}
+	return nil
 }
 
 // live runs a model's SQL on the server.
@@ -139,8 +178,17 @@ func (s *server) live(ctx context.Context, o store.Owner, sql string) (*store.St
 	if err != nil {
 		return nil, err
 	}
-	return s.fetch(ctx, o, s.MaxRows, func(ctx context.Context, conn connection, each func([][]byte) error) ([]field, error) {
-		if err := s.refusePrivilege(ctx, conn); err != nil {
+	full := func(rows *spool) error {
+		switch {
+		case rows.rows > s.MaxRows:
+			return errTooManyRows
+		case rows.bytes > s.maxBytes():
+			return errTooManyBytes
+		}
+		return nil
+	}
+	j, discard, err := s.fetch(ctx, full, func(ctx context.Context, conn connection, each func([][]byte) error) ([]field, error) {
+		if err := cmp.Or(s.refusePrivilege(ctx, conn), s.requireZone(conn)); err != nil {
 			return nil, err
 		}
 		fields, err := conn.query(ctx, sql, nil, each)
@@ -155,6 +203,12 @@ func (s *server) live(ctx context.Context, o store.Owner, sql string) (*store.St
 		}
 		return fields, err
 	})
+	if err != nil {
+		return nil, err
+	}
+	defer discard()
+	data, _, err := s.produce(ctx, o, j, s.forOwnWork())
+	return data, err
 }
 
 func (s *server) refusePrivilege(ctx context.Context, conn connection) error {
@@ -172,29 +226,33 @@ func (s *server) refusePrivilege(ctx context.Context, conn connection) error {
 	return nil
 }
 
-// fetch spools the rows of a statement as text, and has a task make them an Arrow file.
-func (s *server) fetch(ctx context.Context, o store.Owner, maxRows int64,
+// fetch spools the rows of a statement as text. It returns the job that converts them, which is good until discard is called.
+func (s *server) fetch(ctx context.Context, full func(*spool) error,
 	run func(context.Context, connection, func([][]byte) error) ([]field, error),
-) (*store.Staged, error) {
+) (j job, discard func(), err error) {
 	file, err := s.store.Stage()
 	if err != nil {
-		return nil, err
+		return j, nil, err
 	}
-	defer file.Discard()
-	rows := newSpool(file, maxRows, s.maxBytes())
-	var fields []field
 	err = s.use(ctx, func(ctx context.Context, conn connection) error {
-		if fields, err = run(ctx, conn, rows.add); err != nil {
+		rows, err := newSpool(file, full)
+		if err != nil {
 			return err
 		}
-		return rows.out.Flush()
+		fields, err := run(ctx, conn, rows.add)
+		if err != nil {
+			return err
+		}
+		local, _ := conn.zone() // run has judged the error
+		j = job{
+			task:   "text_rows",
+			params: map[string]any{"fields": fields, "bytes": rows.bytes, "longest_row": rows.longest, "zone": local.name, "copy": false},
+			inputs: map[string]string{"rows": file.Name()},
+		}
+		return rows.close()
 	})
 	if err != nil {
-		return nil, err
+		file.Discard()
 	}
-	return s.produce(ctx, o, job{
-		task:   "text_rows",
-		params: map[string]any{"fields": fields, "longest_row": rows.longest},
-		inputs: map[string]string{"rows": file.Name()},
-	}, s.forOwnWork())
+	return j, file.Discard, err
 }

@@ -22,9 +22,10 @@ type Service struct {
 	sources map[string]*source // by lower-case name
 	roles   map[string]*role
 
-	catalogs  cache[[]Table]
+	catalogs  cache[catalog]
 	indexes   cache[[]*document]
 	described cache[Table]
+	plans     cache[[]scan]
 	snapshots cache[snapshot]
 }
 
@@ -42,9 +43,10 @@ func New(e *engine.Engine, st *store.Store, o Options) (*Service, error) {
 		sandboxes: sandboxes{e, st},
 		sources:   map[string]*source{},
 		roles:     map[string]*role{},
-		catalogs:  cache[[]Table]{budget: 1024},
+		catalogs:  cache[catalog]{budget: 1024},
 		indexes:   cache[[]*document]{budget: 16},
 		described: cache[Table]{budget: 4096},
+		plans:     cache[[]scan]{budget: 16 << 20, weigh: func(scans []scan) int64 { return int64(4096 + len(fmt.Sprint(scans))) }},
 		snapshots: cache[snapshot]{
 			budget: 4 << 30,
 			// The floor bounds the number of files too.
@@ -78,6 +80,7 @@ func (s *Service) Close() {
 	s.catalogs.clear()
 	s.indexes.clear()
 	s.described.clear()
+	s.plans.clear()
 	s.snapshots.clear()
 	for _, src := range s.sources {
 		if f, ok := src.reader.(*files); ok {
@@ -86,7 +89,7 @@ func (s *Service) Close() {
 	}
 }
 
-// Check holds the roles and descriptions against the real catalogues. A database
+// Check holds the roles, descriptions and relations against the real catalogues. A database
 // server that is down is only logged: roles are held against every catalogue
 // that is read, and one that doesn't fit sees nothing.
 func (s *Service) Check(ctx context.Context) error {
@@ -109,10 +112,10 @@ func (s *Service) check(ctx context.Context, src *source) error {
 			governing = append(governing, s.roles[name])
 		}
 	}
-	if len(governing)+len(src.Descriptions) == 0 {
-		return nil
+	if len(governing)+len(src.Descriptions)+len(src.Relations) == 0 {
+		return src.askAboutFiles(ctx)
 	}
-	catalog, strays, err := src.catalog(ctx, store.Owner{}, src.reader)
+	c, strays, err := src.catalog(ctx, store.Owner{}, src.reader)
 	if err != nil {
 		return err
 	}
@@ -120,7 +123,7 @@ func (s *Service) check(ctx context.Context, src *source) error {
 		return fmt.Errorf("descriptions: %q is no table or column", strays[0])
 	}
 	for _, r := range governing {
-		if _, err := r.policies[src].apply(catalog); err != nil {
+		if _, err := r.policies[src].apply(c.tables); err != nil {
 			return fmt.Errorf("roles.%s: %w", r.name, err)
 		}
 	}

@@ -52,15 +52,17 @@ func TestNoSQLGetsPastARole(t *testing.T) {
 	}
 
 	// Whatever DuckDB may come to allow, this is all that its sandbox is given.
-	for _, e := range v.service.snapshots.entries {
-		wantNoSecrets(t, strings.ToValidUTF8(string(must(os.ReadFile(e.value.path))(t)), ""))
+	if held := contents(t, snapshots(v.service)...); strings.Contains(held, "Alder Mill") {
+		wantNoSecrets(t, held)
+	} else {
+		t.Errorf("the copies hold %s", held)
 	}
 }
 
 func TestCopyPastItsCapIsAnError(t *testing.T) {
 	t.Parallel()
 	v := openAll(t, Source{Limits: Limits{MaxMB: 1}, URL: "sqlite:" + newSQLite(t, shopSQL+`
-		CREATE TABLE country AS SELECT hex(zeroblob(200000)) AS flag FROM customer`)})
+		CREATE TABLE country AS SELECT hex(randomblob(400000)) AS flag FROM customer`)})
 	wantRefusal(t, v, "SELECT count(*) FROM country", fault.TooLarge, "table country would be larger than the limit of 1 MiB")
 	wantRows(t, v, nil, "SELECT count(country) FROM customer", "4")
 }
@@ -74,7 +76,7 @@ func TestSlowQueryOnACopyIsStopped(t *testing.T) {
 func TestServerSnapshotsLastAsLongAsTheirFreshness(t *testing.T) {
 	everyServer(t, func(t *testing.T, db testDatabase) {
 		view := func(freshness time.Duration) *View {
-			return open(t, serve(t, Source{URL: db.url(db.server.admin), Limits: Limits{Freshness: freshness}}, repRole()), "rep", rep(3))
+			return open(t, serve(t, Source{URL: db.url(db.server.Admin), Limits: Limits{Freshness: freshness}}, repRole()), "rep", rep(3))
 		}
 		lasting, fleeting := view(time.Hour), view(time.Nanosecond)
 		first := must(lasting.Query(t.Context(), nil, "FROM customer", ""))(t)
@@ -105,7 +107,7 @@ func TestFileSnapshotsFollowTheFile(t *testing.T) {
 		}
 		wantRows(t, open(t, s, "", nil), nil, "SELECT sum(n) FROM sales", want)
 	}
-	copied := s.snapshots.entries[open(t, s, "", nil).key(tableID{localSchema, "sales"})].value.path
+	copied := snapshots(s)[0].path
 	s.Close()
 	if _, err := os.Stat(copied); err == nil {
 		t.Error("a snapshot outlived the service")

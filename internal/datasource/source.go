@@ -1,6 +1,7 @@
 package datasource
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,6 +21,7 @@ type source struct {
 	Source
 	sandboxes
 	name      string
+	zone      zone // the operator's choice, if any
 	reader    reader
 	needsRole bool
 	log       *slog.Logger
@@ -32,11 +34,13 @@ type reader interface {
 	dialect() dialect
 	// validity says for how long what is read now stays true.
 	validity() (validity, error)
-	tables(ctx context.Context, o store.Owner) ([]Table, error)
+	list(ctx context.Context, o store.Owner) (catalog, error)
 	// sample may give fewer samples than selections, and empty ones for tables that it can't read.
 	sample(ctx context.Context, o store.Owner, selections []selection, size sampleSize) ([]sample, error)
-	// copy returns the path of a new Arrow file.
-	copy(ctx context.Context, o store.Owner, s selection) (string, error)
+	// isCheap reports whether to copy all of a table costs less than to plan a query.
+	isCheap(t Table) bool
+	// copy makes a file that has at least n.
+	copy(ctx context.Context, o store.Owner, by selector, t Table, n need) (snapshot, error)
 }
 
 func newSource(name string, config Source, boxes sandboxes, log *slog.Logger) (*source, error) {
@@ -49,6 +53,11 @@ func newSource(name string, config Source, boxes sandboxes, log *slog.Logger) (*
 	config.Limits = config.withDefaults()
 	src := &source{Source: config, sandboxes: boxes, name: name, log: log.With("datasource", name)}
 	var err error
+	if config.TimeZone != "" {
+		if src.zone, err = parseZone(config.TimeZone); err != nil {
+			return nil, fmt.Errorf("time_zone: %w", err)
+		}
+	}
 	switch path, isSQLite := SQLitePath(config.URL); {
 	case (config.URL == "") == (len(config.Files) == 0):
 		err = errors.New("give either a url or files")
@@ -62,18 +71,36 @@ func newSource(name string, config Source, boxes sandboxes, log *slog.Logger) (*
 	return src, err
 }
 
-// catalog returns every table that r can read, with the operator's descriptions,
-// and the keys of the descriptions that name nothing.
-func (src *source) catalog(ctx context.Context, o store.Owner, r reader) (tables []Table, strays []string, err error) {
-	if tables, err = r.tables(ctx, o); err != nil {
-		return nil, nil, err
+// catalog returns every table that r can read, with the operator's descriptions and
+// relations, and the keys of the descriptions that name nothing.
+func (src *source) catalog(ctx context.Context, o store.Owner, r reader) (c catalog, strays []string, err error) {
+	if c, err = r.list(ctx, o); err != nil {
+		return c, nil, err
 	}
 	for _, key := range slices.Sorted(maps.Keys(src.Descriptions)) {
-		if !describe(tables, key, src.Descriptions[key]) {
+		if !describe(c.tables, key, src.Descriptions[key]) {
 			strays = append(strays, key)
 		}
 	}
-	return tables, strays, nil
+	// A role's own login may well not see what a relation names, and no rule depends on it there.
+	if err := addRelations(c.tables, src.Relations); err != nil && r == src.reader {
+		return c, nil, src.unreadable(err)
+	}
+	return c, strays, nil
+}
+
+// localZone is that of a source that has none of its own.
+func (src *source) localZone() zone { return cmp.Or(src.zone, utc) }
+
+// areSmall reports whether files are so small that no copy from them comes near the limit.
+func (src *source) areSmall(paths ...string) bool {
+	var size int64
+	for _, path := range paths {
+		if info, err := os.Stat(path); err == nil {
+			size += info.Size()
+		}
+	}
+	return size <= src.maxBytes()/64
 }
 
 // fileValidity lasts until one of the files changes, appears or goes.

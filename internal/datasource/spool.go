@@ -1,50 +1,71 @@
 package datasource
 
 import (
-	"bufio"
 	"bytes"
 	"io"
+
+	"github.com/klauspost/compress/zstd"
 )
 
-// A spool writes rows as CSV in which every value is quoted and NULL is a bare N.
+// A spool writes rows as compressed CSV in which every value is quoted and NULL is a bare N.
 type spool struct {
-	out               *bufio.Writer
-	maxRows, maxBytes int64 // no limit on rows if zero
-	rows, bytes       int64
-	longest           int
-	line              []byte
+	out  *zstd.Encoder
+	file *countingWriter
+	// full says whether to take no more rows.
+	full func(*spool) error
+
+	rows, bytes int64 // before compression
+	longest     int
+	pending     []byte
 }
 
-func newSpool(w io.Writer, maxRows, maxBytes int64) *spool {
-	return &spool{out: bufio.NewWriterSize(w, 256<<10), maxRows: maxRows, maxBytes: maxBytes}
+const spoolBlock = 128 << 10
+
+type countingWriter struct {
+	io.Writer
+	written int64
+}
+
+func (w *countingWriter) Write(p []byte) (int, error) {
+	w.written += int64(len(p))
+	return w.Writer.Write(p)
+}
+
+func newSpool(w io.Writer, full func(*spool) error) (s *spool, err error) {
+	s = &spool{file: &countingWriter{Writer: w}, full: full}
+	s.out, err = zstd.NewWriter(s.file, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(2*spoolBlock))
+	return s, err
 }
 
 func (s *spool) add(row [][]byte) error {
-	s.line = s.line[:0]
+	start := len(s.pending)
 	for i, text := range row {
 		if i > 0 {
-			s.line = append(s.line, ',')
+			s.pending = append(s.pending, ',')
 		}
 		if text == nil {
-			s.line = append(s.line, 'N')
+			s.pending = append(s.pending, 'N')
 			continue
 		}
-		s.line = append(s.line, '"')
-		for piece := range bytes.SplitAfterSeq(text, []byte{'"'}) {
-			if s.line = append(s.line, piece...); bytes.HasSuffix(piece, []byte{'"'}) {
-				s.line = append(s.line, '"')
-			}
+		if bytes.IndexByte(text, '"') >= 0 {
+			text = bytes.ReplaceAll(text, []byte(`"`), []byte(`""`))
 		}
-		s.line = append(s.line, '"')
+		s.pending = append(append(append(s.pending, '"'), text...), '"')
 	}
-	s.line = append(s.line, '\n')
-	s.rows, s.bytes, s.longest = s.rows+1, s.bytes+int64(len(s.line)), max(s.longest, len(s.line))
-	switch {
-	case s.maxRows > 0 && s.rows > s.maxRows:
-		return errTooManyRows
-	case s.bytes > s.maxBytes:
-		return errTooManyBytes
+	s.pending = append(s.pending, '\n')
+	length := len(s.pending) - start
+	s.rows, s.bytes, s.longest = s.rows+1, s.bytes+int64(length), max(s.longest, length)
+	if err := s.full(s); err != nil || len(s.pending) < spoolBlock {
+		return err
 	}
-	_, err := s.out.Write(s.line)
+	_, err := s.out.Write(s.pending)
+	s.pending = s.pending[:0]
 	return err
+}
+
+func (s *spool) close() error {
+	if _, err := s.out.Write(s.pending); err != nil {
+		return err
+	}
+	return s.out.Close()
 }

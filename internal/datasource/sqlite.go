@@ -1,13 +1,16 @@
 package datasource
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"glovebox/internal/store"
 )
@@ -27,32 +30,52 @@ func SQLitePath(url string) (path string, ok bool) {
 func (*sqlite) kind() string { return "sqlite" }
 
 func (*sqlite) dialect() dialect {
-	// In double quotes, the name of a column that has been dropped would be taken for a string.
-	return dialect{quote: backQuote, likeEscape: ` ESCAPE '\'`, operands: sqliteOperands}
+	return dialect{
+		// In double quotes, the name of a column that has been dropped would be taken for a string.
+		quote: backQuote, likeEscape: ` ESCAPE '\'`, operands: sqliteOperands,
+		exact: "CAST({} AS TEXT) COLLATE BINARY", exactLike: "{} GLOB", pattern: likeAsGlob,
+		// The task applies these only to a column whose values are all as declared.
+		narrowing: func(c Column, _ []any) (sides, bool) {
+			if c.holds.isMoment() {
+				return sides{column: "replace({}, 'T', ' ') || substr('" + template(time.Time{}.Format(wallClock)) + "', length({}) + 1)"}, true
+			}
+			return sides{}, true
+		},
+		childKey: func(target Column) template { return template("{} COLLATE " + cmp.Or(target.collation, "BINARY")) },
+	}
 }
 
 // sqliteOperands compares by meaning where SQLite would compare by how a value happens to be stored.
-func sqliteOperands(f filter, arguments []any) (left, right string) {
+func sqliteOperands(f filter, arguments []any) sides {
 	// To SQLite, text such as '' or 'n/a' is greater than every number. As NULL, it meets no rule.
-	const number = "CASE WHEN _ = CAST(_ AS NUMERIC) THEN CAST(_ AS NUMERIC) END"
+	const number = "CASE WHEN {} = CAST({} AS NUMERIC) THEN CAST({} AS NUMERIC) END"
+	const instant = "instant({})" // a function of the task's
 	switch f.column.holds {
 	case kindDate, kindDatetime:
-		return "julianday(_)", "julianday(_)"
+		return sides{instant, instant}
 	case kindBoolean:
-		return "CASE lower(_) WHEN 'true' THEN 1 WHEN 'false' THEN 0 WHEN '0' THEN 0 WHEN '1' THEN 1 END", "_"
+		return sides{column: "CASE lower({}) WHEN 'true' THEN 1 WHEN 'false' THEN 0 WHEN '0' THEN 0 WHEN '1' THEN 1 END"}
 	case kindInteger, kindFloat, kindDecimal:
 		if f.op != "=" && f.op != "IN" { // these are right as they are, and can use an index
-			return number, "_"
+			return sides{column: number}
 		}
 	case kindAny:
-		if text, _ := arguments[0].(string); f.orders() && isNumber(text) {
-			return number, "CAST(_ AS NUMERIC)"
+		text, _ := arguments[0].(string)
+		if _, isTime := parseMoment(text, time.UTC, time.UTC); f.orders() && isTime {
+			return sides{instant, instant}
+		} else if f.orders() && isNumber(text) {
+			return sides{number, "CAST({} AS NUMERIC)"}
 		}
-		return "CAST(_ AS TEXT)", "_"
+		return sides{column: "CAST({} AS TEXT)"}
 	default:
 	}
-	return "_", "_"
+	return sides{}
 }
+
+// likeAsGlob respells a pattern for GLOB, which unlike SQLite's LIKE tells cases apart.
+var likeAsGlob = strings.NewReplacer(
+	`\%`, "%", `\_`, "_", `\\`, `\`, `\`, "", "%", "*", "_", "?", "*", "[*]", "?", "[?]", "[", "[[]",
+).Replace
 
 func (s *sqlite) validity() (validity, error) {
 	path := s.realPath()
@@ -67,29 +90,48 @@ func (s *sqlite) realPath() string {
 	return s.path
 }
 
-func (s *sqlite) tables(ctx context.Context, o store.Owner) ([]Table, error) {
+func (s *sqlite) isCheap(t Table) bool {
+	return !t.derived && s.areSmall(s.realPath(), s.realPath()+"-wal")
+}
+
+func (s *sqlite) list(ctx context.Context, o store.Owner) (catalog, error) {
 	var listing []struct {
 		Name    string
 		Derived bool
 		Columns []struct {
 			field
 			PrimaryKey bool `json:"primary_key"`
-			Target     [2]string
+			NotNull    bool `json:"not_null"`
+			Collation  string
+		}
+		Keys []struct {
+			Parent           string
+			Columns, Targets []string
 		}
 	}
 	err := s.read(map[string]any{"action": "tables"}, func(j job) error { return s.ask(ctx, o, j, s.forOwnWork(), &listing) })
 	tables := make([]Table, len(listing))
 	for i, listed := range listing {
-		tables[i] = localTable(listed.Name)
-		tables[i].derived = listed.Derived
+		t := &tables[i]
+		*t = localTable(listed.Name)
+		t.derived = listed.Derived
 		for _, c := range listed.Columns {
-			tables[i].Columns = append(tables[i].Columns, Column{
+			column := Column{
 				Name: c.Name, Type: string(c.Kind), PrimaryKey: c.PrimaryKey,
-				spelling: spell(c.Name), holds: c.Kind, scale: c.Scale, target: columnID{tableID{localSchema, c.Target[0]}, c.Target[1]},
-			})
+				spelling: spell(c.Name), holds: c.Kind, traits: c.traits, notNull: c.NotNull,
+			}
+			if isText := c.Kind == kindString || c.Kind == kindAny; isText && c.Collation == "NOCASE" {
+				column.collation, column.traits.Fold = c.Collation, foldCase
+			} else if isText && c.Collation == "RTRIM" {
+				column.collation, column.traits.Pad = c.Collation, true
+			}
+			t.Columns = append(t.Columns, column)
+		}
+		for _, key := range listed.Keys {
+			t.keys = append(t.keys, foreignKey{columns: key.Columns, parent: tableID{localSchema, key.Parent}, targets: key.Targets})
 		}
 	}
-	return tables, err
+	return catalog{tables: tables, zone: s.localZone()}, err
 }
 
 func (s *sqlite) sample(ctx context.Context, o store.Owner, selections []selection, size sampleSize) (samples []sample, err error) {
@@ -98,12 +140,37 @@ func (s *sqlite) sample(ctx context.Context, o store.Owner, selections []selecti
 	return samples, err
 }
 
-func (s *sqlite) copy(ctx context.Context, o store.Owner, selected selection) (path string, err error) {
-	err = s.read(map[string]any{"action": "copy", "selection": selected}, func(j job) error {
-		path, err = pathOf(s.produce(ctx, o, j, s.forOwnWork()))
+// surveys spare the task a pass over each column that it has seen before. Only it reads them.
+type surveys map[string]json.RawMessage
+
+// fewRows is a limit under which the rows that are read choose their columns' types alone.
+const fewRows = 10_000
+
+func (s *sqlite) copy(ctx context.Context, o store.Owner, by selector, t Table, n need) (made snapshot, err error) {
+	tested := []string{}
+	for _, c := range n.conditions {
+		tested = append(tested, c.column.Name)
+	}
+	for _, key := range n.order {
+		tested = append(tested, key.column.Name)
+	}
+	params := map[string]any{"action": "copy", "tested": tested, "typing": nil, "surveys": t.surveys}
+	whole := len(tested) > 0 || n.limit == 0 || n.limit > fewRows
+	if params["selection"], err = by.selection(t, n); err == nil && whole {
+		params["typing"], err = by.selection(t, need{columns: n.columns})
+	}
+	if err != nil {
+		return made, err
+	}
+	err = s.read(params, func(j job) error {
+		made, err = s.produceCopy(ctx, o, j, n)
+		params["surveys"] = surveys{} // another attempt is on a file that has changed
 		return err
 	})
-	return path, err
+	if !whole {
+		made.surveys = nil
+	}
+	return made, err
 }
 
 // read tries again if the files changed under a read that failed: a log comes
@@ -121,6 +188,7 @@ func (s *sqlite) read(params map[string]any, run func(job) error) error {
 
 // readOnce offers the database to a task, with the files that hold its latest transactions.
 func (s *sqlite) readOnce(params map[string]any, run func(job) error) error {
+	params["zone"] = s.localZone().name
 	j := job{task: "sqlite_source", params: params, inputs: map[string]string{}}
 	for _, suffix := range []string{"", "-wal", "-shm"} {
 		path, release, err := s.readable(s.realPath() + suffix)

@@ -28,8 +28,20 @@ var serverTypes = map[*testServer][]typeCase{
 	postgresServer: {
 		{"NUMERIC", "12345678901234567890.123456789", "decimal", "12345678901234567890.123456789"},
 		{"TIMESTAMP", "'2024-03-31 02:30:00.000001'", "datetime", `"2024-03-31T02:30:00.000001"`},
-		{"TIMESTAMPTZ", "'2024-01-01 08:00+09'", "datetime", `"2023-12-31T23:00:00+00:00"`},
-		{"TIMESTAMPTZ", "'infinity'", "datetime", `"9999-12-31T00:00:00+00:00"`},
+		{"TIMESTAMPTZ", "'2024-01-01 08:00+09'", "datetime", `"2024-01-01T08:00:00+09:00"`}, // the server is in Tokyo
+		{"TIMESTAMPTZ", "'infinity'", "datetime", `"9999-12-31T00:00:00+09:00"`},
+		{"TIMESTAMPTZ", "'1800-01-01 12:00'", "datetime", `"1800-01-01T12:00:00+09:18:59"`},
+		{"TIMESTAMP", "'12024-01-01'", "datetime", `"9999-12-31T00:00:00"`},
+		{"DATE", "'0044-03-15 BC'", "date", `"0001-01-01"`},
+		{"CHAR(5)", "'US'", "string", `"US"`},
+		{"MONEY", "'-1200.5'", "decimal", "-1200.50"},
+		{"NUMERIC(5,2)", "'NaN'", "float", "null"},
+		{"REAL", "0.1", "float", "0.1"},
+		{"TEXT[]", `ARRAY['a b', NULL, 'NULL', '', 'q"\']`, "list", `["a b",null,"NULL","","q\"\\"]`},
+		{"NUMERIC[]", "'{1.5,2}'", "list", "[1.5,2.0]"},
+		{"INTEGER[]", "'{}'", "list", "[]"},
+		{"INTEGER[]", "'{{1},{2}}'", "string", `"{{1},{2}}"`},
+		{"INTERVAL", "'-1 year 2 days -0.5 seconds'", "string", `"-1 years +2 days -00:00:00.5"`},
 		{"INTERVAL", "'1 day 2 hours'", "duration", `"P1DT2H"`},
 		{"INTERVAL", "'14 months'", "string", `"1 year 2 mons"`},
 		{"BOOLEAN", "false", "boolean", "false"},
@@ -40,7 +52,11 @@ var serverTypes = map[*testServer][]typeCase{
 		{"DECIMAL(30,9)", "12345678901234567890.123456789", "decimal", "12345678901234567890.123456789"},
 		{"BIGINT UNSIGNED", "18446744073709551615", "integer", "18446744073709551615"},
 		{"DATETIME(6)", "'2024-03-31 02:30:00.000001'", "datetime", `"2024-03-31T02:30:00.000001"`},
-		{"TIMESTAMP NULL", "'2024-01-01 08:00'", "datetime", `"2023-12-31T23:00:00+00:00"`}, // the server is at +09:00
+		{"TIMESTAMP NULL", "'2024-01-01 08:00'", "datetime", `"2024-01-01T08:00:00+09:00"`}, // the server is at +09:00
+		{"FLOAT", "1234567.875", "float", "1234567.9"},
+		{"DATE", "'2024-00-00'", "date", "null"},
+		{"DATETIME", "'2024-05-00 10:00:00'", "datetime", "null"},
+		{"VARCHAR(9)", "' Pad '", "string", `" Pad "`},
 		{"DATE", "'0000-00-00'", "date", "null"},
 		{"TIME", "'26:00:00'", "duration", `"P1DT2H"`},
 		{"BIT(9)", "257", "integer", "257"},
@@ -94,7 +110,6 @@ func TestValuesArriveIntactFromServers(t *testing.T) {
 		shop := Source{URL: db.writer(t)}
 		live := openAll(t, shop)
 		wantTypes(t, live, cases)
-		// With a parameter, MySQL answers in its binary protocol.
 		copying := Role{Allow: []string{"shop.kinds.*"}, Rows: []RowRule{{Column: "shop.kinds.n", Op: ">", Value: 0}}}
 		wantTypes(t, open(t, serve(t, shop, map[string]Role{"all": copying}), "all", nil), cases)
 

@@ -81,31 +81,36 @@ func (v *View) key(t tableID) string {
 	return fmt.Sprintf("%q", []string{v.source.name, string(v.caller.Scope), t.schema, t.base})
 }
 
-// catalog returns the permitted tables, and how long they stay true.
-func (v *View) catalog(ctx context.Context) ([]Table, validity, error) {
+func (v *View) selector(c catalog) selector { return selector{v.reader.dialect(), c.zone, v.variables} }
+
+// catalog returns what is permitted, and how long it stays true.
+func (v *View) catalog(ctx context.Context) (catalog, validity, error) {
 	if v.source == nil {
-		return nil, validity{}, nil
+		return catalog{}, validity{}, nil
 	}
 	valid, err := v.reader.validity()
 	if err != nil {
-		return nil, valid, err
+		return catalog{}, valid, err
 	}
 	key := v.source.name
 	if v.role != nil {
 		key += " " + v.role.name
 	}
-	tables, err := v.service.catalogs.get(ctx, key, valid, func() ([]Table, error) {
-		tables, _, err := v.source.catalog(ctx, v.caller.Owner, v.reader)
-		if err != nil || v.policy == nil {
-			return link(tables), err
+	c, err := v.service.catalogs.get(ctx, key, valid, func() (catalog, error) {
+		c, _, err := v.source.catalog(ctx, v.caller.Owner, v.reader)
+		if err == nil && v.policy != nil {
+			if c.tables, err = v.policy.apply(c.tables); err != nil {
+				err = v.source.unreadable(fmt.Errorf("roles.%s: %w", v.role.name, err))
+			}
 		}
-		if tables, err = v.policy.apply(tables); err != nil {
-			return nil, v.source.unreadable(fmt.Errorf("roles.%s: %w", v.role.name, err))
-		}
-		return link(tables), nil
+		c.tables = link(c.tables)
+		return c, err
 	})
-	return tables, valid, err
+	return c, valid, err
 }
+
+// HasOwnLogin reports whether the database's grants, and not Glovebox's rules, decide what the role sees.
+func (v *View) HasOwnLogin() bool { return v.role != nil && v.role.logins[v.source] != nil }
 
 // A namedFrame is a frame in its place as a table.
 type namedFrame struct {
@@ -141,38 +146,38 @@ func (v *View) remaining(ctx context.Context, frames Frames) Frames {
 
 // Tables returns the frames and then the datasource's tables, without samples.
 func (v *View) Tables(ctx context.Context, frames Frames) ([]Table, error) {
-	catalog, _, err := v.catalog(ctx)
+	c, _, err := v.catalog(ctx)
 	if err != nil {
 		return nil, err
 	}
-	named, err := v.lookUp(ctx, v.remaining(ctx, frames), catalog)
+	named, err := v.lookUp(ctx, v.remaining(ctx, frames), c.tables)
 	tables := []Table{}
 	for _, f := range named {
 		tables = append(tables, f.Table)
 	}
-	return append(tables, catalog...), err
+	return append(tables, c.tables...), err
 }
 
 // HasTableIn reports whether text, which is SQL or a name, may refer to one of the datasource's tables.
 func (v *View) HasTableIn(ctx context.Context, text string) (bool, error) {
-	catalog, _, err := v.catalog(ctx)
+	c, _, err := v.catalog(ctx)
 	text = strings.ToLower(text)
-	return slices.ContainsFunc(catalog, func(t Table) bool { return mentions(text, t.base) }), err
+	return slices.ContainsFunc(c.tables, func(t Table) bool { return mentions(text, t.base) }), err
 }
 
 // Describe returns one table or frame, with samples.
 func (v *View) Describe(ctx context.Context, frames Frames, name string) (Table, error) {
-	catalog, valid, err := v.catalog(ctx)
+	c, valid, err := v.catalog(ctx)
 	if err != nil {
 		return Table{}, err
 	}
-	t, ok := findTable(catalog, name)
+	t, ok := findTable(c.tables, name)
 	if source, rest, _ := strings.Cut(name, "."); !ok && strings.EqualFold(source, v.Name()) { // as SQL may write it
-		t, ok = findTable(catalog, rest)
+		t, ok = findTable(c.tables, rest)
 	}
 	if ok {
 		return v.service.described.get(ctx, v.key(t.tableID), valid, func() (Table, error) {
-			sampled, err := v.sample(ctx, []Table{t})
+			sampled, err := v.sample(ctx, c, []Table{t})
 			if err != nil {
 				return Table{}, err
 			}
@@ -188,7 +193,7 @@ func (v *View) Describe(ctx context.Context, frames Frames, name string) (Table,
 			return withFewSamples(sampled[0]), nil
 		}
 	}
-	return Table{}, fault.NotFound.Errorf("%s", noSuchTable(name, frames, catalog))
+	return Table{}, fault.NotFound.Errorf("%s", noSuchTable(name, frames, c.tables))
 }
 
 // Search returns up to limit tables and frames whose names, descriptions or short values match query, the best first.
@@ -196,18 +201,18 @@ func (v *View) Search(ctx context.Context, frames Frames, query string, limit in
 	if len(terms(query)) == 0 {
 		return nil, fault.Invalid.Errorf("a search needs a word to look for")
 	}
-	catalog, valid, err := v.catalog(ctx)
+	c, valid, err := v.catalog(ctx)
 	if err != nil {
 		return nil, err
 	}
-	sampled, err := v.sampleFrames(ctx, v.remaining(ctx, frames), catalog)
+	sampled, err := v.sampleFrames(ctx, v.remaining(ctx, frames), c.tables)
 	if err != nil {
 		return nil, err
 	}
 	documents := index(sampled)
-	if len(catalog) > 0 {
+	if len(c.tables) > 0 {
 		indexed, err := v.service.indexes.get(ctx, v.key(tableID{}), valid, func() ([]*document, error) {
-			sampled, err := v.sample(ctx, catalog)
+			sampled, err := v.sample(ctx, c, c.tables)
 			return index(sampled), err
 		})
 		if err != nil {

@@ -45,7 +45,7 @@ func TestNoToolOrAgentReachesARolesFrame(t *testing.T) {
 			t.Errorf("%s tells the secret: %.2000s", route, told)
 		}
 	}
-	for query, role := range map[string]string{"": "", "role=rep&var=rep=4&": `, "role": "rep", "variables": {"rep": 4}`} {
+	for query, role := range map[string]string{"": "", "role=rep&var=rep=4&": `, "datasource": "shop", "role": "rep", "variables": {"rep": 4}`} {
 		refused := http.StatusNotFound
 		if role == "" {
 			refused = http.StatusForbidden
@@ -66,6 +66,9 @@ func TestNoToolOrAgentReachesARolesFrame(t *testing.T) {
 				t.Fatalf("%s called the model %d times", route, len(requests))
 			}
 			wantNoSecret(route, requests[len(requests)-1].Text())
+			if told := requests[0].Text(); role != "" && (!strings.Contains(told, "orders(rep, city) [filtered]") || !strings.Contains(told, "whole company's")) {
+				t.Errorf("%s doesn't tell the model that its view is filtered: %s", route, told)
+			}
 			s.Post(t, route, question+`, "frames": ["`+frame.ID+`"]}`).Want(t, refused)
 			s.Post(t, route, question+`, "session_id": "`+session.ID+`"}`).Want(t, http.StatusNotFound)
 		}
