@@ -29,6 +29,7 @@ type commands struct {
 	Serve      serveCommand      `cmd:"" help:"Serve the HTTP API and the compatible protocols."`
 	MCP        mcpCommand        `cmd:"" name:"mcp" help:"Offer the sandbox, SQL and reports to an agent, by MCP over stdio."`
 	Report     reportCommand     `cmd:"" help:"Make an interactive report."`
+	Roles      rolesCommand      `cmd:"" help:"See what a role may see of the datasources."`
 	Doctor     doctorCommand     `cmd:"" help:"Set up and try the runtimes and each layer of isolation."`
 	Packages   packagesCommand   `cmd:"" help:"Manage the packages on offer to sandboxes."`
 	Setup      setupCommand      `cmd:"" help:"Install every runtime now, for use with no network."`

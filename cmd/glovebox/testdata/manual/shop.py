@@ -6,10 +6,14 @@ import pandas as pd
 
 with sqlite3.connect("shop.sqlite") as shop:
     shop.executescript("""
-        create table Customer (Name text, Email text, SupportRepId integer);
-        create table Invoice (Total real);
-        create table Track (Name text);
-        insert into Customer values ('Ada', 'a@example.com', 3), ('Bo', 'b@example.com', 4);
+        create table Customer (CustomerId integer primary key, Name text, Email text, SupportRepId integer);
+        create table Invoice (InvoiceId integer primary key, CustomerId integer references Customer, Total real);
+        create table InvoiceLine (InvoiceId integer, TrackId integer references Track);
+        create table Track (TrackId integer primary key, Name text);
+        insert into Customer values (1, 'Ada', 'a@example.com', 3), (2, 'Bo', 'b@example.com', 4);
+        insert into Invoice values (1, 1, 2), (2, 1, 1), (3, 2, 1);
+        insert into InvoiceLine values (1, 1), (1, 2), (2, 1), (3, 2);
+        insert into Track values (1, 'Dawn'), (2, 'Dusk');
     """)
 
 sales = pd.DataFrame(

@@ -1,0 +1,2 @@
+# The first example, with the path of a real database.
+cp "$SHOP/shop.toml" .
