@@ -45,6 +45,7 @@ var sections = []struct {
 	{"sessions", (*bench).sessions},
 	{"frames", (*bench).frames},
 	{"jsx", (*bench).jsx},
+	{"roles", (*bench).roles},
 	{"throughput", (*bench).throughput},
 	{"neighbour", (*bench).neighbour},
 	{"scaling", (*bench).scaling},
