@@ -22,6 +22,8 @@ const (
 // Execution is all that a run produced, whether or not the code succeeded.
 type Execution struct {
 	Status Status `json:"status"`
+	// ExitCode is a shell's exit status, or the one that a process running the code would have had.
+	ExitCode int `json:"exit_code"`
 	// Result is the last expression of a cell, or the value of main. See Decode.
 	Result json.RawMessage `json:"result"`
 	// ResultType is the language's own name for the result's type.
@@ -31,15 +33,26 @@ type Execution struct {
 	// Truncated says that output, images or files were cut at a limit.
 	Truncated bool `json:"truncated"`
 	// Error is nil only if Status is StatusOK.
-	Error  *CodeError `json:"error"`
-	Images []Asset    `json:"images"`
-	Files  []Asset    `json:"files"`
-	Frames []Frame    `json:"frames"`
+	Error    *CodeError `json:"error"`
+	Images   []Asset    `json:"images"`
+	Displays []Display  `json:"displays"`
+	Files    []Asset    `json:"files"`
+	Frames   []Frame    `json:"frames"`
 	// Warnings name each image or file that was not delivered, and say why.
 	Warnings []string `json:"warnings"`
 	Usage    Usage    `json:"usage"`
 	// Restarted says that a session lost this language's variables. It kept its files and frames.
 	Restarted bool `json:"restarted"`
+}
+
+// Display is one thing that the code displayed, by MIME type. "image/png" is the
+// id of an entry in Images. The rest is the code's own, and can't be trusted.
+type Display map[string]json.RawMessage
+
+// Text returns a form that is text, such as "text/html", or "" if there is none.
+func (d Display) Text(mimeType string) (text string) {
+	_ = json.Unmarshal(d[mimeType], &text) // any other form leaves it empty
+	return text
 }
 
 // Err returns the code's failure as a *CodeError, or nil.

@@ -10,7 +10,7 @@ import (
 // Sandbox describes the sandbox of a run or a session. Zero values are the
 // server's defaults.
 type Sandbox struct {
-	// Language is "python", "nodejs", "typescript" or "pyodide".
+	// Language is "python", "nodejs", "typescript", "pyodide" or "bash".
 	Language string `json:"language,omitempty"`
 	// Policy is "standard" or "strict".
 	Policy   string `json:"policy,omitempty"`
@@ -32,6 +32,7 @@ type Request struct {
 	Arguments map[string]any `json:"arguments,omitzero"`
 	// Variables are set as globals before the code runs.
 	Variables map[string]any    `json:"variables,omitempty"`
+	Stdin     string            `json:"stdin,omitempty"`
 	Timeout   time.Duration     `json:"-"`
 	Env       map[string]string `json:"env,omitempty"`
 	Files     []InputFile       `json:"files,omitempty"`
@@ -40,17 +41,20 @@ type Request struct {
 	// Inline puts the content of images and files in the Execution.
 	Inline bool `json:"inline,omitempty"`
 
-	// Stdout, Stderr and OnImage, if set, are given output as it happens, on the
+	// Stdout, Stderr, OnImage and OnDisplay, if set, are given output as it happens, on the
 	// calling goroutine. The Execution has all of it either way.
-	Stdout  io.Writer   `json:"-"`
-	Stderr  io.Writer   `json:"-"`
-	OnImage func(Asset) `json:"-"`
+	Stdout    io.Writer     `json:"-"`
+	Stderr    io.Writer     `json:"-"`
+	OnImage   func(Asset)   `json:"-"`
+	OnDisplay func(Display) `json:"-"`
 }
 
 // InputFile is a file for the work directory.
 type InputFile struct {
 	Name    string `json:"name"`
-	Content []byte `json:"content_b64"`
+	Content []byte `json:"content_b64,omitempty"`
+	// Asset is the id of a stored image or file, in place of Content.
+	Asset string `json:"asset,omitempty"`
 }
 
 // Run runs code in a sandbox that nobody has used before. Cancelling ctx stops it.
@@ -63,7 +67,7 @@ func (c *Client) run(ctx context.Context, path string, r Request) (*Execution, e
 		Request
 		TimeoutMS int64 `json:"timeout_ms,omitempty"`
 	}{r, milliseconds(r.Timeout)}
-	if r.Stdout == nil && r.Stderr == nil && r.OnImage == nil {
+	if r.Stdout == nil && r.Stderr == nil && r.OnImage == nil && r.OnDisplay == nil {
 		return call[Execution](ctx, c, http.MethodPost, path, body)
 	}
 	return stream[Execution](ctx, c, path, body, "execution", r.deliver)
@@ -81,6 +85,12 @@ func (r *Request) deliver(e event) error {
 			return err
 		}
 		r.OnImage(*image)
+	case e.name == "display" && r.OnDisplay != nil:
+		display, err := decodeEvent[Display](e)
+		if err != nil {
+			return err
+		}
+		r.OnDisplay(*display)
 	}
 	return nil
 }

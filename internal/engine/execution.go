@@ -34,6 +34,7 @@ type Execution struct {
 	Truncated  bool        // output, images or files were cut at a limit
 	Error      *GuestError // nil only if the status is ok
 	Images     []Output
+	Displays   []Display
 	Files      []Output // what the run created or changed in its work directory
 	Frames     []store.Frame
 	Warnings   []string // each image or file that was not delivered, and why

@@ -13,6 +13,7 @@ var mimeTypes = map[string]string{
 	".jsonl": "application/jsonl", ".py": "text/x-python", ".zip": "application/zip", ".gz": "application/gzip",
 	".parquet": "application/vnd.apache.parquet", ".arrow": "application/vnd.apache.arrow.file",
 	".png": "image/png", ".jpg": "image/jpeg", ".jpeg": "image/jpeg", ".svg": "image/svg+xml", ".pdf": "application/pdf",
+	".gif": "image/gif", ".webp": "image/webp", ".mp4": "video/mp4",
 	".xls":  "application/vnd.ms-excel",
 	".xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
 	".docx": "application/vnd.openxmlformats-officedocument.wordprocessingml.document",

@@ -38,7 +38,7 @@ func (r *run) addImage(ctx context.Context, running *process.Run, message *guest
 		return guest.Violation("an image is not a PNG")
 	}
 
-	x, limits := r.execution, r.engine.limits
+	x, limits, index := r.execution, r.engine.limits, NoImage
 	image := Output{SavedAs: clip(message.SavedAs, 1024)}
 	image.Name, image.MimeType = fmt.Sprintf("figure-%d.png", r.imagesSeen), "image/png"
 	switch {
@@ -55,13 +55,13 @@ func (r *run) addImage(ctx context.Context, running *process.Run, message *guest
 	case r.keep(&image, png.Reader(), "", func(content io.Reader) (store.Asset, error) {
 		return r.engine.store.PutAsset(ctx, r.box.Caller(), image.Name, image.MimeType, content)
 	}):
-		x.Images = append(x.Images, image)
+		index, x.Images = len(x.Images), append(x.Images, image)
 		if r.request.Events != nil {
 			running.FlushOutput() // what was printed before it goes first
 			r.emit(Event{Image: &image})
 		}
 	}
-	return nil
+	return r.displayImage(running, index, message.IsResult)
 }
 
 // collectFiles adds the files that the code has made or changed. Each that it leaves out is a warning.

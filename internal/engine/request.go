@@ -18,6 +18,7 @@ const (
 	Node       Language = "nodejs"
 	TypeScript Language = "typescript"
 	Pyodide    Language = "pyodide"
+	Bash       Language = "bash"
 )
 
 // ParseLanguage accepts the usual spellings, in any case. The empty name stays
@@ -91,6 +92,7 @@ type Request struct {
 	Mode      Mode
 	Arguments json.RawMessage // an object, or nil
 	Variables json.RawMessage // an object, or nil
+	Stdin     string
 	Timeout   time.Duration
 	Env       map[string]string
 	Files     []InputFile
@@ -101,7 +103,7 @@ type Request struct {
 	// Transient keeps nothing, for a client that can't delete. Images and files have
 	// no id or URL, and saved frames end with the run or its session.
 	Transient bool
-	// DropOutputs leaves images and files unread, for a protocol that has no place for them.
+	// DropOutputs leaves images, displays and files unread, for a protocol that has no place for them.
 	DropOutputs bool
 	// OutputDir, if set, is made in the work directory, and only files in it come back.
 	OutputDir string
@@ -112,16 +114,18 @@ type Request struct {
 	Events func(Event)
 }
 
-// InputFile is a file for the work directory: Content, or else the host's file at Path.
+// InputFile is a file for the work directory: Content, or else the host's file at Path, or a stored Asset.
 type InputFile struct {
 	Name    string
 	Content []byte
 	Path    string
+	Asset   string
 }
 
-// Event is a piece of output, or an image. Exactly one field is set.
+// Event is a piece of output, an image or a display. Exactly one field is set.
 type Event struct {
-	Stdout string
-	Stderr string
-	Image  *Output
+	Stdout  string
+	Stderr  string
+	Image   *Output
+	Display *Display // comes after its image
 }

@@ -15,6 +15,7 @@ import (
 	"glovebox/internal/fault"
 	"glovebox/internal/guest"
 	"glovebox/internal/store"
+	"glovebox/internal/toolchain"
 )
 
 // A process that is asked to stop has this long to say where it was. A session's
@@ -61,6 +62,10 @@ type run struct {
 	execution              *Execution
 	imageBytes             int64
 	imagesSeen             int
+	displays               []heldDisplay
+	displayForms           *budget.Spool
+	displaysSeen           int
+	awaitingImage          *heldDisplay // a display whose picture is the next message
 	delivered              []delivery
 	frame                  incomingFrame
 
@@ -72,7 +77,7 @@ type run struct {
 func (e *Engine) newRun(ctx context.Context, request Request, s *Session) (*run, error) {
 	r := &run{
 		engine: e, session: s, arrived: time.Now(),
-		stdout: e.budget.NewSpool(), stderr: e.budget.NewSpool(), result: e.budget.NewSpool(),
+		stdout: e.budget.NewSpool(), stderr: e.budget.NewSpool(), result: e.budget.NewSpool(), displayForms: e.budget.NewSpool(),
 		execution: &Execution{Images: []Output{}, Files: []Output{}, Frames: []store.Frame{}, content: e.budget.NewSpool()},
 	}
 	err := e.check(&request)
@@ -95,7 +100,7 @@ func (e *Engine) newRun(ctx context.Context, request Request, s *Session) (*run,
 }
 
 func (r *run) close() {
-	for _, spool := range []*budget.Spool{r.input.spool, r.stdout, r.stderr, r.result} {
+	for _, spool := range []*budget.Spool{r.input.spool, r.stdout, r.stderr, r.result, r.displayForms} {
 		spool.Close()
 	}
 }
@@ -114,6 +119,9 @@ func (r *run) execute(ctx context.Context, b *box.Box) error {
 		defer r.frame.reset()
 		job := r.job(ctx)
 		r.end, err = r.engine.perform(ctx, b, r.flavour, func() error { return r.placeInputs(ctx) }, job)
+		if r.input.removeStdin != nil {
+			r.input.removeStdin()
+		}
 		if err != nil {
 			return err
 		}
@@ -146,7 +154,7 @@ func (r *run) placeInputs(ctx context.Context) error {
 			return err
 		}
 	}
-	return r.input.placeFiles(ctx, r.box)
+	return r.input.placeFiles(ctx, r.engine.store, r.box)
 }
 
 func (r *run) job(ctx context.Context) process.Job {
@@ -170,10 +178,15 @@ func (r *run) job(ctx context.Context) process.Job {
 
 func (r *run) guestJob() guest.Job {
 	request, limits := &r.request, r.engine.limits
+	paths := r.box.PackagePaths(r.language.Ecosystem)
+	if r.language.Commands {
+		paths = append(paths, r.box.PackagePaths(toolchain.NPM)...)
+	}
 	return guest.Job{
 		Language: r.language.Name, Mode: string(request.Mode), Session: r.session != nil, Strict: request.Policy == Strict,
 		AllowedImports: request.AllowedImports, Imports: request.Imports, FramesVariable: request.FramesVariable,
-		Env: request.Env, Proxy: r.box.ProxyURL(), PackagePaths: r.box.PackagePaths(r.language.Ecosystem),
+		Env: request.Env, Proxy: r.box.ProxyURL(), PackagePaths: paths,
+		Stdin: r.input.stdinPath(), NoDisplays: request.DropOutputs,
 		Limits:    guest.JobLimits{ResultBytes: limits.ResultBytes, Images: limits.Images, MemoryMB: request.MemoryMB},
 		CodeBytes: r.input.codeBytes, ArgumentsBytes: r.input.argumentsBytes,
 	}
@@ -195,6 +208,8 @@ func (r *run) handle(ctx context.Context, running *process.Run, message *guest.M
 		return nil
 	case guest.Image:
 		return r.addImage(ctx, running, message)
+	case guest.Display:
+		return r.takeDisplay(running, message)
 	case guest.Output:
 		r.frame.write(r.engine, message.Body)
 		return nil
@@ -207,7 +222,7 @@ func (r *run) handle(ctx context.Context, running *process.Run, message *guest.M
 		reply.ID, err = r.saveFrame(running.Context(), message.Description, message.Format)
 	case guest.Install:
 		running.OffClock(func() {
-			reply.Paths, err = r.box.Require(running.Context(), r.language.Ecosystem, clip(message.Name, maxNameSize))
+			reply.Paths, err = r.box.Require(running.Context(), r.language.EcosystemOf(message), clip(message.Name, maxNameSize))
 		})
 	default:
 		return guest.Violation("it sent a message of the type %.20q", message.Type)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -38,6 +39,10 @@ func (e *Engine) checkSandbox(s *Sandbox) error {
 	switch {
 	case s.Policy == Standard && e.options.Policy == Strict:
 		return fault.Invalid.Errorf("policy is standard, but this server's is strict, and a request can't loosen it")
+	case language.Commands && s.Policy == Strict:
+		return fault.Invalid.Errorf("%s starts processes, which the strict policy does not allow: use python or nodejs", s.Language)
+	case language.Commands && s.AllowedImports != nil && !slices.Contains(s.AllowedImports, "subprocess"):
+		return fault.Invalid.Errorf("%s can't keep to allowed_imports: leave that out, or list subprocess in it", s.Language)
 	case s.MemoryMB > e.limits.MaxMemoryMB:
 		return fault.Invalid.Errorf("memory_mb is %d, above this server's ceiling of %d", s.MemoryMB, e.limits.MaxMemoryMB)
 	case s.MemoryMB < minMemoryMB:
@@ -85,10 +90,26 @@ func (e *Engine) check(r *Request) error {
 	default:
 		return fault.Invalid.Errorf("unknown mode %.40q: use cell or function", r.Mode)
 	}
+	if int64(len(r.Stdin)) > e.limits.UploadBytes {
+		return fault.TooLarge.Errorf("stdin is %d bytes, above the upload limit of %d", len(r.Stdin), e.limits.UploadBytes)
+	}
 	if len(r.Frames) > maxNames {
 		return fault.Invalid.Errorf("frames has %d names, above the limit of %d", len(r.Frames), maxNames)
 	}
-	return cmp.Or(e.checkSandbox(&r.Sandbox), checkEnv(r.Env), checkFiles(r.Files))
+	return cmp.Or(e.checkSandbox(&r.Sandbox), checkCommands(r), checkEnv(r.Env), checkFiles(r.Files))
+}
+
+// checkCommands refuses what a shell has no way to take.
+func checkCommands(r *Request) error {
+	switch language, err := r.Language.lookup(); {
+	case err != nil || !language.Commands:
+		return err
+	case r.Mode == Function:
+		return fault.Invalid.Errorf("%s has no main to call: pass values as variables, env or stdin", r.Language)
+	case strings.Contains(r.Code, "\x00"):
+		return fault.Invalid.Errorf("the code has a NUL character, which %s can't read", r.Language)
+	}
+	return nil
 }
 
 func checkObject(field string, value *json.RawMessage) error {

@@ -26,7 +26,7 @@ var denials = []string{"file", "process", "network", "environment", "import"}
 
 // conclude brings the run's text into memory, once there is room, and says how the run ended.
 func (r *run) conclude(ctx context.Context) error {
-	if err := budget.Hold(ctx, textCopies*(r.stdout.Size()+r.stderr.Size()+r.result.Size())); err != nil {
+	if err := budget.Hold(ctx, textCopies*(r.stdout.Size()+r.stderr.Size()+r.result.Size()+r.displayForms.Size())); err != nil {
 		return err
 	}
 	stdout, errStdout := r.stdout.Bytes()
@@ -39,7 +39,13 @@ func (r *run) conclude(ctx context.Context) error {
 	if r.end.Done != nil && r.resultErr == nil && len(result) > 0 && !json.Valid(result) {
 		r.end.Failure = guest.Violation("the result is not JSON")
 	}
+	if err := r.readDisplays(); errors.Is(err, guest.ErrProtocol) {
+		r.end.Failure = err
+	} else if err != nil {
+		return err
+	}
 	r.judge(result)
+	r.advise()
 	return nil
 }
 
@@ -71,6 +77,9 @@ func (r *run) judge(result []byte) {
 		outOfMemory(boxLimit)
 	case errors.Is(end.Stopped, process.ErrTimeout):
 		fail(StatusTimeout, 124, "TimeoutError", fmt.Sprintf("the code was stopped at its time limit of %s", r.request.Timeout))
+		if x.Error.Hint = reported.Hint; reported.Hint != "" {
+			x.Error.Traceback += "Hint: " + reported.Hint + "\n"
+		}
 	case errors.Is(end.Stopped, process.ErrInterrupted):
 		fail(StatusInterrupted, 130, "Interrupted", "the code was interrupted")
 	case end.Failure != nil:
@@ -85,7 +94,9 @@ func (r *run) judge(result []byte) {
 		x.Status = StatusOK
 	case end.Done.OutOfMemory:
 		outOfMemory(boxLimit)
-		x.Error.Hint = reported.Message
+		if x.Error.Hint = reported.Message; reported.Message != "" {
+			x.Error.Hint += "."
+		}
 	case end.Done.Error != nil:
 		x.Status, x.Error, x.ExitCode = StatusError, &reported, cmp.Or(end.Done.ExitCode&0xff, 1)
 	case len(result) > r.engine.limits.ResultBytes:

@@ -12,7 +12,7 @@ import (
 )
 
 // Languages are all that can be run. The first is the default.
-var Languages = []*Language{Python, Node, TypeScript, Pyodide}
+var Languages = []*Language{Python, Node, TypeScript, Pyodide, Bash}
 
 // Language is all that the engine knows of a language.
 type Language struct {
@@ -20,6 +20,10 @@ type Language struct {
 	Aliases []string
 	// Ecosystem is where its packages come from.
 	Ecosystem toolchain.Ecosystem
+
+	// Commands says that its code starts programs. It can't run under the strict
+	// policy, has no main function, and is given npm's packages too.
+	Commands bool
 
 	// Choose returns the flavours that suit code, the best first. All but the last
 	// are occasional. A wrong guess must be slower, never wrong.
@@ -46,6 +50,14 @@ func Lookup(name string) *Language {
 		}
 	}
 	return nil
+}
+
+// EcosystemOf returns where the package that a message asks for is to come from.
+func (l *Language) EcosystemOf(m *Message) toolchain.Ecosystem {
+	if m.Ecosystem == toolchain.Data || m.Ecosystem == toolchain.NPM && l.Commands {
+		return m.Ecosystem
+	}
+	return l.Ecosystem
 }
 
 // Install installs all that the language needs, without starting a sandbox.

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"sync"
 
 	"glovebox/internal/toolchain"
@@ -43,12 +44,25 @@ func (p *Program) Unpack(ctx context.Context, tools *toolchain.Toolchain, guestD
 		if err := os.CopyFS(dir, p.source); err != nil {
 			return err
 		}
+		if err := markPrograms(dir); err != nil {
+			return err
+		}
 		compile := exec.CommandContext(ctx, python.HostPath, "-I", "-m", "compileall", "-q", "-f",
 			"--invalidation-mode", "unchecked-hash", "-d", guestDir, dir)
 		if output, err := compile.CombinedOutput(); err != nil {
 			return fmt.Errorf("compile Glovebox's own Python: %w: %s", err, output)
 		}
 		return nil
+	})
+}
+
+// markPrograms makes the files in each directory named bin executable, which embedding forgets.
+func markPrograms(dir string) error {
+	return filepath.WalkDir(dir, func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() || filepath.Base(filepath.Dir(name)) != "bin" {
+			return err
+		}
+		return os.Chmod(name, 0o755)
 	})
 }
 

@@ -8,6 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+
+	"glovebox/internal/toolchain"
 )
 
 // A message is two little-endian 32-bit lengths, a JSON header and a body.
@@ -22,6 +24,7 @@ const (
 const (
 	Ready     = "ready"      // it has started, or has warmed up
 	Image     = "image"      // the body is a PNG
+	Display   = "display"    // the body is a JSON object, from MIME type to value
 	Output    = "output"     // the body continues the stream Name
 	LoadFrame = "load_frame" // answered with a path, or with rows as the body
 	SaveFrame = "save_frame" // of the stream "frame"; answered with an id
@@ -36,6 +39,10 @@ type Message struct {
 	Format      string `json:"format"`
 	Description string `json:"description"`
 	SavedAs     string `json:"saved_as"`
+
+	Ecosystem toolchain.Ecosystem `json:"ecosystem"` // of an install, if not the language's own
+	HasImage  bool                `json:"has_image"` // the display's picture is the next message
+	IsResult  bool                `json:"is_result"` // the display or image shows the run's result
 
 	ResultType  string   `json:"result_type"`
 	Error       *Failure `json:"error"`

@@ -13,7 +13,7 @@ import (
 // pythonGuestDir is where a jail finds the package glovebox.
 const pythonGuestDir = "/opt/glovebox/guest"
 
-//go:embed all:python/glovebox
+//go:embed all:python/glovebox python/bin python/*.py
 var pythonSource embed.FS
 
 var runner = NewProgram(pythonSource, "python")
@@ -81,7 +81,7 @@ func pythonCommand(ctx context.Context, tools *toolchain.Toolchain, args ...stri
 		return jail.Command{}, err
 	}
 	env := slices.Concat(baseEnvironment(), python.Env, []string{
-		"PATH=" + path.Dir(python.Path) + ":/usr/bin:/bin",
+		"PATH=" + path.Dir(python.Path) + ":" + pythonGuestDir + "/bin:/usr/bin:/bin",
 		"PYTHONPATH=" + pythonGuestDir,
 		"PYTHONDONTWRITEBYTECODE=1",
 		"PYTHONUTF8=1",
@@ -93,7 +93,7 @@ func pythonCommand(ctx context.Context, tools *toolchain.Toolchain, args ...stri
 		"OPENBLAS_NUM_THREADS=1", "OMP_NUM_THREADS=1", "JE_ARROW_MALLOC_CONF=background_thread:false",
 	})
 	return jail.Command{
-		Argv:  append([]string{python.Path, "-P", "-s"}, args...),
+		Argv:  append([]string{python.Path}, args...),
 		Env:   env,
 		Binds: append(python.Binds, jail.Bind{Host: source, Guest: pythonGuestDir}),
 	}, nil

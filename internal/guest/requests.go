@@ -17,6 +17,10 @@ type Job struct {
 	PackagePaths   []string          `json:"package_paths"`
 	Proxy          string            `json:"proxy"`
 	Limits         JobLimits         `json:"limits"`
+	// Stdin is the path of a file that is standard input, which is otherwise empty.
+	Stdin string `json:"stdin,omitempty"`
+	// NoDisplays spares the guest making rich forms that would be dropped.
+	NoDisplays bool `json:"no_displays,omitempty"`
 	// Imports are modules that the code finds imported.
 	Imports []string `json:"imports,omitempty"`
 	// FramesVariable names a dict in which the code may put frames of its own, for load_dataframe.

@@ -19,6 +19,8 @@ const (
 	PyPI    Ecosystem = "pypi"
 	NPM     Ecosystem = "npm"
 	Pyodide Ecosystem = "pyodide"
+	// Data is pinned files that libraries draw with: "fonts" and "maps".
+	Data Ecosystem = "data"
 )
 
 // OnDemand lists the packages that are installed when code first asks for them.

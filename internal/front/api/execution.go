@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"encoding/json"
+	"maps"
 	"time"
 
 	"glovebox/internal/engine"
@@ -13,6 +14,7 @@ import (
 // Execution is what a run produced, as the API gives it. Its lists are never null.
 type Execution struct {
 	Status     engine.Status   `json:"status" enum:"ok,error,timeout,out_of_memory,interrupted,crashed"`
+	ExitCode   int             `json:"exit_code" doc:"A shell's exit status, or the one that a process running this code would have had."`
 	Result     json.RawMessage `json:"result" doc:"The last expression of a cell, or the value of main."`
 	ResultType *string         `json:"result_type" doc:"The language's own name for the result's type."`
 	Stdout     string          `json:"stdout"`
@@ -20,11 +22,24 @@ type Execution struct {
 	Truncated  bool            `json:"truncated" doc:"Output, images or files were cut at a limit."`
 	Error      *guestError     `json:"error" doc:"Null only if the status is ok."`
 	Images     []image         `json:"images"`
+	Displays   []display       `json:"displays" doc:"Each thing displayed, in order, by MIME type. image/png is the id of an entry in images. The rest is the code's own, so show it only in a sandboxed frame."`
 	Files      []file          `json:"files"`
 	Frames     []store.Frame   `json:"frames"`
 	Warnings   []string        `json:"warnings" doc:"Each image or file that was not delivered, and why."`
 	Usage      usage           `json:"usage"`
 	Restarted  *bool           `json:"restarted,omitempty" doc:"In a session: this language's variables were lost."`
+}
+
+type display map[string]json.RawMessage
+
+// newDisplay names the picture by its id among images.
+func newDisplay(d engine.Display, images []image) display {
+	shown := display{}
+	maps.Copy(shown, d.Forms)
+	if d.Image != engine.NoImage {
+		shown["image/png"], _ = json.Marshal(images[d.Image].ID) // a string always has a JSON form
+	}
+	return shown
 }
 
 type guestError struct {
@@ -82,7 +97,7 @@ func inlineContent(ctx context.Context) func(engine.Output) string {
 func (f form) execution(x *engine.Execution) Execution {
 	milliseconds := func(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
 	shown := Execution{
-		Status: x.Status, Result: x.Result, Stdout: x.Stdout, Stderr: x.Stderr, Truncated: x.Truncated,
+		Status: x.Status, ExitCode: x.ExitCode, Displays: []display{}, Result: x.Result, Stdout: x.Stdout, Stderr: x.Stderr, Truncated: x.Truncated,
 		Error: (*guestError)(x.Error), Images: []image{}, Files: []file{}, Frames: x.Frames, Warnings: append([]string{}, x.Warnings...),
 		Usage: usage{milliseconds(x.Usage.Wall), milliseconds(x.Usage.CPU), x.Usage.PeakMemoryBytes},
 	}
@@ -94,6 +109,9 @@ func (f form) execution(x *engine.Execution) Execution {
 	}
 	for _, o := range x.Images {
 		shown.Images = append(shown.Images, f.image(o))
+	}
+	for _, d := range x.Displays {
+		shown.Displays = append(shown.Displays, newDisplay(d, shown.Images))
 	}
 	for _, o := range x.Files {
 		shown.Files = append(shown.Files, file{o.ID, o.Name, o.URL, o.Expires, o.MimeType, o.Size, f.contentOf(o)})

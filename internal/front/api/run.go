@@ -48,10 +48,14 @@ func execute(w http.ResponseWriter, r *http.Request, f form, run func(context.Co
 	}
 
 	stream := httpkit.NewStream(w, r)
+	var images []image // only their ids
 	job.Events = func(event engine.Event) {
 		switch {
 		case event.Image != nil:
 			stream.Send("image", f.image(*event.Image))
+			images = append(images, image{ID: event.Image.ID})
+		case event.Display != nil:
+			stream.Send("display", newDisplay(*event.Display, images))
 		case event.Stderr != "":
 			stream.Send("stderr", textEvent{event.Stderr})
 		default:

@@ -12,7 +12,7 @@ import (
 
 // SandboxFields are what a run and a session both choose about their sandbox.
 type SandboxFields struct {
-	Language       string        `json:"language,omitempty" doc:"python (the default), nodejs, typescript or pyodide."`
+	Language       string        `json:"language,omitempty" doc:"python (the default), nodejs, typescript, pyodide or bash. A session's run may have another than the session."`
 	Policy         engine.Policy `json:"policy,omitempty" enum:"standard,strict" doc:"Never looser than the server's."`
 	MemoryMB       *int          `json:"memory_mb,omitempty" minimum:"1"`
 	AllowedImports []string      `json:"allowed_imports,omitempty" doc:"If present, the code may import only these and the harmless standard library."`
@@ -27,6 +27,7 @@ type runRequest struct {
 	Mode      engine.Mode       `json:"mode,omitempty" enum:"cell,function" doc:"The default is function if there are arguments, and otherwise cell."`
 	Arguments json.RawMessage   `json:"arguments,omitempty" doc:"An object, for main."`
 	Variables json.RawMessage   `json:"variables,omitempty" doc:"An object of globals to set before the code runs."`
+	Stdin     string            `json:"stdin,omitempty" doc:"Text for standard input."`
 	TimeoutMS *int64            `json:"timeout_ms,omitempty" minimum:"1"`
 	Env       map[string]string `json:"env,omitempty"`
 	Files     []inputFile       `json:"files,omitempty" doc:"Files for the work directory."`
@@ -36,7 +37,8 @@ type runRequest struct {
 
 type inputFile struct {
 	Name    string `json:"name"`
-	Content string `json:"content_b64" encoding:"base64"`
+	Content string `json:"content_b64,omitempty" encoding:"base64"`
+	Asset   string `json:"asset,omitempty" doc:"The id of a stored image or file, in place of content_b64."`
 }
 
 func (f SandboxFields) sandbox() (engine.Sandbox, error) {
@@ -62,7 +64,7 @@ func (body runRequest) job() (job engine.Request, err error) {
 	}
 	job = engine.Request{
 		Code: *body.Code, Mode: body.Mode, Arguments: body.Arguments, Variables: body.Variables,
-		Env: body.Env, Frames: body.Frames, Inline: body.Inline,
+		Stdin: body.Stdin, Env: body.Env, Frames: body.Frames, Inline: body.Inline,
 	}
 	if job.Sandbox, err = body.sandbox(); err != nil {
 		return job, err
@@ -71,11 +73,14 @@ func (body runRequest) job() (job engine.Request, err error) {
 		return job, err
 	}
 	for _, file := range body.Files {
+		if file.Asset != "" && file.Content != "" {
+			return job, fault.Invalid.Errorf("files: %.100q has both content_b64 and asset", file.Name)
+		}
 		content, err := base64.StdEncoding.DecodeString(file.Content)
 		if err != nil {
 			return job, fault.Invalid.Errorf("files: the content_b64 of %.100q is not valid base64: %w", file.Name, err)
 		}
-		job.Files = append(job.Files, engine.InputFile{Name: file.Name, Content: content})
+		job.Files = append(job.Files, engine.InputFile{Name: file.Name, Content: content, Asset: file.Asset})
 	}
 	return job, nil
 }

@@ -6,7 +6,7 @@ import sys
 import time
 from typing import Any
 
-from glovebox import hooks, source
+from glovebox import hooks, source, streams
 from glovebox.host import Header
 
 _PROXY_VARIABLES = ("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY")
@@ -14,9 +14,10 @@ _proxy = ""
 
 
 def apply(request: Header) -> None:
-    """Set the request's variables. In a session they last, like globals."""
+    """Set the request's stdin and variables. In a session the variables last, like globals."""
     if (proxy := request.get("proxy") or "") != _proxy:
         _use_proxy(proxy)
+    streams.open_stdin(request.get("stdin"))
     if variables := request.get("env"):
         os.environ.update(variables)
         if "TZ" in variables and hasattr(time, "tzset"):

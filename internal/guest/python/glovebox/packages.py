@@ -21,6 +21,17 @@ class Installer:
         self._host = host
         _extend_path(paths)
 
+    def is_open(self) -> bool:
+        """Report whether there is a server to ask."""
+        return self._host is not None
+
+    def fetch(self, name: str) -> str:
+        """Have "fonts" or "maps" installed, and return their directory. ServerError says why they can't be."""
+        if self._host is None or sys.platform == "emscripten":
+            raise ServerError(f"the {name} can't be installed from here")
+        reply, _ = self._host.call({"type": "install", "ecosystem": "data", "name": name})
+        return str(reply["paths"][0])
+
     def require(self, name: str) -> None:
         """Have a package installed. ServerError says why it can't be."""
         if self._host is None:

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Sequence
 from types import CodeType, ModuleType
 from typing import Any
 
-from glovebox import charts, environment, errors, hooks, packages, pitfalls, shutdown, source, values
+from glovebox import adapters, charts, environment, errors, packages, shutdown, source, strays, values
 from glovebox.dataframes import Dataframes
 from glovebox.host import Header, Host
 
@@ -21,10 +21,7 @@ def install() -> None:
     sys.set_int_max_str_digits(0)
     sys.path[:] = [entry for entry in sys.path if entry]
     vars(builtins).update(exit=sys.exit, quit=sys.exit, display=charts.display)
-    hooks.install()
-    packages.install()
-    charts.install()
-    pitfalls.install()
+    adapters.install()
 
 
 class Runner:
@@ -38,6 +35,7 @@ class Runner:
         self._dataframes = Dataframes(host)
         self._first = True
         self._allowed: list[str] | None = None
+        self._strays: strays.Listing | None = None
 
     def run_blocking(self, request: Header, body: bytes) -> tuple[Header, bytes]:
         """Call run() for a host whose wait() blocks, so that no event loop is needed."""
@@ -88,6 +86,7 @@ class Runner:
         text = str(view[:code_end], "utf-8", "replace").removeprefix("\ufeff")
         name = source.register(text, session=bool(request.get("session")))
 
+        self._strays = strays.find(text)
         charts.gallery.open(self._host, request)
         packages.installer.open(self._host, request.get("package_paths") or ())
         environment.apply(request)
@@ -148,6 +147,7 @@ class Runner:
             else:
                 self._host.wind_down(failed=failure is not None)
             charts.gallery.send_remaining()
+            strays.report(self._strays)
             self._host.interruptible = False
         except BaseException as error:
             self._host.interruptible = False

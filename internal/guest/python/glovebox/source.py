@@ -8,6 +8,7 @@ from types import CodeType, FrameType
 from typing import cast
 
 WORK = "/work"
+WRITABLE = (f"{WORK}/", "/mnt/data/", "/tmp/")
 MODULE = "user_code"
 FILE = f"{WORK}/{MODULE}.py"  # code often reads and writes beside __file__
 RESULT = "__result__"
@@ -24,7 +25,7 @@ _written_by = 0  # the process that put FILE on disk, if it is there
 def is_users(frame: FrameType) -> bool:
     """Report whether the frame runs code that the user sent, evaluated or put in a file."""
     name = frame.f_code.co_filename
-    return name in cells or name == "<string>" or name.startswith(WORK + "/")
+    return name in cells or name in ("<string>", "<stdin>") or name.startswith(WRITABLE)
 
 
 def register(text: str, *, session: bool) -> str:

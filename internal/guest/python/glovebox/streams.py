@@ -1,8 +1,9 @@
-"""Standard output and error that hold nothing back, so a killed process loses none."""
+"""The standard streams. Output holds nothing back, so a killed process loses none."""
 
 import builtins
 import functools
 import io
+import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,6 +11,7 @@ from typing import Any
 
 _builtin_print = print
 _streams: dict[str, io.TextIOWrapper] = {}
+_has_input = False
 
 
 def install() -> None:
@@ -28,6 +30,19 @@ def restore() -> None:
                 _streams[name] = _open(name, fd)
                 setattr(sys, name, _streams[name])
                 setattr(sys, f"__{name}__", _streams[name])
+
+
+def open_stdin(path: str | None) -> None:
+    """Make that file standard input, for child processes too. With none, it is empty."""
+    global _has_input
+    if not (path or _has_input):
+        return
+    _has_input = bool(path)
+    if fd := os.open(path or os.devnull, os.O_RDONLY):
+        os.dup2(fd, 0)
+        os.close(fd)
+    stream = open(0, encoding="utf-8", errors="surrogateescape", closefd=False)  # noqa: SIM115
+    vars(sys).update(stdin=stream, __stdin__=stream)
 
 
 def silence(is_silenced: Callable[[], bool]) -> None:

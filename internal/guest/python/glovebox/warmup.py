@@ -10,7 +10,7 @@ import os
 import sys
 from collections.abc import Awaitable
 
-from glovebox import source
+from glovebox import charts, source
 from glovebox.charts import gallery
 from glovebox.host import Body, Header, ServerError
 from glovebox.runner import Runner
@@ -65,10 +65,7 @@ def prepare_template(tier: str) -> None:
     for name in _MODULES[tier]:
         importlib.import_module(name)
     _rehearse(_TEMPLATE_JOBS[tier])
-    if font_manager := sys.modules.get("matplotlib.font_manager"):
-        # A sandbox inherits no descriptors, and an open font reads from one.
-        font_manager._get_font.cache_clear()
-        sys.modules["matplotlib.mathtext"].MathTextParser._parse_cached.cache_clear()
+    charts.forget_rehearsal()
     gc.enable()
 
 

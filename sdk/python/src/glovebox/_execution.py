@@ -19,30 +19,35 @@ if TYPE_CHECKING:
     from typing_extensions import Self
 
 
-class SandboxOptions(TypedDict, total=False):
+class _Language(TypedDict, total=False):
+    language: str
+
+
+class SandboxOptions(_Language, total=False):
     """What a run's or a session's sandbox is like."""
 
-    language: str
     policy: Literal["standard", "strict"]
     memory_mb: int
     allowed_imports: Sequence[str]
     install: Sequence[str]
 
 
-class CellOptions(TypedDict, total=False):
+class CellOptions(_Language, total=False):
     """What one run is given. With a callback, output also arrives as it happens."""
 
     mode: Literal["cell", "function"]
     arguments: Mapping[str, object]
     variables: Mapping[str, object]
     frames: Frames
-    files: Mapping[str, bytes | str]
+    files: Mapping[str, bytes | str | Asset]
+    stdin: str
     env: Mapping[str, str]
     timeout: float
     inline: bool
     on_stdout: Callable[[str], object]
     on_stderr: Callable[[str], object]
     on_image: Callable[[Asset], object]
+    on_display: Callable[[dict[str, Any]], object]
 
 
 class RunOptions(SandboxOptions, CellOptions, total=False):
@@ -108,6 +113,9 @@ class Execution:
     usage: Usage
     restarted: bool
     warnings: list[str]
+    exit_code: int
+    # By MIME type. "image/png" is the id of one of images. The rest is the code's own: don't trust it.
+    displays: list[dict[str, Any]]
 
     def check(self) -> Self:
         """Raise the code's failure, if it failed."""
@@ -140,6 +148,8 @@ def _parse_execution(data: Mapping[str, Any], transport: Transport) -> Execution
         Usage(usage["wall_ms"], usage["cpu_ms"], usage["peak_memory_bytes"]),
         data.get("restarted", False),
         data["warnings"],
+        data["exit_code"],
+        data["displays"],
     )
 
 
@@ -148,7 +158,9 @@ def milliseconds(seconds: float | None) -> int | None:
     return None if seconds is None else round(seconds * 1000) or 1
 
 
-def _input_file(name: str, content: bytes | str) -> dict[str, str]:
+def _input_file(name: str, content: bytes | str | Asset) -> dict[str, str]:
+    if isinstance(content, Asset):
+        return {"name": name, "asset": content.id}
     raw = content.encode() if isinstance(content, str) else content
     return {"name": name, "content_b64": base64.b64encode(raw).decode()}
 
@@ -156,7 +168,7 @@ def _input_file(name: str, content: bytes | str) -> dict[str, str]:
 def run(transport: Transport, path: str, code: str, options: CellOptions, uploads: Uploads) -> Execution:
     """Run code. Options that the client doesn't know go to the server, which names them."""
     fields: dict[str, Any] = {"code": code, **options}
-    callbacks = {name: fields.pop(f"on_{name}", None) for name in ("stdout", "stderr", "image")}
+    callbacks = {name: fields.pop(f"on_{name}", None) for name in ("stdout", "stderr", "image", "display")}
     fields["timeout_ms"] = milliseconds(fields.pop("timeout", None))
     fields["frames"] = uploads.ids(options.get("frames"))
     if (files := options.get("files")) is not None:
@@ -166,7 +178,11 @@ def run(transport: Transport, path: str, code: str, options: CellOptions, upload
         return _parse_execution(transport.call("POST", path, fields), transport)
 
     def deliver(event: str, data: Any) -> None:
-        if callback := callbacks.get(event):
-            callback(parse_asset(data, transport) if event == "image" else data["text"])
+        if not (callback := callbacks.get(event)):
+            return
+        if event == "image":
+            callback(parse_asset(data, transport))
+        else:
+            callback(data if event == "display" else data["text"])
 
     return _parse_execution(transport.stream(path, fields, "execution", deliver), transport)

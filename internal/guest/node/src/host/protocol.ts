@@ -10,6 +10,7 @@ export interface RunHeader {
   env?: Record<string, string> | null;
   package_paths?: string[] | null;
   proxy?: string;
+  stdin?: string;
   code_bytes: number;
   arguments_bytes?: number;
   limits: { result_bytes: number };

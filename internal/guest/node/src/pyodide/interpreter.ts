@@ -12,6 +12,7 @@ export interface Pyodide {
     mkdirTree(path: string): void;
     mount(type: unknown, options: { root: string }, path: string): void;
     writeFile(path: string, data: Uint8Array): void;
+    symlink(target: string, path: string): void;
     chdir(path: string): void;
   };
   setStdin(options: { stdin(): null }): void;
@@ -49,6 +50,8 @@ export async function startInterpreter(): Promise<Pyodide> {
     FS.mkdirTree(path);
     FS.mount(FS.filesystems.NODEFS, { root: path }, path);
   }
+  FS.mkdirTree("/mnt");
+  FS.symlink("/work", "/mnt/data");
   FS.chdir("/work");
   pyodide.setStdin({ stdin: () => null });
   pyodide.setStdout(writerTo(1));

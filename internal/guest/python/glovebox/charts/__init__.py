@@ -6,7 +6,7 @@ from glovebox import hooks
 from glovebox.charts import fonts, patches, pictures
 from glovebox.charts.collector import gallery
 
-__all__ = ["display", "gallery", "install", "show"]
+__all__ = ["display", "forget_rehearsal", "gallery", "install", "show"]
 
 
 def install() -> None:
@@ -20,6 +20,16 @@ def install() -> None:
     hooks.after_import("PIL.Image", pictures.watch_pil)
     hooks.after_import("PIL.ImageFont", fonts.fall_back_in_pil)
     hooks.after_import("plotly.io._renderers", pictures.watch_plotly)
+
+
+def forget_rehearsal() -> None:
+    """Drop what a template's sample charts have left behind."""
+    gallery.close(keep_interpreter=True)
+    gallery.last_shown = None
+    if font_manager := sys.modules.get("matplotlib.font_manager"):
+        # A sandbox inherits no descriptors, and an open font reads from one.
+        font_manager._get_font.cache_clear()
+        sys.modules["matplotlib.mathtext"].MathTextParser._parse_cached.cache_clear()
 
 
 def show(value: object) -> bool:

@@ -137,7 +137,7 @@ def _save(savefig: Any, figure: Any, target: Any, options: dict[str, Any]) -> No
     if isinstance(target, io.BytesIO):
         made = target.getvalue()[start:]
     elif is_path:
-        made = _note_file(chart, os.path.abspath(target), options)
+        made = _note_file(chart, os.path.realpath(target), options)
     chart.saved = True
     if made.startswith(b"\x89PNG"):
         gallery.pngs[:] = [*gallery.pngs[-7:], made]
