@@ -116,7 +116,7 @@ func TestHintsForHabitsFromElsewhere(t *testing.T) {
 		"plt.boxplot([[1]], labels=['a'])":               "tick_labels",
 		"from IPython.display import display":            "needs no import",
 		"locale.setlocale(locale.LC_ALL, 'xx_XX.UTF-8')": "C locale",
-		"open('/mnt/data/a.csv', 'w')":                   "relative path",
+		"open('/mnt/outputs/a.csv', 'w')":                "relative path",
 		"df_sales.head()":                                "load_dataframe('df_sales')",
 		"idle = socket.socket(); idle.bind(('127.0.0.1', 0)); socket.create_connection(idle.getsockname())": "GLOVEBOX_ALLOW_HOSTS",
 	} {
