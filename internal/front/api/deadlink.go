@@ -25,7 +25,8 @@ func explainToPerson(w http.ResponseWriter, r *http.Request, err error) error {
 	if !strings.Contains(r.Header.Get("Accept"), "text/html") {
 		return err
 	}
-	status, page := http.StatusForbidden, deadLink{}
+	var page deadLink
+	status := http.StatusForbidden
 	switch expired, isExpired := errors.AsType[store.ExpiredURLError](err); {
 	case isExpired:
 		page = deadLink{

@@ -111,7 +111,9 @@ def test_threads_share_a_client(box):
 
 
 def test_lists_come_in_pages(box):
-    code = "import pandas as pd\nfor n in 'abc': open(n, 'w').write(n)\nsave_dataframe(pd.DataFrame({'n': [1]}), 'one')"
+    code = """import pandas as pd
+for name in "abc": open(name, "w").write(name)
+save_dataframe(pd.DataFrame({"n": [1]}), "one")"""
     run = box.run(code).check()
     first = box.assets(limit=2)
     rest = box.assets(limit=2, cursor=first.next_cursor)
