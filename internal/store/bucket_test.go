@@ -1,6 +1,7 @@
 package store_test
 
 import (
+	"context"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -193,6 +194,20 @@ func TestAPageReadsOnlyItsOwnRecords(t *testing.T) {
 	if requests.Load() > 20 {
 		t.Errorf("a page of 5 took %d requests", requests.Load())
 	}
+}
+
+func TestARequestMeetsAnOutageOnlyOnce(t *testing.T) {
+	var down atomic.Bool
+	s := inFussyBucket(t, func(*http.Request) bool { return down.Load() })
+	put := func(ctx context.Context) error {
+		return errorOf(s.PutAsset(ctx, alice, "a", "text/plain", strings.NewReader("a")))
+	}
+	request := store.WithRequest(t.Context(), store.Request{})
+	down.Store(true)
+	wantOutage(t, put(request), "it answered 501")
+	down.Store(false)
+	wantOutage(t, put(request), "it answered 501") // so it did not ask
+	check(t, put(store.WithRequest(t.Context(), store.Request{})))
 }
 
 func TestAServerWithoutConditionalWritesWillDo(t *testing.T) {

@@ -104,6 +104,10 @@ var errDamaged = errors.New("damaged record")
 // put stores a record after the objects that belong to it, so that the record is
 // what makes them exist. The body goes by way of the disk, and never all into memory.
 func (s *Store) put(ctx context.Context, h header, body io.Reader, companions ...Upload) (*record, error) {
+	request := requestOf(ctx)
+	if err := request.recentOutage(); err != nil {
+		return nil, err
+	}
 	staged, err := s.Stage()
 	if err != nil {
 		return nil, err
@@ -117,7 +121,9 @@ func (s *Store) put(ctx context.Context, h header, body io.Reader, companions ..
 	if r.bodySize, err = staged.ReadFrom(body); err != nil {
 		return nil, err
 	}
-	return r, s.commit(ctx, h, append(companions, Upload{Key: h.key(), Path: staged.Name()}))
+	err = s.commit(ctx, h, append(companions, Upload{Key: h.key(), Path: staged.Name()}))
+	request.noteOutage(err)
+	return r, err
 }
 
 // undoTimeout keeps a bucket that is down from delaying its own error.
