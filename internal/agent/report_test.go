@@ -42,6 +42,7 @@ const byMonth = "select strftime(day, '%%Y-%%m') as month, sum(%s) as revenue fr
 func TestReportAgent(t *testing.T) {
 	shared(t).run(t, map[string]func(*testing.T, rig){
 		"mends a wrong column":         mendsAWrongColumn,
+		"looks at its warnings":        looksAtItsWarnings,
 		"gives up after its repairs":   givesUpAfterItsRepairs,
 		"sees only what a role may":    seesOnlyWhatARoleMay,
 		"joins an upload to a table":   joinsAnUploadToATable,
@@ -96,6 +97,26 @@ func mendsAWrongColumn(t *testing.T, r rig) {
 		"history": report.FollowUp.History, "frames": report.FollowUp.Frames,
 	}).Want(t, http.StatusCreated, "Total 690")
 	wantText(t, followUp.Requests()[0].Text(), t.Name(), `yField="revenue"`, "frame df_1: 2 rows")
+}
+
+func looksAtItsWarnings(t *testing.T, r rig) {
+	frames := fields{"df_1": r.upload(t, "days.csv", "month,revenue,days\nJan,1,5\nJan,2,6\n")}
+	for question, c := range map[string]struct {
+		second http.HandlerFunc
+		want   string
+	}{
+		"Keep it":   {modeltest.Say("OK"), `yField=\"revenue\"`},
+		"Mend it":   {chartOf("days"), `yField=\"days\"`},
+		"Then fail": {modeltest.Refuse(http.StatusBadRequest, "no"), `yField=\"revenue\"`},
+	} {
+		script := r.model.Script(question, chartOf("revenue"), c.second)
+		r.ask(t, generate, fields{"question": question, "frames": frames}).Want(t, http.StatusCreated, c.want, `"warnings":["line 9: BarChart: Sum over 2 rows"]`)
+		wantText(t, script.Requests()[1].Last(), "Sum over 2 rows")
+	}
+	var listed struct{ Reports []struct{} }
+	if r.Get(t, "/v1/reports").Decode(t, &listed); len(listed.Reports) != 3 {
+		t.Errorf("%d reports are stored, want one for each question", len(listed.Reports))
+	}
 }
 
 func givesUpAfterItsRepairs(t *testing.T, r rig) {

@@ -83,8 +83,7 @@ export class Blocks {
     if (known !== undefined) return known;
     const name = kitNames.get(element.type);
     if (name === "KPI") this.checkTile(props, moment);
-    else if (name && props.data === undefined && moment === "opening")
-      this.refuse(props, `the data of ${name} is undefined`, "pass an array of row objects");
+    else if (name && moment === "opening") this.checkDefined(name, props);
     if (name === "DataTable" && moment !== "typed") this.checkRenderers(props);
     const digest = createHash("md5");
     for (const field of fieldsOf(element)) {
@@ -126,9 +125,15 @@ export class Blocks {
       }
     }
     for (const { message, suggestion } of complaints) this.refuse(props, message, suggestion);
-    // The kit's charts aren't drawn in the trial, so a format that throws would go unseen.
-    if (complaints.length === 0 && name !== "KPI") formatValue(1, props);
     return complaints.length === 0;
+  }
+
+  /** Until its data has loaded, a chart may be given nothing. */
+  private checkDefined(name: KitName, props: Props): void {
+    for (const prop of ["data", "xField", "yField"]) {
+      if (prop in props && props[prop] === undefined && (props.data as Row[] | null)?.length !== 0)
+        this.refuse(props, `the ${prop} of ${name} is undefined`, "look for a wrong name");
+    }
   }
 
   private checkTile(props: Props, moment: Moment): void {
@@ -183,7 +188,13 @@ export class Blocks {
         `"${name}" is undefined in every row`,
         "look for a wrong name where these rows are made",
       );
-    } else if (role !== "measure") {
+    } else if (role === "measure") {
+      // The kit's charts aren't drawn in the trial, so their own formats would go untried.
+      const shown = values.slice(0, 50).map((value) => formatValue(toNumber(value), props));
+      const word = this.context.flawIn(shown.join());
+      if (word)
+        this.context.findings.add({ ...describeFlaw(word, "its format"), ...this.context.placeOf(props) });
+    } else {
       const isChart = role === "label" && !("columns" in props);
       for (const value of new Set(values)) {
         const isText =

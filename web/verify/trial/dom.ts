@@ -132,6 +132,13 @@ const location = new Proxy(
 define("location", { get: () => location, set: refuseToLeave });
 
 Object.assign(URL, { createObjectURL: () => "blob:null/file", revokeObjectURL: nothing });
+// There is nothing to draw on, so a canvas takes any call and gives the same again.
+const pen: object = new Proxy(nothing, {
+  get: (_, key) => (key === Symbol.toPrimitive ? () => 0 : pen),
+  apply: () => pen,
+  set: () => true,
+});
+Object.assign(page.HTMLCanvasElement.prototype, { getContext: () => pen });
 Object.assign(page.document, { execCommand: () => true });
 Object.assign(page.Element.prototype, { requestFullscreen: async () => undefined });
 Object.defineProperty(page.navigator, "clipboard", { value: { writeText: async () => undefined } });

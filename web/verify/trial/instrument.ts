@@ -81,11 +81,26 @@ export class Instrumented {
     this.surround(node, `${watcherName}.${method}(${site}, (`, "))");
   }
 
-  /** In `a?.b.c`, the last read must not happen if `a` is missing, which a call around `a?.b` would undo. */
-  private mayBeSkipped(node: AnyNode): boolean {
+  /** The `?.` that may skip a read, as the one in `a?.b.c` skips `.c`. */
+  private guardOf(node: AnyNode): AnyNode | undefined {
     const inner =
       node.type === "MemberExpression" ? node.object : node.type === "CallExpression" && node.callee;
-    return Boolean(inner && ((inner as MemberExpression).optional || this.mayBeSkipped(inner)));
+    if (!inner) return undefined;
+    return (inner as MemberExpression).optional ? inner : this.guardOf(inner);
+  }
+
+  private isTarget(node: AnyNode): boolean {
+    const parent = this.tree.parentOf(node);
+    if (parent?.type === "Property")
+      return this.tree.parentOf(parent)?.type === "ObjectPattern" && parent.value === node;
+    if (parent?.type === "AssignmentExpression")
+      return parent.left === node && !/^[-+*/]/.test(parent.operator);
+    if (parent?.type === "UnaryExpression") return parent.operator === "delete";
+    if (parent?.type === "ArrayPattern" || parent?.type === "RestElement") return true;
+    return (
+      /^(For(In|Of)Statement|AssignmentPattern)$/.test(parent?.type ?? "") &&
+      (parent as { left: AnyNode }).left === node
+    );
   }
 
   private isConstructor(node: AnyNode): boolean {
@@ -103,12 +118,18 @@ export class Instrumented {
     const isMethod = parent?.type === "CallExpression" && parent.callee === node;
     const isOwn = node.object.type === "Super" || node.property.type === "PrivateIdentifier";
     if (isMethod || isOwn || this.isConstructor(node)) return;
-    const isWrite =
-      parent?.type === "AssignmentExpression" && parent.left === node && !/^[-+*/]/.test(parent.operator);
-    const site = this.site(isWrite ? "write" : "read", node);
-    // A site that is not watched counts as one that never ran.
-    if (!node.optional && this.mayBeSkipped(node)) return;
-    this.wrap(node.object, "read", site);
+    const site = this.site(this.isTarget(node) ? "write" : "read", node);
+    const guard = node.optional ? undefined : this.guardOf(node);
+    if (guard?.type === "MemberExpression") {
+      // A call around `a?.b` ends the chain, so the read begins another, and the watcher throws in its place.
+      this.surround(node.object, `${watcherName}.readGuarded(${site}, (`, node.computed ? "))?." : "))?");
+      this.wrap(guard.object, "guard", site);
+    } else if (guard) {
+      // A site that is not watched counts as one that never ran.
+      return;
+    } else {
+      this.wrap(node.object, "read", site);
+    }
     if (keyOf(node) === undefined) this.wrap(node.property, "key", site);
   }
 
@@ -133,7 +154,7 @@ export class Instrumented {
     const left = this.tree.textOf(node.left as AnyNode);
     if (node.type === "AssignmentExpression") {
       // The left side is read once more, so that must have no effects.
-      if (/[(\n=]|\+\+|--/.test(left)) return;
+      if (/[(\n=]|\+\+|--/.test(left) || !this.tree.isRepeated(node)) return;
       const site = this.site("sum", node);
       this.surround(
         node.right,

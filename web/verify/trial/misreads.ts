@@ -61,24 +61,22 @@ export class Misreads {
     const reads = this.at(site);
     const marked = frameOf(object) !== undefined;
     if (reads.missed.get(key)?.marked || reads.found.has(key) || (!marked && reads.patience-- <= 0)) return;
-    const holder = this.holderOf(object as Row, site);
+    const holder = this.holderOf(object as Row);
     if (holder) reads.missed.set(key, { holder, marked, keys: Object.keys(object) });
   }
 
-  private holderOf(object: Row, site: Site): Holder | undefined {
+  private holderOf(object: Row): Holder | undefined {
     if (Object.getPrototypeOf(object) !== Object.prototype) return undefined;
     const isProps = Object.isFrozen(object) || "payload" in object;
     if (frameOf(object) || this.data.isClone(object)) return isProps ? "props" : "row";
     // An object whose keys come from the data is a lookup table, where a miss is an answer.
-    const entries = Object.entries(object);
-    if (isProps || !entries.every(([key]) => this.program.vocabulary.keys.has(key))) return undefined;
-    const amounts = entries.filter(([, value]) => typeof value === "number");
-    const isLabel = (value: unknown) =>
-      typeof value === "string" && (/^\d{4}-\d\d/.test(value) || this.data.isCell(value));
-    const namedAsColumn = site.key !== undefined && amounts.some(([key]) => this.data.names.has(key));
-    return namedAsColumn || (amounts.length > 0 && entries.some(([, value]) => isLabel(value)))
-      ? "record"
-      : undefined;
+    const { keys, records } = this.program.vocabulary;
+    if (isProps || !Object.keys(object).every((key) => keys.has(key))) return undefined;
+    if (!records.some((record) => record.every((key) => key in object))) return undefined;
+    // What holds only text that isn't the data's is a table of labels or styles.
+    const isDatum = (value: unknown) =>
+      typeof value === "number" || (typeof value === "string" && this.data.isCell(value));
+    return Object.values(object).some(isDatum) ? "record" : undefined;
   }
 
   /** Whether the code itself gives some objects this key, or would with other data. */

@@ -49,6 +49,8 @@ function presenceTest(node: AnyNode, tree: Tree): AnyNode | undefined {
   if (parent?.type === "BinaryExpression" && /^(null|void 0|undefined)$/.test(tree.textOf(parent.right)))
     return parent;
   if (parent?.type === "LogicalExpression" && parent.left === node) return node;
+  if (parent?.type === "MemberExpression" && parent.optional && parent.object === node) return node;
+  if (parent?.type === "CallExpression" && parent.optional && parent.callee === node) return node;
   return parent && "test" in parent && parent.test === node ? node : undefined;
 }
 

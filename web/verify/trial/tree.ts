@@ -55,6 +55,15 @@ export class Tree {
     return parent.type.includes("Function") ? [parent] : [parent, ...this.ancestorsOf(parent)];
   }
 
+  /** Whether a node is in a loop, or in a function that is handed to another, such as `forEach`. */
+  isRepeated(node: AnyNode): boolean {
+    const above = this.ancestorsOf(node);
+    return (
+      above.some(({ type }) => /^(For|While|DoWhile)/.test(type)) ||
+      this.parentOf(above.at(-1))?.type === "CallExpression"
+    );
+  }
+
   textOf(node: AnyNode): string {
     return this.code.slice(node.start, node.end);
   }

@@ -1,5 +1,5 @@
 /** One run of a report against its frames: it is opened, and then its controls are worked. */
-import { cloneElement, createElement, type ReactElement } from "react";
+import { cloneElement, createElement, type ElementType, isValidElement, type ReactElement } from "react";
 import { createRoot } from "react-dom/client";
 import * as recharts from "recharts";
 import { createReportElement, type Props } from "../../frame/elements";
@@ -42,6 +42,17 @@ export interface Setup {
 
 /** Takes the place of a chart that has been drawn before, since drawing is most of a trial's cost. */
 const Drawn = (_: { chart: ReactElement }) => null;
+
+/** Recharts shows a tooltip that is opened this way before it has a point, as it never does under a pointer. */
+function WithAPoint({ own, ...props }: Props) {
+  const given = { ...props, active: Boolean(props.active && (props.payload as unknown[])?.length) };
+  return isValidElement(own) ? cloneElement(own, given) : createElement(own as ElementType, given);
+}
+
+function opened(tooltip: Props): Props {
+  const content = tooltip.content ? createElement(WithAPoint, { own: tooltip.content }) : undefined;
+  return { ...tooltip, defaultIndex: 0, content };
+}
 
 export class Trial {
   readonly data: Data;
@@ -139,9 +150,13 @@ export class Trial {
       loadFrame: frameLoader((name) => this.setup.frames.get(name)?.rows),
       createElement(type, props, ...children) {
         // What is behind a tab is printed, and what is in a tooltip has to work too.
-        const forced =
-          type === TabsContent ? { forceMount: true } : type === recharts.Tooltip ? { defaultIndex: 0 } : {};
-        return createReportElement(type, { ...props, ...forced }, ...children);
+        if (type === TabsContent)
+          return createReportElement(type, { ...props, forceMount: true }, ...children);
+        return createReportElement(
+          type,
+          type === recharts.Tooltip ? opened(props ?? {}) : props,
+          ...children,
+        );
       },
     };
   }
@@ -227,6 +242,10 @@ export class Trial {
     for (const link of this.container.querySelectorAll("a[href], form[action]"))
       this.checkLink(link, placeOf(link));
     if (this.moment === "typed") return;
+    for (const element of this.container.querySelectorAll<HTMLInputElement>("[title], input")) {
+      const word = this.flawIn(`${element.getAttribute("title") ?? ""} ${element.value ?? ""}`);
+      if (word) this.findings.add({ ...describeFlaw(word, "the page"), ...placeOf(element) });
+    }
     const texts = document.createTreeWalker(this.container, NodeFilter.SHOW_TEXT);
     const hasRows = this.data.frames.every(({ rows }) => rows.length > 0);
     while (texts.nextNode()) {

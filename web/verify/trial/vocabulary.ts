@@ -8,6 +8,8 @@ export class Vocabulary {
   readonly texts = new Set<string>();
   /** Keys of the code's own objects. */
   readonly keys = new Set<string>();
+  /** The keys of each object that the code computes, such as a group's totals. */
+  readonly records: string[][] = [];
   readonly props = new Set<string>();
   /** Keys that some rows are given and others not, as in `big ? { ...row, big: true } : row`. */
   readonly occasional = new Set<string>();
@@ -57,6 +59,16 @@ export class Vocabulary {
     );
     const conditional =
       returns.length > 1 || above.some(({ type }) => /^(If|Conditional|Logical|Switch)/.test(type));
+    // Options for a function, and the entries of a list that is written out, often lack a key on purpose.
+    const isOptions = parent?.type === "CallExpression" && !isCallOf(parent, "push", "unshift", "set");
+    const own = node.properties.flatMap((property) => keyOf(property) ?? []);
+    const isConstant = node.properties.every(
+      (property) => property.type === "Property" && property.value.type === "Literal",
+    );
+    const isAmounts =
+      isConstant && node.properties.every((property) => tree.textOf(property).endsWith(": 0"));
+    if (own.length > 0 && !isOptions && parent?.type !== "ArrayExpression" && (!isConstant || isAmounts))
+      this.records.push(own);
     const isDrawn = node.properties.some((property) => /^(render|cell)$/.test(keyOf(property) ?? ""));
     const variable = parent?.type === "VariableDeclarator" ? tree.usesOf(parent.id) : [];
     const isListed = [node, ...variable].some((use) => isCallOf(tree.parentOf(use), "keys", "entries"));

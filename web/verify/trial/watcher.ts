@@ -6,6 +6,7 @@ import type { Findings } from "./findings";
 import { type Site, watcherName } from "./instrument";
 import { Misreads } from "./misreads";
 import type { Program } from "./program";
+import { isCallOf } from "./tree";
 
 const probe = Symbol("pattern");
 
@@ -21,6 +22,8 @@ export class Watcher {
   private readonly onElement: (element: ReactElement, site: Site) => ReactElement;
   /** For each site, what one call leaves for the next: an object, a key or a running total. */
   private readonly held: unknown[] = [];
+  private readonly skipping: boolean[] = [];
+  private readonly refusedSums = new Set<number>();
   private destructuring: number[] = [];
 
   constructor(program: Program, data: Data, findings: Findings, onElement: Watcher["onElement"]) {
@@ -53,6 +56,17 @@ export class Watcher {
     return object;
   }
 
+  guard(number: number, object: unknown): unknown {
+    this.skipping[number] = object === null || object === undefined;
+    return object;
+  }
+
+  readGuarded(number: number, object: unknown): unknown {
+    if ((object === null || object === undefined) && !this.skipping[number])
+      throw new TypeError(`Cannot read properties of ${object} (reading '${this.site(number).key ?? "…"}')`);
+    return this.read(number, object);
+  }
+
   key(number: number, key: unknown): unknown {
     if (this.site(number).node.type === "Property") this.held[number] = key;
     else this.note(number, this.held[number], key);
@@ -70,10 +84,18 @@ export class Watcher {
   }
 
   term(number: number, term: unknown): unknown {
-    if (typeof term !== "string" || typeof this.held[number] !== "number") return term;
+    if (typeof term !== "string") return term;
+    // A reduce that is meant to join texts begins with one.
+    const { tree } = this.program;
+    const reduce = tree.parentOf(tree.ancestorsOf(this.site(number).node).at(-1));
+    const beginsBare =
+      reduce?.type === "CallExpression" && isCallOf(reduce, "reduce") && reduce.arguments.length === 1;
+    if (typeof this.held[number] !== "number" && !beginsBare) return term;
+    if (this.refusedSums.has(number)) return term;
+    this.refusedSums.add(number);
     this.findings.add({
       kind: "field",
-      message: `this sum adds the text "${truncate(term, 40)}" to a number, which joins them as text`,
+      message: `this sum adds the text "${truncate(term, 40)}", which is joined on and not added`,
       suggestion: isLongInteger(term)
         ? "a frame holds integers past 2^53 as text; add them with BigInt(), or with Number() if rounding will do"
         : "sum a column of numbers, and format the total afterwards",
