@@ -10,8 +10,7 @@ import (
 
 // Export says how to write out a frame.
 type Export struct {
-	// Format is json (a list of records), csv, xlsx, arrow, parquet, pickle, columns, or
-	// preview: columns, with the missing counts and ranges of the whole frame.
+	// Format is json (a list of records), csv, xlsx, arrow, parquet, pickle or columns.
 	Format string
 	// Offset rows are skipped. MaxRows, unless zero, takes only the first of the rest.
 	Offset, MaxRows int

@@ -186,3 +186,20 @@ func TestNotesPassFromLoadedFramesToSavedOnes(t *testing.T) {
 		t.Errorf("the notes are %s", got)
 	}
 }
+
+func TestIntegerLabelsSurvive(t *testing.T) {
+	t.Parallel()
+	examples{"each kind": {code: testdata(t, "labels.py"), arguments: "{}", result: "[]"}}.run(t, engine.Sandbox{})
+}
+
+func TestGapsLoadAsReadCSVHasThem(t *testing.T) {
+	t.Parallel()
+	const types = "' '.join(map(str, load_dataframe(stored, exact=%s).dtypes))"
+	inSession(t, engine.Sandbox{},
+		example{code: `
+import pyarrow as pa
+stored = save_dataframe(pa.table({"whole": [1, 2], "gaps": [1, None], "large": [2**53 + 1, None], "flag": [True, None]}))`},
+		example{code: fmt.Sprintf(types, "False"), result: `"int64 float64 Int64 object"`},
+		example{code: fmt.Sprintf(types, "True"), result: `"int64 Int64 Int64 boolean"`},
+	)
+}

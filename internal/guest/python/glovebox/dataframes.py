@@ -18,7 +18,8 @@ class Dataframes:
     def load(self, id: str, exact: bool = False) -> Any:
         """Return a frame, by name or id, as a DataFrame that is free to be modified.
 
-        Decimals are floats unless exact is true.
+        Decimals, and integers with gaps, are floats as read_csv has them. If exact is true they
+        are Decimal and Int64, as are integers that a float would round.
         """
         if not isinstance(id, str):
             raise TypeError(f"load_dataframe takes a frame's name or id as a string, not {type(id).__name__}")
@@ -30,9 +31,7 @@ class Dataframes:
             others = f"; sent by the client: {', '.join(map(str, self.injected))}" if self.injected else ""
             raise LookupError(f"{refusal}{others}") from None
         if "path" not in reply:
-            import pandas as pd
-
-            return pd.DataFrame(json.loads(body))
+            return _from_records(json.loads(body), exact=exact)
         from glovebox import frames
 
         return frames.to_pandas(frames.read(reply["path"]), exact=exact)
@@ -54,6 +53,18 @@ class Dataframes:
         except ServerError as refusal:
             raise ValueError(f"the frame was not saved: {refusal}") from None
         return str(reply["id"])
+
+
+def _from_records(rows: list[dict[str, Any]], *, exact: bool) -> Any:
+    import pandas as pd
+
+    frame = pd.DataFrame(rows)
+    for name in frame.select_dtypes("float"):
+        values = [row[name] for row in rows]
+        present = [value for value in values if value is not None]
+        if all(type(value) is int for value in present) and (exact or max(map(abs, present)) > 2**53):
+            frame[name] = pd.array(values, dtype="Int64")
+    return frame
 
 
 def _format() -> str:

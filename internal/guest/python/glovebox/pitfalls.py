@@ -6,7 +6,7 @@ import warnings
 from types import FrameType
 from typing import Any
 
-from glovebox import hooks, source
+from glovebox import hooks, rownumbers, source
 
 _IGNORE_ALL = ("ignore", None, Warning, None, 0)
 _told: set[tuple[str, int]] = set()
@@ -15,6 +15,7 @@ _told: set[tuple[str, int]] = set()
 def install() -> None:
     """Adapt pandas when it is imported."""
     hooks.after_import("pandas", _adapt)
+    hooks.after_import("pandas", rownumbers.watch)
 
 
 def _adapt(pandas: Any) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from glovebox.frames import labels, mixed
 
@@ -14,6 +15,7 @@ _UNFIT = (pa.ArrowInvalid, pa.ArrowTypeError, pa.ArrowNotImplementedError, Overf
 # What Arrow can hold exactly when a whole column is of the one kind.
 _UNIFORM = {"str", "bool", "int", "float", "decimal", "date", "time", "timedelta", "bytes"}
 _NESTED = {"list", "tuple", "dict", "ndarray"}
+_EXACT_FLOATS = 2**53
 
 
 def to_arrow(column: pd.Series) -> tuple[pa.Array | pa.ChunkedArray, Note]:
@@ -75,10 +77,12 @@ def from_arrow(array: pa.ChunkedArray, note: Note, dtype: str, *, exact: bool) -
         return categorical(array)
     if dtype.endswith("[pyarrow]"):
         return pd.arrays.ArrowExtensionArray(array)
-    if nullable := _nullable_dtype(array, dtype):
+    if nullable := _nullable_dtype(array, dtype, exact=exact):
         return nullable.__from_arrow__(array)
     if pa.types.is_nested(kind):
         return _objects(array.to_pylist())
+    if pa.types.is_boolean(kind) and array.null_count:
+        return _objects([np.nan if value is None else value for value in array.to_pylist()])
     # Dates that never were Python objects, as from a file or SQL, are more use with .dt.
     return array.to_pandas(date_as_object=dtype == "object", use_threads=False)
 
@@ -92,12 +96,21 @@ def _objects(values: list[object]) -> pd.Series:
     return pd.Series(np.fromiter(values, object, len(values)), dtype=object, copy=False)
 
 
-def _nullable_dtype(array: pa.ChunkedArray, dtype: str) -> Any:
-    """Return pandas' own nullable dtype if the column had it, or if floats would round it."""
+def _fits_floats(integers: pa.ChunkedArray) -> bool:
+    return all(abs(extreme or 0) <= _EXACT_FLOATS for extreme in pc.min_max(integers).as_py().values())
+
+
+def _nullable_dtype(array: pa.ChunkedArray, dtype: str, *, exact: bool) -> Any:
+    """Return pandas' own nullable dtype if the column had it, or if its gaps call for it.
+
+    Otherwise gaps are NaN, as read_csv has them: with pd.NA, `d[d.x != 1]` would drop their rows.
+    """
     kind = array.type
-    if pa.types.is_integer(kind) and (array.null_count or dtype.startswith(("Int", "UInt"))):
+    if pa.types.is_integer(kind) and (
+        dtype.startswith(("Int", "UInt")) or (array.null_count and (exact or not _fits_floats(array)))
+    ):
         return pd.api.types.pandas_dtype(str(kind).replace("uint", "UInt").replace("int", "Int"))
-    if pa.types.is_boolean(kind) and (array.null_count or dtype == "boolean"):
+    if pa.types.is_boolean(kind) and ((array.null_count and exact) or dtype == "boolean"):
         return pd.BooleanDtype()
     if kind in (pa.float32(), pa.float64()) and dtype.startswith("Float"):
         return pd.api.types.pandas_dtype(f"Float{kind.bit_width}")

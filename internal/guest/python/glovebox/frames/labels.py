@@ -5,6 +5,8 @@ from typing import Any
 
 import pandas as pd
 
+from glovebox import rownumbers
+
 
 def text(label: object) -> str:
     """Return a label as a column name: ("amount", "sum") is amount_sum."""
@@ -30,21 +32,22 @@ def unique(names: Iterable[str]) -> list[str]:
     return names
 
 
-def index_names(levels: list[tuple[object, bool]]) -> list[str | None]:
-    """Return the column name of each level, given its name and whether it holds integers.
+def index_names(names: list[Any], *, numbers_rows: bool) -> list[str | None]:
+    """Return the column name of each level of an index, or None if it only numbers the rows."""
+    if names == [None]:
+        return [None if numbers_rows else "index"]
+    return [f"level_{position}" if name is None else text(name) for position, name in enumerate(names)]
 
-    A lone unnamed index of integers only numbers the rows, so it gets None. Any other
-    says what a row is about, as in describe(), and is kept.
-    """
-    if len(levels) == 1 and levels[0][0] is None:
-        return [None if levels[0][1] else "index"]
-    return [f"level_{position}" if name is None else text(name) for position, (name, _) in enumerate(levels)]
+
+def has_labels(index: pd.Index) -> bool:
+    """Report whether an index says what each row is about, or may."""
+    return len(index) > 0 and not rownumbers.counts_rows(index)
 
 
 def records(data: pd.DataFrame | pd.Series) -> object:
     """Return a DataFrame as records, and a Series as a list or, if it has labels, a dict."""
     index = data.index
-    names = index_names([(name, index.dtype.kind in "iu" or not len(index)) for name in index.names])
+    names = index_names(list(index.names), numbers_rows=not has_labels(index))
     if isinstance(data, pd.Series):
         if names == [None]:
             return data.tolist()

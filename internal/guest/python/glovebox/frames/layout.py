@@ -1,6 +1,7 @@
 """Which of a table's columns are its index, and what each is called and holds."""
 
 import ast
+import functools
 import json
 from dataclasses import dataclass
 from typing import Any
@@ -69,10 +70,12 @@ def visible(table: pa.Table) -> pa.Table:
     layout, fields = Layout.of(table.schema), table.column_names
     levels, names = [table.column(position) for position in layout.index], layout.index_names
     numbers, name = layout.row_numbers(table.num_rows)
-    if not levels and name is not None:
+    # Frames that were stored before labels were told from row numbers have no such key.
+    is_labelled = layout.own.get("labelled", False)
+    if not levels and (name is not None or (is_labelled and numbers != range(table.num_rows))):
         levels, names = [pa.array(numbers, pa.int64())], [name]
-    counts = [pa.types.is_integer(level.type) or pa.types.is_null(level.type) for level in levels]
-    named = zip(labels.index_names(list(zip(names, counts, strict=True))), levels, strict=True)
+    are_integers = all(pa.types.is_integer(level.type) or pa.types.is_null(level.type) for level in levels)
+    named = zip(labels.index_names(names, numbers_rows=are_integers and not is_labelled), levels, strict=True)
     index = [(name, level) for name, level in named if name is not None]
     data = [(labels.text(layout.label(fields[position])), table.column(position)) for position in layout.data]
     unique = labels.unique(name for name, _ in data + index)
@@ -104,8 +107,13 @@ _TYPE_NAMES = (
 _EXTENSION_NAMES = {"pandas.period": "period", "pandas.interval": "interval", "arrow.uuid": "string"}
 
 
+@functools.lru_cache(maxsize=64)
+def _plain_type_name(kind: pa.DataType) -> str:
+    return next((name for name, matches in _TYPE_NAMES if matches(kind)), "string")
+
+
 def type_name(kind: pa.DataType) -> str:
     """Return the plain word for an Arrow type."""
     if isinstance(kind, pa.BaseExtensionType):
         return _EXTENSION_NAMES.get(kind.extension_name) or type_name(kind.storage_type)
-    return next((name for name, matches in _TYPE_NAMES if matches(kind)), "string")
+    return _plain_type_name(kind)

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
+from glovebox import rownumbers
 from glovebox.frames import columns, files, labels
 from glovebox.frames.layout import Layout
 
@@ -18,7 +19,10 @@ def to_table(data: Any) -> pa.Table:
         return data
     frame = _as_frame(data)
     index = frame.index
-    counts_rows = isinstance(index, pd.RangeIndex) and index.name is None and frame.shape[1] > 0
+    is_labelled = labels.has_labels(index)
+    counts_rows = (
+        isinstance(index, pd.RangeIndex) and not is_labelled and index.name is None and frame.shape[1] > 0
+    )
     levels = [] if counts_rows else [index.get_level_values(level) for level in range(index.nlevels)]
     names = [None if level.name is None else labels.text(level.name) for level in levels]
     data_fields, label_levels = _name_columns(frame.columns)
@@ -33,7 +37,11 @@ def to_table(data: Any) -> pa.Table:
 
     numbers = [{"kind": "range", "name": None, **_bounds(index)}] if counts_rows else []
     pandas = {"index_columns": index_fields or numbers, "column_indexes": label_levels, "columns": entries}
-    own = {"notes": {field: note for field, note in notes.items() if note}, **_axis_notes(frame, data_fields)}
+    own: dict[str, Any] = {
+        "notes": {field: note for field, note in notes.items() if note},
+        **_axis_notes(frame, data_fields),
+    }
+    own["labelled"] = is_labelled
     metadata = {
         "pandas": json.dumps(pandas | {"pandas_version": pd.__version__}),
         "glovebox": json.dumps(own),
@@ -42,7 +50,7 @@ def to_table(data: Any) -> pa.Table:
 
 
 def to_pandas(table: pa.Table, exact: bool = False) -> pd.DataFrame:
-    """Convert any table to a DataFrame that can be modified. Decimals are floats unless exact."""
+    """Convert any table to a DataFrame that can be modified. See load_dataframe for exact."""
     layout, fields = Layout.of(table.schema), table.column_names
 
     def column(position: int) -> Any:
@@ -55,6 +63,9 @@ def to_pandas(table: pa.Table, exact: bool = False) -> pd.DataFrame:
     data = {position: column(position) for position in layout.data}
     frame = pd.DataFrame(data, index=pd.RangeIndex(table.num_rows), copy=True)
     frame.index = _index(layout, [column(position) for position in layout.index], table.num_rows)
+    if frame.index.nlevels == 1 and frame.index.dtype.kind == "i":
+        has_index = layout.index or not frame.index.equals(pd.RangeIndex(table.num_rows))
+        rownumbers.mark(frame.index, not (has_index and layout.own.get("labelled")))
     frame.columns = _column_labels(layout, [fields[position] for position in layout.data])
     return frame
 

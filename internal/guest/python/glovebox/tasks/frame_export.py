@@ -13,20 +13,26 @@ from glovebox.task import Refusal, Task
 
 
 def run(params: dict[str, Any], task: Task) -> object:
-    """Write the input "frame", or its first max_rows rows, to the output "out"."""
+    """Write the input "frame", or max_rows of its rows from offset on, to the output "out"."""
     table = frames.read(task.input("frame"))
+    form = params["format"]
+    if offset := params.get("offset"):
+        table = frames.visible(table).slice(offset)  # the metadata describes rows by their positions
     if params.get("max_rows"):
         table = table.slice(0, params["max_rows"])
-    form = params["format"]
     with task.output("out") as out:
         if form == "pickle":
             from glovebox.frames import portable
 
             portable.dump(table, params.get("description") or "", out)
+        elif form == "xlsx":
+            from glovebox.frames import xlsx
+
+            xlsx.write(frames.visible(table), out)
         elif form in _WRITERS:
             _WRITERS[form](table, out)
         else:
-            raise Refusal(f"unknown format {form!r:.40}: use json, csv, arrow or parquet")
+            raise Refusal(f"unknown format {form!r:.40}: use json, csv, xlsx, arrow or parquet")
     return frames.describe(table)
 
 

@@ -26,6 +26,10 @@ def run(_params: dict[str, Any], task: Task) -> object:
         )
     except TypeError as error:
         raise Refusal(str(error)) from error
+    # Int64 and boolean only carried the gaps here. Without pandas' metadata, they load as a file's do.
+    table = (
+        table.replace_schema_metadata({"glovebox": table.schema.metadata[b"glovebox"]}) if names else table
+    )
     with task.output("frame") as out:
         out.write(frames.serialize(table))
     return frames.describe(table)
