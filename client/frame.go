@@ -17,6 +17,8 @@ type Frame struct {
 	Rows        int64    `json:"rows"`
 	Columns     []Column `json:"columns"`
 	Origin      Origin   `json:"origin"`
+	// Notes say what the importer decided or left out, here or in the frames that this one was made from.
+	Notes []string `json:"notes"`
 }
 
 // Column is a column of a frame.
@@ -40,31 +42,54 @@ type ImportOptions struct {
 	Separator string
 	Decimal   string
 	DayFirst  *bool
+	YearFirst *bool
+	Century   *int
+	Swapped   *bool
+	Multiline *bool
+	Totals    string
+	Locale    string
+	// Choices are taken from the Problems that earlier attempts gave.
+	Choices []Choice
+}
+
+// Choice is one reading of an ambiguous file.
+type Choice struct {
+	Option  string `json:"option"`
+	Value   string `json:"value"`
+	Example string `json:"example"`
 }
 
 // Import is what a file held: a frame for each sheet.
 type Import struct {
 	Frames []Frame `json:"frames"`
-	// Warnings name what may have been misread, and the option that settles it.
+	// Warnings are the notes of all the frames.
 	Warnings []string `json:"warnings"`
 }
 
 // ImportFile streams a CSV, TSV, Excel, JSON, Parquet or Arrow file to the
-// server, which stores it as frames.
+// server, which stores it as frames. An ambiguous file gives a Problem with Choices.
 func (c *Client) ImportFile(ctx context.Context, filename string, content io.Reader, o ImportOptions) (*Import, error) {
 	query := url.Values{"name": {filename}}
 	for option, value := range map[string]string{
 		"sheet": o.Sheet, "encoding": o.Encoding, "separator": o.Separator, "decimal": o.Decimal,
+		"totals": o.Totals, "locale": o.Locale,
 	} {
 		if value != "" {
 			query.Set(option, value)
 		}
 	}
-	if o.HeaderRow != nil {
-		query.Set("header_row", strconv.Itoa(*o.HeaderRow))
+	for option, value := range map[string]*int{"header_row": o.HeaderRow, "century": o.Century} {
+		if value != nil {
+			query.Set(option, strconv.Itoa(*value))
+		}
 	}
-	if o.DayFirst != nil {
-		query.Set("dayfirst", strconv.FormatBool(*o.DayFirst))
+	for option, value := range map[string]*bool{"dayfirst": o.DayFirst, "yearfirst": o.YearFirst, "swapped": o.Swapped, "multiline": o.Multiline} {
+		if value != nil {
+			query.Set(option, strconv.FormatBool(*value))
+		}
+	}
+	for _, choice := range o.Choices {
+		query.Set(choice.Option, choice.Value)
 	}
 	return call[Import](ctx, c, http.MethodPost, "/v1/frames?"+query.Encode(), content)
 }
@@ -76,13 +101,25 @@ type Format string
 const (
 	JSON    Format = "json"
 	CSV     Format = "csv"
+	XLSX    Format = "xlsx"
 	Arrow   Format = "arrow"
 	Parquet Format = "parquet"
 )
 
 // OpenFrame streams a frame's data.
 func (c *Client) OpenFrame(ctx context.Context, id string, format Format) (io.ReadCloser, error) {
-	return c.open(ctx, "/v1/frames/"+url.PathEscape(id)+"?format="+url.QueryEscape(string(format)))
+	return c.OpenRows(ctx, id, format, 0, 0)
+}
+
+// OpenRows streams count rows of a frame, or with zero all of them, after skipping offset.
+func (c *Client) OpenRows(ctx context.Context, id string, format Format, offset, count int) (io.ReadCloser, error) {
+	query := url.Values{"format": {string(format)}}
+	for name, value := range map[string]int{"offset": offset, "max_rows": count} {
+		if value != 0 {
+			query.Set(name, strconv.Itoa(value))
+		}
+	}
+	return c.open(ctx, "/v1/frames/"+url.PathEscape(id)+"?"+query.Encode())
 }
 
 // DeleteFrame removes a frame.

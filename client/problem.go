@@ -18,6 +18,8 @@ type Problem struct {
 	Detail string `json:"detail"`
 	// Diagnostics say why a report was refused.
 	Diagnostics []Diagnostic `json:"diagnostics"`
+	// Choices are the readings of an ambiguous file. Pass one in ImportOptions.
+	Choices []Choice `json:"choices"`
 	// RetryAfter is how long a busy server asks to be left alone.
 	RetryAfter time.Duration `json:"-"`
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -23,25 +24,36 @@ var tableExtensions = []string{
 
 // dataFlags are --data, and the options that say how to read it.
 type dataFlags struct {
-	Data      []string `group:"Data" help:"A file for the code; may be repeated. A table such as sales.csv is also the frame df_sales." placeholder:"FILE" sep:"none"`
-	Sheet     string   `group:"Data" help:"The one sheet to import (default: all)." placeholder:"NAME"`
-	HeaderRow string   `group:"Data" help:"The row with the columns' names, from 1; 0 if there is none." placeholder:"N"`
-	Encoding  string   `group:"Data" help:"The encoding of a text file, such as gbk." placeholder:"NAME"`
-	Separator string   `group:"Data" help:"What stands between fields." placeholder:"CHAR"`
-	Decimal   string   `group:"Data" help:"The decimal mark: a point or a comma." placeholder:"CHAR"`
-	Dayfirst  *bool    `group:"Data" help:"Whether 03/04/2024 is the third of April." negatable:""`
+	Data       []string `group:"Data" help:"A file for the code; may be repeated. A table such as sales.csv is also the frame df_sales." placeholder:"FILE" sep:"none"`
+	FileLocale string   `group:"Data" help:"Where the files come from, such as en-GB: it settles date order, decimal mark and code page." placeholder:"TAG"`
+	Sheet      string   `group:"Data" help:"The one sheet to import (default: all)." placeholder:"NAME"`
+	HeaderRow  string   `group:"Data" help:"The row with the columns' names, from 1; 0 if there is none." placeholder:"N"`
+	Encoding   string   `group:"Data" help:"The encoding of a text file, such as gbk." placeholder:"NAME"`
+	Separator  string   `group:"Data" help:"What stands between fields." placeholder:"CHAR"`
+	Decimal    string   `group:"Data" help:"The decimal mark: a point or a comma." placeholder:"CHAR"`
+	Dayfirst   *bool    `group:"Data" help:"Whether 03/04/2024 is the third of April." negatable:""`
+	Yearfirst  *bool    `group:"Data" help:"Whether 24/03/15 is in 2024." negatable:""`
+	Century    string   `group:"Data" help:"The first of the hundred years that two-digit years fall in." placeholder:"YEAR"`
+	Swapped    *bool    `group:"Data" help:"Whether a spreadsheet swapped day and month up to the 12th." negatable:""`
+	Multiline  *bool    `group:"Data" help:"Whether quotes can enclose line breaks." negatable:""`
+	Totals     string   `group:"Data" help:"keep, to keep every row; drop, to leave out doubtful totals too." placeholder:"WHAT"`
 }
 
 func (f *dataFlags) options() (ingest.Options, error) {
-	values := map[string]string{"sheet": f.Sheet, "header_row": f.HeaderRow, "encoding": f.Encoding, "separator": f.Separator, "decimal": f.Decimal}
-	if f.Dayfirst != nil {
-		values["dayfirst"] = fmt.Sprint(*f.Dayfirst)
+	values := map[string]string{
+		"sheet": f.Sheet, "header_row": f.HeaderRow, "encoding": f.Encoding, "separator": f.Separator,
+		"decimal": f.Decimal, "century": f.Century, "totals": f.Totals, "locale": f.FileLocale,
+	}
+	for name, value := range map[string]*bool{"dayfirst": f.Dayfirst, "yearfirst": f.Yearfirst, "swapped": f.Swapped, "multiline": f.Multiline} {
+		if value != nil {
+			values[name] = fmt.Sprint(*value)
+		}
 	}
 	return ingest.ParseOptions(func(name string) string { return values[name] })
 }
 
 // load returns every --data as a file, and the ids of those that are tables by
-// the names of their frames. It tells the user what the importer was unsure of.
+// the names of their frames. It tells the user what the importer decided.
 func (f *dataFlags) load(ctx context.Context, services *server.Services, c store.Caller) ([]engine.InputFile, map[string]string, error) {
 	options, err := f.options()
 	if err != nil {
@@ -56,7 +68,10 @@ func (f *dataFlags) load(ctx context.Context, services *server.Services, c store
 		if !slices.Contains(tableExtensions, strings.ToLower(filepath.Ext(file.Name))) {
 			continue
 		}
-		imported, err := ingest.New(services.Engine, services.Store).ImportFile(ctx, c.Owner, file.Path, options)
+		imported, err := services.Importer.ImportFile(ctx, c.Owner, file.Path, options)
+		if question, asks := errors.AsType[*fault.Question](err); asks {
+			err = fault.Invalid.Errorf("%s. Choose with one of:%s", question.Doubt, asFlags(question.Choices))
+		}
 		// Options say that the user wants the table. Without any, the code may want only the file.
 		if kind := fault.KindOf(err); (kind == fault.Invalid || kind == fault.TooLarge) && options == (ingest.Options{}) {
 			notef("%s is given as a file, but not as a frame: %v", file.Name, err)
@@ -65,7 +80,7 @@ func (f *dataFlags) load(ctx context.Context, services *server.Services, c store
 			return nil, nil, fmt.Errorf("--data %s: %w", file.Name, err)
 		}
 		for _, warning := range imported.Warnings {
-			notef("warning: %s: %s", file.Name, warning)
+			notef("note: %s: %s", file.Name, warning)
 		}
 		for i, frame := range imported.Frames {
 			name := imported.Names[i]
@@ -78,6 +93,14 @@ func (f *dataFlags) load(ctx context.Context, services *server.Services, c store
 		}
 	}
 	return files, frames, nil
+}
+
+// asFlags lists choices as they are typed, each on a line.
+func asFlags(choices []fault.Choice) (lines string) {
+	for _, choice := range choices {
+		lines += fmt.Sprintf("\n  --%s=%s  %s", strings.ReplaceAll(choice.Option, "_", "-"), choice.Value, choice.Example)
+	}
+	return lines
 }
 
 func (f *dataFlags) files() (files []engine.InputFile, err error) {

@@ -31,6 +31,7 @@ type runCommand struct {
 	Strict   bool          `help:"Forbid writing files, starting processes and opening sockets."`
 	Install  []string      `help:"A package to have ready, from the on-demand list." placeholder:"NAME"`
 
+	Locale string `group:"Data" help:"The same as --file-locale." placeholder:"TAG"`
 	dataFlags
 }
 
@@ -58,6 +59,7 @@ func (c *runCommand) Run(ctx context.Context, g *globals) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(services.Close(), err) }()
+	c.FileLocale = cmp.Or(c.FileLocale, c.Locale)
 	if job.Files, job.Frames, err = c.load(ctx, services.Services, localUser); err != nil {
 		return err
 	}

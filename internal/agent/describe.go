@@ -16,12 +16,13 @@ const (
 	previewRows     = 15
 	previewColumns  = 24
 	maxPreviewBytes = 4000
+	maxNotesBytes   = 2000
 	maxCellRunes    = 80
 	maxOutputBytes  = 6000
 	maxErrorBytes   = 4000
 )
 
-// Describe tells a model of a frame: its name, size, columns and first rows.
+// Describe tells a model of a frame: its name, size, columns, notes and first rows.
 func (w *Workspace) Describe(ctx context.Context, f Frame) string {
 	return w.describe(ctx, f, previewRows)
 }
@@ -50,7 +51,11 @@ func heading(f Frame) string {
 	if f.Description != "" {
 		about = ", " + oneLine(f.Description, 2*maxCellRunes)
 	}
-	return fmt.Sprintf("frame %s: %s%s\nColumns: %s", f.Name, count(f.Rows, "row"), about, Trim(strings.Join(columns, ", "), maxPreviewBytes))
+	text := fmt.Sprintf("frame %s: %s%s\nColumns: %s", f.Name, count(f.Rows, "row"), about, Trim(strings.Join(columns, ", "), maxPreviewBytes))
+	if len(f.Notes) > 0 {
+		text += "\nNotes on how its data was read:\n- " + Trim(strings.Join(f.Notes, "\n- "), maxNotesBytes)
+	}
+	return text
 }
 
 // preview returns the first rows as a Markdown table, and how many of them fit.

@@ -37,6 +37,7 @@ type Config struct {
 
 	Limits   Limits   `toml:"limits"`
 	Storage  Storage  `toml:"storage"`
+	Files    Files    `toml:"files"`
 	Packages Packages `toml:"packages"`
 	LLM      LLM      `toml:"llm"`
 	Reports  Reports  `toml:"reports"`

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -34,6 +35,12 @@ type Datasource struct {
 	Separator string `toml:"separator"`
 	Decimal   string `toml:"decimal"`
 	DayFirst  *bool  `toml:"dayfirst"`
+	YearFirst *bool  `toml:"yearfirst"`
+	Century   *int   `toml:"century"`
+	Swapped   *bool  `toml:"swapped"`
+	Multiline *bool  `toml:"multiline"`
+	Totals    string `toml:"totals"`
+	Locale    string `toml:"locale"`
 }
 
 // Role is one [roles.NAME].
@@ -128,6 +135,8 @@ func (c *Config) source(section string, d Datasource) (s datasource.Source, err 
 		Relations: d.Relations, TimeZone: d.TimeZone,
 		FileOptions: ingest.Options{
 			Sheet: d.Sheet, HeaderRow: d.HeaderRow, Encoding: d.Encoding, Separator: d.Separator, Decimal: d.Decimal, DayFirst: d.DayFirst,
+			YearFirst: d.YearFirst, Century: d.Century, Swapped: d.Swapped, Multiline: d.Multiline, Totals: d.Totals,
+			Locale: cmp.Or(d.Locale, c.Files.Locale),
 		},
 		Limits: datasource.Limits{Timeout: d.Timeout.Duration, MaxRows: d.MaxRows, MaxMB: int64(d.MaxSize.MiB())},
 	}

@@ -26,9 +26,10 @@ func (c *Config) Options() (o server.Options, err error) {
 			Limits: c.Limits.engine(), Policy: engine.Policy(c.Policy),
 			PoolSize: cmp.Or(c.PoolSize, -1), Cgroups: c.Cgroups, AllowHosts: c.AllowHosts,
 		},
-		Agent:   c.LLM.options(c.getenv),
-		Reports: c.Reports.options(),
-		RAGFlow: c.RAGFlow.options(),
+		Agent:      c.LLM.options(c.getenv),
+		Reports:    c.Reports.options(),
+		RAGFlow:    c.RAGFlow.options(),
+		FileLocale: c.Files.Locale,
 	}
 	if o.Logger, err = c.Log.logger(os.Stderr); err != nil {
 		return o, err
@@ -58,5 +59,5 @@ func (c *Config) check() error {
 	case c.PoolSize < 0:
 		return errors.New("pool_size can't be negative")
 	}
-	return errors.Join(c.Limits.check(), c.LLM.check(), c.Reports.check(), c.RAGFlow.check(c.Limits), c.Packages.onDemand().Validate())
+	return errors.Join(c.Limits.check(), c.Files.check(), c.LLM.check(), c.Reports.check(), c.RAGFlow.check(c.Limits), c.Packages.onDemand().Validate())
 }

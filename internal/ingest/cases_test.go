@@ -2,7 +2,7 @@ package ingest_test
 
 import (
 	"net/url"
-	"slices"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -10,10 +10,22 @@ import (
 	"glovebox/internal/fault"
 	"glovebox/internal/ingest"
 	"glovebox/internal/store"
+	"glovebox/internal/testkit/devtool"
 	"glovebox/internal/testkit/enginetest"
 )
 
 func TestMain(m *testing.M) { enginetest.Main(m) }
+
+const sales = "date,region,units\n2024-01-15,North,12\n2024-02-03,South,1500\n2024-03-28,East,3\n"
+
+// The importer's rules are tested without a sandbox, which is far quicker.
+func TestRules(t *testing.T) {
+	t.Parallel()
+	cmd := exec.CommandContext(t.Context(), devtool.Path(t, "python"), "-B", "-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider", "python/tests")
+	if output, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
+}
 
 // fileCase is a file, and what must become of it.
 type fileCase struct {
@@ -23,19 +35,8 @@ type fileCase struct {
 
 	// want is the frame as CSV, with each column's type after its name.
 	want string
-	// warns has a part of each warning. No other may be given.
-	warns []string
 	// refusal is a part of the error, for a file that can't be read.
 	refusal string
-}
-
-func runCases(t *testing.T, cases map[string]fileCase) {
-	for name, c := range cases {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			c.check(t)
-		})
-	}
 }
 
 func (c fileCase) check(t *testing.T) {
@@ -56,7 +57,6 @@ func (c fileCase) check(t *testing.T) {
 	if got := strings.Join(frames, "\n"); got != c.want {
 		t.Errorf("got:\n%.2000s\nwant:\n%.2000s", got, c.want)
 	}
-	wantWarnings(t, result, c.warns...)
 }
 
 func (c fileCase) upload(t *testing.T) (ingest.Result, error) {
@@ -77,13 +77,6 @@ func (c fileCase) upload(t *testing.T) (ingest.Result, error) {
 func importer(t *testing.T) *ingest.Importer {
 	rig := enginetest.Shared(t)
 	return ingest.New(rig.Engine, rig.Store)
-}
-
-func wantWarnings(t *testing.T, result ingest.Result, parts ...string) {
-	t.Helper()
-	if !slices.EqualFunc(result.Warnings, parts, strings.Contains) {
-		t.Errorf("the warnings are %q, want %q", result.Warnings, parts)
-	}
 }
 
 func render(t *testing.T, frame store.Frame) string {
@@ -111,5 +104,3 @@ func made(t *testing.T, code string) map[string]string {
 	}
 	return files
 }
-
-func warns(parts ...string) []string { return parts }

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"embed"
 	"errors"
 	"fmt"
 	"io"
@@ -15,21 +16,29 @@ import (
 
 	"glovebox/internal/engine"
 	"glovebox/internal/fault"
+	"glovebox/internal/guest"
 	"glovebox/internal/store"
 )
+
+//go:embed python/ingest/*.py
+var files embed.FS
+
+var program = guest.NewProgram(files, "python")
 
 // Conversion is a file's tables as temporary Arrow files.
 type Conversion struct {
 	Tables   []Table
-	Warnings []string
+	Warnings []string // the notes of all the tables
+	notes    []note   // on the whole file
 }
 
-// Table is a sheet of a workbook, or the whole of another file.
+// Table is one of a file's tables. Most files and sheets have just one.
 type Table struct {
 	Name  string // an identifier, such as sales or book_q1
 	Sheet string
 	Frame store.Frame // without an ID
 	Data  *store.Staged
+	part  int // of its sheet, from 1
 	notes []note
 }
 
@@ -42,13 +51,17 @@ func (c *Conversion) Discard() {
 
 const (
 	arrowMagic = "ARROW1\x00\x00"
-	// maxGrowth is how many times the upload limit a file's frames may take: "1," becomes eight bytes.
-	maxGrowth = 8
+	// maxGrowth is how many times the upload limit a file's frames may take: "1," becomes
+	// eight bytes, and a table may be sent twice.
+	maxGrowth = 16
 )
 
 // described is what a task says of a table.
 type described struct {
+	Output  int            `json:"output"`
 	Sheet   string         `json:"sheet"`
+	Part    int            `json:"part"`
+	Notes   []note         `json:"notes"`
 	Rows    int64          `json:"rows"`
 	Columns []store.Column `json:"columns"`
 }
@@ -63,10 +76,11 @@ type job struct {
 }
 
 func (im *Importer) convert(ctx context.Context, o store.Owner, name string, r io.Reader, options Options, durable bool) (*Conversion, error) {
-	options, err := options.checked()
+	options, err := options.Checked()
 	if err != nil {
 		return nil, err
 	}
+	options.Locale = cmp.Or(options.Locale, im.Locale)
 	name = fmt.Sprintf("%.200s", path.Base(cmp.Or(strings.ReplaceAll(name, `\`, "/"), "data")))
 	j := job{Importer: im, owner: o, durable: durable}
 	isArrow, err := j.stage(name, r)
@@ -85,6 +99,7 @@ func (im *Importer) convert(ctx context.Context, o store.Owner, name string, r i
 		return nil, err
 	}
 	label(conversion.Tables, name, options.Description)
+	conversion.annotate(name)
 	return conversion, nil
 }
 
@@ -131,53 +146,62 @@ func (j *job) adopt(ctx context.Context) (*Conversion, error) {
 		return nil, err
 	}
 	frame := store.Frame{Rows: table.Rows, Columns: table.Columns}
-	return &Conversion{Tables: []Table{{Frame: frame, Data: j.upload}}, Warnings: []string{}}, nil
+	return &Conversion{Tables: []Table{{Frame: frame, Data: j.upload}}}, nil
 }
 
 func (j *job) parse(ctx context.Context, name string, options Options) (*Conversion, error) {
 	defer j.upload.Discard()
-	conversion := &Conversion{}
+	// A table whose first rows misled the task is sent again, so there may be more outputs than tables.
+	outputs := map[string]*store.Staged{}
+	defer func() {
+		for _, unused := range outputs {
+			unused.Discard()
+		}
+	}()
+	limit := j.engine.Limits().Frames
 	task := engine.Task{
-		Name:           "ingest",
-		Params:         map[string]any{"name": name, "options": options},
-		Inputs:         map[string]string{"upload": j.upload.Name()},
-		Output:         func(output string) (io.Writer, error) { return j.nextTable(conversion, output) },
+		Program: program,
+		Name:    "ingest",
+		Params:  map[string]any{"name": name, "options": options, "max_tables": limit},
+		Inputs:  map[string]string{"upload": j.upload.Name()},
+		Output: func(output string) (io.Writer, error) {
+			data, err := j.store.Stage()
+			if err != nil {
+				return nil, err
+			}
+			if outputs[output] = data; j.durable {
+				data.WriteBehind()
+			}
+			return data, nil
+		},
 		MaxOutputBytes: maxGrowth * j.engine.Limits().UploadBytes,
 	}
 	var result struct {
-		Tables   []described `json:"tables"`
-		Warnings []string    `json:"warnings"`
+		Tables  []described    `json:"tables"`
+		Notes   []note         `json:"notes"`
+		Doubt   string         `json:"doubt"`
+		Choices []fault.Choice `json:"choices"`
 	}
-	err := j.engine.RunTask(ctx, j.owner, task, &result)
-	if err == nil && len(result.Tables) != len(conversion.Tables) {
-		err = fmt.Errorf("the ingest task wrote %d tables and described %d", len(conversion.Tables), len(result.Tables))
-	}
-	if err != nil {
-		conversion.Discard()
+	switch err := j.engine.RunTask(ctx, j.owner, task, &result); {
+	case err != nil:
 		return nil, err
+	case len(result.Choices) > 0:
+		return nil, fault.Ask(result.Doubt, result.Choices)
+	case len(result.Tables) > limit:
+		return nil, fault.TooLarge.Errorf("it has more than the limit of %d tables (limits.frames): set sheet to read one sheet", limit)
 	}
-	for i, table := range result.Tables {
-		conversion.Tables[i].Sheet = table.Sheet
-		conversion.Tables[i].Frame = store.Frame{Rows: table.Rows, Columns: table.Columns}
+	conversion := &Conversion{notes: result.Notes}
+	for _, table := range result.Tables {
+		output := strconv.Itoa(table.Output)
+		if outputs[output] == nil {
+			conversion.Discard()
+			return nil, fmt.Errorf("the ingest task described the output %s, which it didn't write", output)
+		}
+		conversion.Tables = append(conversion.Tables, Table{
+			Sheet: table.Sheet, part: table.Part, notes: table.Notes,
+			Frame: store.Frame{Rows: table.Rows, Columns: table.Columns}, Data: outputs[output],
+		})
+		delete(outputs, output)
 	}
-	conversion.Warnings = append([]string{}, result.Warnings...)
 	return conversion, nil
-}
-
-func (j *job) nextTable(conversion *Conversion, output string) (io.Writer, error) {
-	if limit := j.engine.Limits().Frames; len(conversion.Tables) >= limit {
-		return nil, fault.TooLarge.Errorf("it has more than the limit of %d sheets (limits.frames): set sheet to read one", limit)
-	}
-	if output != strconv.Itoa(len(conversion.Tables)) {
-		return nil, fmt.Errorf("the ingest task opened %.40q out of turn", output)
-	}
-	data, err := j.store.Stage()
-	if err != nil {
-		return nil, err
-	}
-	if j.durable {
-		data.WriteBehind()
-	}
-	conversion.Tables = append(conversion.Tables, Table{Data: data})
-	return data, nil
 }

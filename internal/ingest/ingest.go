@@ -1,5 +1,5 @@
 // Package ingest turns users' files into frames. It only moves bytes: the
-// parsing is the Python task glovebox.tasks.ingest, which runs in a sandbox.
+// parsing is the Python package beside it, which runs in a sandbox.
 package ingest
 
 import (
@@ -18,16 +18,18 @@ import (
 type Importer struct {
 	engine *engine.Engine
 	store  *store.Store
+	// Locale is for the files that come with none.
+	Locale string
 }
 
-// New returns an Importer. It has no state of its own.
+// New returns an Importer.
 func New(e *engine.Engine, st *store.Store) *Importer { return &Importer{engine: e, store: st} }
 
 // Result is a file that has become frames. Its lists are never nil.
 type Result struct {
 	Frames   []store.Frame `json:"frames"`
 	Names    []string      `json:"names" doc:"For each frame, a name for code to use, such as df_sales."`
-	Warnings []string      `json:"warnings" doc:"What was guessed or left out, and the option that settles it."`
+	Warnings []string      `json:"warnings" doc:"The notes of all the frames."`
 }
 
 // Import stores a frame for each table in r, or else none of them.

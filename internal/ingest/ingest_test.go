@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -75,19 +76,67 @@ pq.write_table(table, "spark.parquet", use_deprecated_int96_timestamps=True, sto
 }
 
 func TestRefusalsNameTheCause(t *testing.T) {
-	runCases(t, map[string]fileCase{
-		"empty":          {file: "", refusal: "can't import data.csv: it is empty"},
-		"blank":          {file: "\ufeff \n,,\n", refusal: "can't import data.csv: it has no rows"},
-		"gzip":           {file: "\x1f\x8b\x08\x00", refusal: "unpack it"},
-		"binary":         {file: strings.Repeat("\x00\x01\x02\x7f\x80", 99), refusal: "not text"},
-		"a page as .xls": {file: "<html><table><tr><td>1", name: "report.xls", refusal: "HTML"},
-		"text as .xlsx":  {file: "Access denied", name: "report.xlsx", refusal: "not a .xlsx file"},
-		"too wide":       {file: strings.Repeat("a,", 20_000), refusal: "limit of 16384 columns"},
-		"separator":      {file: sales, options: "separator=ab", refusal: "separator is"},
-		"decimal":        {file: sales, options: "decimal=x", refusal: "decimal is"},
-		"header_row":     {file: sales, options: "header_row=-1", refusal: "header_row is"},
-		"dayfirst":       {file: sales, options: "dayfirst=maybe", refusal: "dayfirst is"},
-	})
+	fileCase{file: "", refusal: "can't import data.csv: it is empty"}.check(t)
+	fileCase{file: "\x1f\x8b\x08\x00", refusal: "can't import data.csv: it is compressed"}.check(t)
+	for _, option := range []string{"separator=ab", "decimal=x", "header_row=-1", "header_row=top", "dayfirst=maybe", "century=19", "totals=no", "locale=en GB"} {
+		name, _, _ := strings.Cut(option, "=")
+		fileCase{file: sales, options: option, refusal: name + " is"}.check(t)
+	}
+}
+
+func TestEachTableHasItsNameAndItsNotes(t *testing.T) {
+	files := made(t, `
+import openpyxl
+book = openpyxl.Workbook()
+book.active.title = "Q1 (final)"
+for row in [["k", "n"], ["a", 17], ["b", 25], ["Total", "=SUM(B2:B3)"], [], ["shop", "rent", "pay"], ["A", 5, 6], ["B", 7, "TBD"]]:
+    book.active.append(row)
+book.create_sheet("目标").append(["k", "v"])
+book.save("book.xlsx")`)
+	conversion, err := importer(t).Convert(t.Context(), enginetest.Caller.Owner, `C:\Users\me\Book 2024.XLSX`, strings.NewReader(files["book.xlsx"]), ingest.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conversion.Discard()
+	var got []string
+	for _, table := range conversion.Tables {
+		got = append(got, table.Name)
+	}
+	stacked := conversion.Tables[1]
+	got = slices.Concat(got, stacked.Frame.Notes,
+		stacked.NotesUnderRole(func(string) bool { return true }), stacked.NotesUnderRole(func(column string) bool { return column != "pay" }))
+	want := []string{
+		"book_2024_q1_final", "book_2024_q1_final_2", "book_2024_目标",
+		`Book 2024.XLSX, sheet Q1 (final), table 2: Column "pay" has placeholders, read as missing ("TBD" in row 8).`,
+		`book_2024_q1_final_2: Column "pay" has placeholders, read as missing.`,
+	}
+	if !slices.Equal(got, want) || conversion.Tables[0].Frame.Rows != 2 {
+		t.Errorf("got %q, and %+v", got, conversion.Tables[0].Frame)
+	}
+}
+
+func TestATableThatIsSentTwiceIsStoredOnce(t *testing.T) {
+	result, err := fileCase{file: "k,n\n" + strings.Repeat("a,1\n", 100_000) + "b,0.5\n"}.upload(t)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := evaluate(t, result, "df.n.sum()"); got != "100000.5" || len(result.Frames) != 1 {
+		t.Errorf("%d frames have the sum %s", len(result.Frames), got)
+	}
+}
+
+func TestTheImportersLocaleIsADefault(t *testing.T) {
+	british := importer(t)
+	british.Locale = "en-GB"
+	for locale, want := range map[string]string{"": "2024-04-03", "en-US": "2024-03-04"} {
+		result, err := british.Import(t.Context(), enginetest.Caller.Owner, "a.csv", strings.NewReader("day\n03/04/2024\n"), ingest.Options{Locale: locale})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := render(t, result.Frames[0]); !strings.Contains(got, want) {
+			t.Errorf("with the locale %q, got %s", locale, got)
+		}
+	}
 }
 
 func TestFailedImportLeavesNothing(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -14,10 +15,11 @@ import (
 func label(tables []Table, fileName, description string) {
 	stem := cmp.Or(identifier(strings.TrimSuffix(fileName, filepath.Ext(fileName))), "data")
 	taken := map[string]bool{}
+	hasSheets := slices.ContainsFunc(tables, func(t Table) bool { return t.Sheet != tables[0].Sheet })
 	for i := range tables {
 		table := &tables[i]
 		base, origin := stem, fileName
-		if len(tables) > 1 {
+		if hasSheets {
 			base += "_" + cmp.Or(identifier(table.Sheet), fmt.Sprint(i+1))
 		}
 		table.Name = base
@@ -28,6 +30,9 @@ func label(tables []Table, fileName, description string) {
 
 		if table.Sheet != "" {
 			origin += ", sheet " + table.Sheet
+		}
+		if table.part > 1 {
+			origin += fmt.Sprintf(", table %d", table.part)
 		}
 		table.Frame.Origin = store.Origin{Kind: "file", Name: origin}
 		table.Frame.Description = cmp.Or(description, origin)

@@ -11,8 +11,8 @@ import (
 func (s *Services) NewMCP(o Options) (*mcp.Server, error) {
 	o.MCP.Engine, o.MCP.Version, o.MCP.Logger = o.Engine, Version(), o.Logger
 	return mcp.New(mcp.Services{
-		Services:    agent.Services{Engine: s.Engine, Store: s.Store, Reports: s.Reports},
-		Datasources: s.Datasources, Tools: s.Tools,
+		Services: agent.Services{Engine: s.Engine, Store: s.Store, Reports: s.Reports},
+		Importer: s.Importer, Datasources: s.Datasources, Tools: s.Tools,
 	}, o.MCP)
 }
 

@@ -33,6 +33,9 @@ type Options struct {
 	Cluster   cluster.Options
 	Logger    *slog.Logger
 
+	// FileLocale is for the files that are imported without one.
+	FileLocale string
+
 	Toolchain   toolchain.Options
 	Store       store.Options
 	Engine      engine.Options

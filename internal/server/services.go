@@ -6,6 +6,7 @@ import (
 	"glovebox/internal/agent"
 	"glovebox/internal/datasource"
 	"glovebox/internal/engine"
+	"glovebox/internal/ingest"
 	"glovebox/internal/report"
 	"glovebox/internal/store"
 	"glovebox/internal/toolchain"
@@ -16,6 +17,7 @@ type Services struct {
 	Tools       *toolchain.Toolchain
 	Store       *store.Store
 	Engine      *engine.Engine
+	Importer    *ingest.Importer
 	Datasources *datasource.Service
 	Reports     *report.Builder
 	Agent       *agent.Agent
@@ -35,6 +37,8 @@ func Open(o Options) (*Services, error) {
 	if s.Datasources, err = datasource.New(s.Engine, s.Store, o.Datasources); err != nil {
 		return nil, errors.Join(err, s.Engine.Close(), s.Store.Close())
 	}
+	s.Importer = ingest.New(s.Engine, s.Store)
+	s.Importer.Locale = o.FileLocale
 	s.Reports = report.New(s.Engine, s.Store, s.Tools, o.Reports)
 	s.Agent = agent.New(agent.Services{Engine: s.Engine, Store: s.Store, Reports: s.Reports}, o.Agent)
 	return s, nil

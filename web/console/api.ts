@@ -3,12 +3,21 @@ import { byId } from "./dom";
 
 const keyItem = "glovebox.key";
 
+/** One reading of an ambiguous file. */
+interface Choice {
+  option: string;
+  value: string;
+  example: string;
+}
+
 export class Problem extends Error {
   readonly status: number;
+  readonly choices: Choice[];
 
-  constructor({ status, detail }: { status: number; detail: string }) {
+  constructor({ status, detail, choices = [] }: { status: number; detail: string; choices?: Choice[] }) {
     super(detail);
     this.status = status;
+    this.choices = choices;
   }
 }
 

@@ -7,6 +7,7 @@ interface Frame {
   name: string;
   rows: number;
   columns: { name: string }[];
+  notes?: string[];
 }
 
 const framesItem = "glovebox.frames";
@@ -26,7 +27,7 @@ function show(next: Frame[]): void {
       "button",
       {
         type: "button",
-        title: frame.columns.map(({ name }) => name).join(", "),
+        title: [frame.columns.map(({ name }) => name).join(", "), ...(frame.notes ?? [])].join("\n"),
         onclick: () => onChosen(frame.name),
       },
       make("code", {}, frame.name),
@@ -51,20 +52,24 @@ async function remove(frame: Frame): Promise<void> {
   show(frames.filter(({ id }) => id !== frame.id));
 }
 
-async function upload(files: File[]): Promise<void> {
+async function upload(files: File[], chosen: Record<string, string> = {}): Promise<void> {
   messages.replaceChildren();
   for (const file of files) {
     const progress = messages.appendChild(make("p", { className: "note" }, `Reading ${file.name}…`));
     try {
       const reply = await call<{ frames: Frame[]; warnings: string[] }>(
         "POST",
-        `v1/frames?name=${encodeURIComponent(file.name)}`,
+        `v1/frames?${new URLSearchParams({ name: file.name, locale: navigator.language, ...chosen })}`,
         file,
       );
       show([...frames.filter((old) => !reply.frames.some(({ name }) => name === old.name)), ...reply.frames]);
       progress.replaceWith(...reply.warnings.map((warning) => make("p", { className: "warning" }, warning)));
     } catch (error) {
-      progress.replaceWith(failure(error));
+      const choices = error instanceof Problem ? error.choices : [];
+      const buttons = choices.map(({ option, value, example }) =>
+        make("button", { type: "button", onclick: () => void upload([file], { ...chosen, [option]: value }) }, example),
+      );
+      progress.replaceWith(failure(error), ...buttons);
     }
   }
 }

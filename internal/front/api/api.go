@@ -9,6 +9,7 @@ import (
 	"glovebox/internal/datasource"
 	"glovebox/internal/engine"
 	"glovebox/internal/httpkit"
+	"glovebox/internal/ingest"
 	"glovebox/internal/report"
 	"glovebox/internal/store"
 	"glovebox/internal/toolchain"
@@ -18,6 +19,7 @@ import (
 type API struct {
 	Engine      *engine.Engine
 	Store       *store.Store
+	Importer    *ingest.Importer
 	Datasources *datasource.Service
 	Reports     *report.Builder
 	Agent       *agent.Agent

@@ -23,24 +23,21 @@ import (
 var frameTypes = map[string]string{
 	"json":    "application/json",
 	"csv":     "text/csv; charset=utf-8",
+	"xlsx":    "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
 	"arrow":   "application/vnd.apache.arrow.file",
 	"parquet": "application/vnd.apache.parquet",
 }
 
-var importParameters = map[string]string{
-	"name":        "The file's name, with its extension.",
-	"description": "What the data is.",
-	"sheet":       "The one sheet to import.",
-	"header_row":  "The row with the columns' names, from 1; 0 if there is none.",
-	"encoding":    "Of a text file, such as gbk.",
-	"separator":   "Between a text file's fields.",
-	"decimal":     "The decimal mark: a point or a comma.",
-	"dayfirst":    "Whether 03/04/2024 is the third of April.",
-}
+var importParameters = func() map[string]string {
+	parameters := ingest.DescribeOptions()
+	parameters["name"], parameters["description"] = "The file's name, with its extension.", "What the data is."
+	return parameters
+}()
 
 var exportParameters = map[string]string{
-	"format":   "json (the default: a list of records), csv, arrow or parquet.",
-	"max_rows": "Only this many rows, from the top.",
+	"format":   "json (the default: a list of records), csv, xlsx, arrow or parquet.",
+	"offset":   "How many rows to skip.",
+	"max_rows": "Only this many rows.",
 }
 
 type importedFrame struct {
@@ -50,7 +47,7 @@ type importedFrame struct {
 
 type importReply struct {
 	Frames   []importedFrame `json:"frames"`
-	Warnings []string        `json:"warnings"`
+	Warnings []string        `json:"warnings" doc:"The notes of all the frames."`
 }
 
 type frameList struct {
@@ -112,7 +109,7 @@ func (a *API) importFrames(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	imported, err := ingest.New(a.Engine, a.Store).Import(r.Context(), callerOf(r).Owner, query.Get("name"), body, options)
+	imported, err := a.Importer.Import(r.Context(), callerOf(r).Owner, query.Get("name"), body, options)
 	if err != nil {
 		return err
 	}
@@ -135,11 +132,16 @@ func (a *API) exportFrame(w http.ResponseWriter, r *http.Request) error {
 	id, export := r.PathValue("id"), engine.Export{Format: cmp.Or(query.Get("format"), "json")}
 	mimeType, known := frameTypes[export.Format]
 	if !known {
-		return fault.Invalid.Errorf("unknown format %.40q: use json, csv, arrow or parquet", export.Format)
+		return fault.Invalid.Errorf("unknown format %.40q: use json, csv, xlsx, arrow or parquet", export.Format)
 	}
 	if query.Has("max_rows") {
 		if export.MaxRows, err = strconv.Atoi(query.Get("max_rows")); err != nil || export.MaxRows <= 0 {
 			return fault.Invalid.Errorf("max_rows must be a positive integer")
+		}
+	}
+	if query.Has("offset") {
+		if export.Offset, err = strconv.Atoi(query.Get("offset")); err != nil || export.Offset < 0 {
+			return fault.Invalid.Errorf("offset must be a number of rows, from 0")
 		}
 	}
 	file, err := a.openExport(r.Context(), callerOf(r), id, export)

@@ -11,13 +11,8 @@ import (
 )
 
 type loadArguments struct {
-	Path      string `json:"path,omitempty" jsonschema:"A file to load, or a folder to list: absolute, or relative to an allowed folder. Leave it out to list the allowed folders."`
-	Sheet     string `json:"sheet,omitempty" jsonschema:"The one sheet of a workbook to load. The default is all."`
-	HeaderRow *int   `json:"header_row,omitempty" jsonschema:"The row with the columns' names, from 1; 0 if there is none."`
-	Encoding  string `json:"encoding,omitempty" jsonschema:"Such as gbk or cp1252."`
-	Separator string `json:"separator,omitempty" jsonschema:"The character between fields."`
-	Decimal   string `json:"decimal,omitempty" jsonschema:"The decimal mark: a point or a comma."`
-	DayFirst  *bool  `json:"dayfirst,omitempty" jsonschema:"Whether 03/04/2024 is the third of April."`
+	Path string `json:"path,omitempty" jsonschema:"A file to load, or a folder to list: absolute, or relative to an allowed folder. Leave it out to list the allowed folders."`
+	ingest.Options
 }
 
 const (
@@ -31,7 +26,7 @@ const (
 func (s *Server) loadFile() agent.Tool {
 	description := "Loads one of the user's files (CSV, TSV, Excel, JSON, JSON Lines, Parquet or Arrow) as a frame, " +
 		"for execute_sql, execute_python and create_report, and shows its first rows. Each sheet becomes a frame. " +
-		"The format is detected: give the other arguments only when a warning or an error asks for one. "
+		"The format is detected: give the other arguments only when an error lists them as choices, and ask the user if unsure which. "
 	if len(s.folders) == 0 {
 		description += noFolders
 	} else {
@@ -55,24 +50,19 @@ func (s *Server) load(ctx context.Context, w *agent.Workspace, a loadArguments) 
 	if isFolder {
 		return s.list([]string{a.Path})
 	}
-	imported, err := ingest.New(s.services.Engine, s.services.Store).Import(ctx, w.Caller().Owner, filepath.Base(a.Path), file, ingest.Options{
-		Sheet: a.Sheet, HeaderRow: a.HeaderRow, Encoding: a.Encoding, Separator: a.Separator, Decimal: a.Decimal, DayFirst: a.DayFirst,
-	})
+	imported, err := s.services.Importer.Import(ctx, w.Caller().Owner, filepath.Base(a.Path), file, a.Options)
 	if err != nil {
 		return agent.Result{}, err
 	}
 	var result agent.Result
 	var parts []string
-	for _, warning := range imported.Warnings {
-		parts = append(parts, "Warning: "+warning)
-	}
 	for i, stored := range imported.Frames {
 		frame := w.Add(imported.Names[i], stored)
 		result.Frames = append(result.Frames, frame)
 		if i < previewedSheets {
 			parts = append(parts, "Loaded "+w.Describe(ctx, frame))
 		} else {
-			parts = append(parts, "Loaded frame "+frame.Name)
+			parts = append(parts, "Loaded frame "+frame.Name+", which show_table describes.")
 		}
 	}
 	result.Text = agent.Trim(strings.Join(parts, "\n\n"), maxLoadedBytes)

@@ -11,6 +11,7 @@ import (
 	"glovebox/internal/agent"
 	"glovebox/internal/datasource"
 	"glovebox/internal/engine"
+	"glovebox/internal/ingest"
 	"glovebox/internal/store"
 	"glovebox/internal/toolchain"
 )
@@ -18,6 +19,7 @@ import (
 // Services are what the tools are built on.
 type Services struct {
 	agent.Services
+	Importer    *ingest.Importer
 	Datasources *datasource.Service
 	Tools       *toolchain.Toolchain
 }

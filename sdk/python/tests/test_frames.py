@@ -84,9 +84,21 @@ def test_files_become_frames(box, tmp_path):
 
     vague = tmp_path / "vague.csv"
     vague.write_text("day,n\n03/04/2024,1\n05/06/2024,2\n")
-    with pytest.warns(glovebox.FileWarning, match="dayfirst"):
+    with pytest.raises(glovebox.APIError) as asked:
         box.upload_file(vague)
-    assert box.upload_file(vague, dayfirst=True)[0].records()[0]["day"].startswith("2024-04-03")
+    choice = asked.value.choices[0]
+    assert choice == glovebox.Choice("dayfirst", "true", "3 April 2024")
+    assert (
+        box.upload_file(vague, **{choice.option: choice.value})[0].records(offset=1)[0]["day"] == "2024-06-05"
+    )
+    with pytest.warns(glovebox.FileWarning, match="day first"):
+        assert "day first" in box.upload_file(vague, locale="en-GB")[0].notes[0]
+
+
+def test_years_in_an_index_are_kept(box):
+    sales = pd.DataFrame({"n": [5, 3]})
+    assert box.upload(sales.sort_values("n")).records() == [{"n": 3}, {"n": 5}]
+    assert box.upload(sales.set_axis([2021, 2022])).records()[0] == {"index": 2021, "n": 5}
 
 
 def test_what_cannot_be_sent_is_named(box):

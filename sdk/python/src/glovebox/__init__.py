@@ -6,7 +6,7 @@ request was refused (APIError) or that the server could not be reached.
 
 from ._agents import Analysis, Conversation, GeneratedReport, ModelUsage, Snippet, Step
 from ._client import Client
-from ._errors import APIError, CodeError, Diagnostic, GloveboxError, TransportError
+from ._errors import APIError, Choice, CodeError, Diagnostic, GloveboxError, TransportError
 from ._execution import Asset, Execution, Usage
 from ._frames import Column, FileWarning, Frame, Origin
 from ._lists import Page
@@ -17,6 +17,7 @@ __all__ = [
     "APIError",
     "Analysis",
     "Asset",
+    "Choice",
     "Client",
     "CodeError",
     "Column",

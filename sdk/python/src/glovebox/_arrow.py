@@ -40,10 +40,18 @@ def _to_table(data: object) -> pa.Table:
     if type(data).__module__.partition(".")[0] == "pandas" or hasattr(data, "iloc"):
         frame = data.to_frame() if hasattr(data, "to_frame") else data
         try:
-            return pa.Table.from_pandas(frame)
+            table = pa.Table.from_pandas(frame)
         except (pa.ArrowException, OverflowError) as error:
             reason = "; ".join(map(str, error.args))
             raise TypeError(f"{reason}. Give the column one type, as with astype(str)") from error
+        # Integers in the index may be years or ids. Only those of a table that is merely sorted can't be.
+        is_sorted = (
+            frame.index.dtype.kind == "i"
+            and frame.index.is_unique
+            and frame.index.min() == 0 == frame.index.max() + 1 - len(frame)
+        )
+        labelled = b'{"labelled": %s}' % (b"false" if is_sorted or not len(frame) else b"true")
+        return table.replace_schema_metadata({**table.schema.metadata, b"glovebox": labelled})
     if hasattr(data, "__arrow_c_stream__"):
         # A file can have only one dictionary for each column.
         return pa.table(data).unify_dictionaries()
@@ -59,14 +67,14 @@ def decode(file: bytes) -> pa.Table:
     return table
 
 
-def to_pandas(table: pa.Table) -> pd.DataFrame:
+def to_pandas(table: pa.Table, *, exact: bool = False) -> pd.DataFrame:
     """Restore a DataFrame that was saved, or give a file's or a query's columns useful types."""
     was_dataframe = table.schema.pandas_metadata is not None
     frame: pd.DataFrame = table.to_pandas(date_as_object=was_dataframe)
     if not was_dataframe:
         for position, column in enumerate(table.columns):
+            has_gaps = pa.types.is_signed_integer(column.type) and column.null_count
             # As floats, large ids would be rounded.
-            if pa.types.is_signed_integer(column.type) and column.null_count:
-                exact = column.to_pandas(integer_object_nulls=True)
-                frame.isetitem(position, exact.astype("Int64"))
+            if has_gaps and (exact or frame.iloc[:, position].abs().max() >= 2**53):
+                frame.isetitem(position, column.to_pandas(integer_object_nulls=True).astype("Int64"))
     return frame

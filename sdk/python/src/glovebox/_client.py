@@ -32,6 +32,12 @@ class FileOptions(TypedDict, total=False):
     separator: str
     decimal: str
     dayfirst: bool
+    yearfirst: bool
+    century: int
+    swapped: bool
+    multiline: bool
+    totals: str
+    locale: str
     description: str
 
 
@@ -97,7 +103,7 @@ class Client:
     def upload_file(self, path: str | os.PathLike[str], **options: Unpack[FileOptions]) -> list[Frame]:
         """Store a CSV, Excel, JSON, Parquet or Arrow file, as a frame for each sheet.
 
-        Whatever may have been misread is reported as a FileWarning.
+        Each of the frames' notes is also a FileWarning. An ambiguous file raises an APIError with `choices`.
         """
         source = Path(path)
         with source.open("rb") as file:

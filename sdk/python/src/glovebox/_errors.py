@@ -24,6 +24,15 @@ class Diagnostic:
     suggestion: str | None
 
 
+@dataclass(frozen=True)
+class Choice:
+    """One reading of an ambiguous file: upload it again with `**{option: value}`."""
+
+    option: str
+    value: str
+    example: str
+
+
 class APIError(GloveboxError):
     """The server refused the request. `problem` is its RFC 9457 reply."""
 
@@ -33,6 +42,7 @@ class APIError(GloveboxError):
         self.status: int = problem["status"]
         self.detail: str = problem.get("detail") or problem.get("title") or "no reason given"
         self.retry_after = retry_after
+        self.choices = [Choice(c["option"], c["value"], c["example"]) for c in problem.get("choices", ())]
         self.diagnostics = [
             Diagnostic(d["kind"], d["message"], d.get("line"), d.get("suggestion"))
             for d in problem.get("diagnostics", ())

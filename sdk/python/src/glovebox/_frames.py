@@ -29,11 +29,11 @@ class ArrowStream(Protocol):
 
 Table: TypeAlias = "pd.DataFrame | pd.Series[Any] | ArrowStream"
 Frames: TypeAlias = "Mapping[str, Frame | str | Table]"
-Format: TypeAlias = Literal["json", "csv", "arrow", "parquet"]
+Format: TypeAlias = Literal["json", "csv", "xlsx", "arrow", "parquet"]
 
 
 class FileWarning(UserWarning):
-    """A file may have been misread. The text names the option that settles it."""
+    """Something was decided or left out when a file was read."""
 
 
 @dataclass(frozen=True)
@@ -63,11 +63,12 @@ class Frame:
     rows: int
     columns: list[Column]
     origin: Origin | None  # left out of a report's frames
+    notes: list[str]  # what the importer decided or left out
     _transport: Transport = field(repr=False, compare=False)
 
-    def to_pandas(self) -> pd.DataFrame:
-        """Fetch the frame as a DataFrame."""
-        return fetch_dataframe(self._transport, self.id)
+    def to_pandas(self, *, exact: bool = False) -> pd.DataFrame:
+        """Fetch the frame as a DataFrame. Integers with gaps are floats, unless exact or past 2**53."""
+        return fetch_dataframe(self._transport, self.id, exact=exact)
 
     def to_arrow(self) -> pa.Table:
         """Fetch the frame as an Arrow table."""
@@ -75,9 +76,10 @@ class Frame:
 
         return _arrow.decode(self._transport.fetch(_path(self.id, "arrow")))
 
-    def records(self) -> list[dict[str, Any]]:
+    def records(self, *, offset: int = 0, max_rows: int | None = None) -> list[dict[str, Any]]:
         """Fetch the frame as a list of rows. This needs neither pandas nor pyarrow."""
-        rows: list[dict[str, Any]] = json.loads(self._transport.fetch(_path(self.id, "json")))
+        part = f"&offset={offset}" + (f"&max_rows={max_rows}" if max_rows else "")
+        rows: list[dict[str, Any]] = json.loads(self._transport.fetch(_path(self.id, "json") + part))
         return rows
 
     def save(self, path: str | PathLike[str], format: Format = "csv") -> None:
@@ -99,6 +101,7 @@ def parse_frame(data: Mapping[str, Any], transport: Transport) -> Frame:
         data["rows"],
         [Column(column["name"], column["type"]) for column in data["columns"]],
         origin and Origin(origin["kind"], origin.get("name"), origin.get("text")),
+        data.get("notes") or [],
         transport,
     )
 
@@ -107,11 +110,11 @@ def _path(frame_id: str, format: Format) -> str:
     return f"/v1/frames/{segment(frame_id)}?format={format}"
 
 
-def fetch_dataframe(transport: Transport, frame_id: str) -> pd.DataFrame:
+def fetch_dataframe(transport: Transport, frame_id: str, *, exact: bool = False) -> pd.DataFrame:
     """Fetch a frame as a DataFrame."""
     from . import _arrow
 
-    return _arrow.to_pandas(_arrow.decode(transport.fetch(_path(frame_id, "arrow"))))
+    return _arrow.to_pandas(_arrow.decode(transport.fetch(_path(frame_id, "arrow"))), exact=exact)
 
 
 def delete_frame(transport: Transport, frame_id: str) -> None:
