@@ -26,6 +26,8 @@ export interface Reader {
 }
 
 const maxChoices = { spelt: 40, fromData: 8 };
+/** What is pointed at is mostly one of a great many cells, and each renders them all again. */
+const maxPointings = 2;
 const maxDepth = 5;
 const kitsOwn = ".gb-actions, .gb-table thead";
 const marks =
@@ -113,7 +115,9 @@ export class Explorer {
       const spelt = this.reader.isSpelt(element.textContent?.replace(/[^\p{L}\p{N})]+$/u, "").trim() ?? "");
       const fromData = !spelt || count(`${source} ${element.textContent}`) > 1;
       if (!this.hasRoom(count(`${source} ${fromData}`), !fromData)) return [];
-      return actions.map((action) => ({ ...action, id: `${id} ${action.id}` }));
+      return actions
+        .filter((action) => action.id !== "point" || count(`${source} point`) <= maxPointings)
+        .map((action) => ({ ...action, id: `${id} ${action.id}` }));
     });
     return this.listed;
   }
