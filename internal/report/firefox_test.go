@@ -64,7 +64,7 @@ func waitInFirefox(t *testing.T, html []byte, text string, marks int) {
 		switch {
 		case r.URL.Path == "/report":
 			w.Header().Set("Content-Security-Policy", b.ServingPolicy())
-			w.Write(html)
+			_, _ = w.Write(html)
 		case r.URL.Path != "/seen":
 			fmt.Fprint(w, firefoxEmbedder)
 		case json.NewDecoder(r.Body).Decode(&seen) == nil && len(views) == 0:

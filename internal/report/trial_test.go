@@ -3,6 +3,7 @@ package report
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -26,11 +27,11 @@ func verifyAll(t *testing.T, sources map[string]string) map[string]verdict {
 	t.Helper()
 	b, ids := setUp(t)
 	d := &draft{Builder: b, caller: enginetest.Caller, spec: Spec{Frames: ids}, dataDir: t.TempDir()}
-	for _, name := range strings.Fields("df_orders df_monthly df_stock df_traffic df_abc123 df_staff") {
+	for name := range strings.FieldsSeq("df_orders df_monthly df_stock df_traffic df_abc123 df_staff") {
 		d.inspection.References = append(d.inspection.References, reference{Name: name})
 	}
-	testkit.Must(d.findFrames(t.Context()))
-	if err := d.exportFrames(t.Context()); err != nil {
+	_, err := d.findFrames(t.Context())
+	if err := errors.Join(err, d.exportFrames(t.Context())); err != nil {
 		t.Fatal(err)
 	}
 	frames, reports := map[string]string{}, map[string]any{}
