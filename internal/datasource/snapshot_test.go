@@ -86,6 +86,9 @@ func TestServerSnapshotsLastAsLongAsTheirFreshness(t *testing.T) {
 		if r := must(lasting.Query(t.Context(), nil, "FROM customer", ""))(t); r.Rows != 3 || r.AsOf.Before(first.AsOf) || r.AsOf.After(changed) {
 			t.Errorf("got %d rows as of %s, want the 3 from before %s", r.Rows, r.AsOf, changed)
 		}
+		if again := must(lasting.service.Rerun(t.Context(), lasting.caller.Owner, Grant{}, first.Frame, nil))(t); again.Rows != 5 {
+			t.Errorf("got %d rows when the query was run again, which takes no earlier copy", again.Rows)
+		}
 		if table := must(fleeting.Describe(t.Context(), nil, "customer"))(t); *table.Rows != 5 {
 			t.Errorf("got %d rows after the freshness had passed", *table.Rows)
 		}

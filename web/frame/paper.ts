@@ -21,7 +21,11 @@ async function quiet(isReady: () => boolean = () => true): Promise<void> {
   observer.observe(document.body, { subtree: true, childList: true, attributes: true, characterData: true });
   for (let round = 0; round < 30 && (changed || !isReady()); round++) {
     changed = false;
-    await new Promise((resume) => requestAnimationFrame(() => setTimeout(resume, 100)));
+    await new Promise((resume) => {
+      requestAnimationFrame(() => setTimeout(resume, 100));
+      // A frame that is out of sight is not drawn.
+      setTimeout(resume, 1000);
+    });
   }
   observer.disconnect();
 }
