@@ -31,6 +31,7 @@ func (b *bench) importCSV() {
 		python.Env = b.pythonEnv()
 		check(python.Run())
 	})
+	comparisonHeader()
 	b.compare("Import and store a CSV of 2,000,000 × 8 over HTTP", "`pd.read_csv` in a new interpreter",
 		schedule{rounds: 7, ours: 1, theirs: 1, pause: 300 * time.Millisecond}, ours, theirs)
 }

@@ -123,7 +123,6 @@ func (b *bench) frames() {
 	b.compare("1,000,000 × 6 from the Python client into a session", "pickle in source",
 		schedule{rounds: 10, ours: 2, theirs: 1, pause: 300 * time.Millisecond},
 		b.driver.trial("frame_by_arrow", b.server.URL, rows), b.driver.trial("frame_by_pickle", rows))
-	b.importCSV()
 }
 
 func (b *bench) jsx() {

@@ -44,6 +44,7 @@ var sections = []struct {
 	{"latency", (*bench).latency},
 	{"sessions", (*bench).sessions},
 	{"frames", (*bench).frames},
+	{"import", (*bench).importCSV},
 	{"jsx", (*bench).jsx},
 	{"roles", (*bench).roles},
 	{"throughput", (*bench).throughput},

@@ -35,8 +35,8 @@ class Body:
         if self._sheet.literal:
             yield from (Batch(b.numbers, b.lengths, together(cells.compose, b.columns)) for b in batches)
             return
-        previous = self._header.skip
-        for batch, following in itertools.pairwise(itertools.chain(filter(len, map(_tidy, batches)), [None])):
+        previous, tidy = self._header.skip, (batch for batch in map(_tidy, batches) if len(batch))
+        for batch, following in itertools.pairwise(itertools.chain(tidy, [None])):
             assert batch is not None
             gaps = np.diff(batch.numbers, prepend=previous) > 1
             previous = batch.numbers[-1]
@@ -75,7 +75,7 @@ class Body:
         is_renamed = (wordy >= min(len(self._header.typed), 2)) & (wordy > 0)
         suspects = (filled > 1) & (gaps | after_title | (~repeats & (resized | is_renamed)))
         for i in np.flatnonzero(suspects)[:_MOST_CANDIDATES].tolist():
-            top = i
+            top: int = i
             while top > 0 and i - top < _MOST_TITLES and is_title[top - 1] and not gaps[top:i].any():
                 top -= 1
             is_apart = bool(gaps[top : i + 1].any())
@@ -93,7 +93,7 @@ class Body:
             if not repeats[i] and self._begins_table(
                 Grid(ahead), batch.numbers[i], is_apart=is_apart, is_titled=top < i
             ):
-                return top if gaps[top] else i
+                return top if gaps[top] else int(i)
         return len(batch)
 
     def _begins_table(self, grid: Grid, number: int, *, is_apart: bool, is_titled: bool) -> bool:

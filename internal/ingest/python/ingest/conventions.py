@@ -61,12 +61,8 @@ class Conventions:
         count, first = column.count, column.first
         if "only ." in count and "only ," in count:
             raise MisfitError("it has both decimal marks", f"{first['only .']} and {first['only ,']}")
-        if (
-            "dressed" in count
-            and self._options.decimal != ","
-            and words.names_list(name)
-            and all(map(_LISTED.fullmatch, column.sample))
-        ):
+        is_listed = "dressed" in count and words.names_list(name) and self._options.decimal != ","
+        if is_listed and all(map(_LISTED.fullmatch, column.sample)):
             return LIST
         if "only ," in count and count["list"] == count["number"]:
             text = first["only ,"].text
@@ -92,48 +88,41 @@ class Conventions:
         return mark
 
     def _mark_clues(self, name: str, column: Evidence, sign: str) -> Iterator[Clue]:
-        as_decimal, as_grouping = [sign], [numbers.other_mark(sign)]
+        as_decimal, as_grouping, among_commas = [sign], [numbers.other_mark(sign)], self._separator == ","
         is_money = any(map(_GROUPS_MONEY[sign].fullmatch, column.count))
         wholes = [int(value) for value in column.sample if value.isdecimal()]
+        by_locale = Clue(self._habits.decimal, [self._habits.decimal], "as in the locale")
         yield Clue(self._options.decimal, [self._options.decimal])
-        yield Clue(
-            "unit %" in column.count or words.names_fraction(name), as_decimal, "as suits what it holds"
-        )
-        yield Clue(self._marks == {sign}, as_decimal)
-        yield Clue(self._marks == {"."}, ["."])
+        yield Clue("unit %" in column.count or words.names_fraction(name), as_decimal, "as suits its values")
+        yield Clue(self._marks in ({sign}, {"."}), self._marks)
         if self._marks == {","}:
             # Coordinates and readings are often pasted among decimal commas with their points.
-            usual = is_money or wholes or words.names_count(name) or words.names_amount(name)
-            yield Clue(
-                "grouped ," in self._seen or (usual and self._separator != ","),
-                [","],
-                "as in the other columns",
-            )
+            is_amount = is_money or wholes or words.names_count(name) or words.names_amount(name)
+            is_grouped = "grouped ," in self._seen or (is_amount and not among_commas)
+            yield from (Clue(is_grouped, [","], "as in the other columns"), by_locale)
             return
-        yield Clue(is_money and (sign, self._separator) != (".", ","), as_grouping, "as suits its currency")
-        yield Clue(self._separator == "," and sign == ".", ["."])
+        yield Clue(among_commas and sign == "." and not is_money, ["."])
+        yield Clue(is_money and not (among_commas and sign == "."), as_grouping, "as suits its currency")
         yield Clue(words.names_count(name) and wholes, as_grouping, "as it holds counts")
-        yield Clue(self._habits.decimal, [self._habits.decimal], "as in the locale")
+        yield by_locale
         is_padded = any(value.endswith("0") and sign in value for value in column.sample)
-        yield Clue(
-            is_padded and max(wholes, default=0) >= 100, as_grouping, "as its other numbers have no fraction"
-        )
-        yield Clue(self._separator == "," or self._orders == {"mdy"}, ["."], "as is usual in such a file")
+        yield Clue(is_padded and max(wholes, default=0) > 99, as_grouping, "as its other numbers are whole")
+        yield Clue((among_commas and sign == ",") or self._orders == {"mdy"}, ["."], "as is usual")
 
     def _list_clues(self, name: str, column: Evidence) -> Iterator[Clue]:
-        pairs = [value.split(",") for value in column.sample if "," in value]
-        yield Clue(self._options.decimal, ["," if self._options.decimal == "," else LIST])
+        def having(mark: str) -> list[str]:
+            return ["," if mark == "," else LIST]
+
+        yield Clue(self._options.decimal, having(self._options.decimal))
         yield Clue(words.names_amount(name) or words.names_fraction(name), [","])
         yield Clue(has_outline_numbers(column.sample, ","), [LIST])
-        if self._separator == ",":
-            yield Clue(self._marks, ["," if "," in self._marks else LIST])
-            is_money = len(pairs) == len(column.sample) > 1 and all(len(pair[-1]) == 2 for pair in pairs)
-            yield Clue(
-                is_money and any(int(pair[-1]) > 31 for pair in pairs if pair[-1].isdecimal()), [","], ""
-            )
-            yield Clue(self._habits.decimal, ["," if self._habits.decimal == "," else LIST])
-        else:
+        if self._separator != ",":
             yield Clue(self._separator == ";" or "." not in self._marks, [","])
+            return
+        cents = [int(value[-2:]) for value in column.sample if re.fullmatch(r"\d+,\d\d", value)]
+        yield Clue(self._marks, having(min(self._marks, default="")))
+        yield Clue(len(cents) == len(column.sample) > 1 and max(cents) > 31, [","])
+        yield Clue(self._habits.decimal, having(self._habits.decimal))
 
     def date_order(self, name: str, column: Evidence) -> str:
         """Return the order of the numbers in the column's dates, such as dmy."""
@@ -162,22 +151,13 @@ class Conventions:
         options, year_last = self._options, ("dmy", "mdy")
         yield Clue(options.yearfirst is not None, ["ymd"] if options.yearfirst else year_last)
         yield Clue(options.dayfirst is not None, ["dmy" if options.dayfirst else "mdy"])
-        spelt = re.search(r"(?i)\b(d+\W?m+\W?y+|m+\W?d+\W?y+|y+\W?m+\W?d+)\b", name)
-        yield Clue(
-            spelt, [re.sub(r"\W|(\w)\1+", r"\1", spelt[0].lower()) if spelt else ""], "as its name says"
-        )
-        yield Clue(len(self._orders) == 1 and "ymd" not in readings, self._orders, "as in the other columns")
+        if spelt := re.search(r"\b(d+\W?m+\W?y+|m+\W?d+\W?y+|y+\W?m+\W?d+)\b", name.lower()):
+            yield Clue(True, [re.sub(r"\W|(\w)\1+", r"\1", spelt[0])], "as its name says")
+        # A column that has the day first may as well have the year first, so that alone is no help.
+        proven = self._orders | ({"ymd"} if "dmy" in self._orders else set())
+        yield Clue(len(self._orders) == 1, proven, "as in the other columns")
         yield Clue(True, [order for order, days in readings.items() if _is_regular(days)], "for even steps")
-        if "ymd" in readings:
-            yield Clue(
-                _is_year_last(readings), year_last, "as the year is then the number that changes least"
-            )
-            yield Clue(len(self._orders) == 1 and len(readings) > 2, [*self._orders, "ymd"])
-        yield Clue(
-            self._orders == {"mdy"} or (self._orders == {"dmy"} and "ymd" not in readings),
-            self._orders,
-            "as in the other columns",
-        )
+        yield Clue("ymd" in readings and _is_year_last(readings), year_last, "as the year changes least")
         yield Clue("." in text[:3] and self._habits.date_order != "ymd", ["dmy"], "as is usual with dots")
         monthly = [order for order, days in readings.items() if len(set(_months(days))) == len(days) > 1]
         yield Clue(words.names_month(name), monthly, "as it holds months")
@@ -192,14 +172,10 @@ class Conventions:
         packed = np.array([day for day in column.days if day & dates.OPEN], np.int64)
         first, second, _ = dates.unpack(packed)
         early = column.first.get("fixed, early")
-        if not (
-            len(packed)
-            and early
-            and "fixed, late" not in column.count
-            and (np.maximum(first, second) > 12).all()
-        ):
-            return False
-        if not (numeric := re.match(r"(\d{4})\D(\d+)\D(\d+)", early.text)):
+        is_split = (
+            len(packed) and "fixed, late" not in column.count and (np.maximum(first, second) > 12).all()
+        )
+        if not (is_split and early and (numeric := re.match(r"(\d{4})\D(\d+)\D(\d+)", early.text))):
             return False
         year, month, day = map(int, numeric.groups())
         readings = {
@@ -305,10 +281,10 @@ def _months(days: Integers) -> Integers:
 def _is_regular(days: Integers) -> bool:
     """Report whether three days or more are evenly spaced, by days or by months."""
     days = np.unique(days)
-    steps, months = np.diff(days), np.diff(_months(days))
-    return len(days) > 2 and (
-        np.ptp(steps) == 0 or (np.ptp(months) == 0 and np.ptp(steps) <= 3 < steps.min())
-    )
+    months = _months(days)
+    within = days - months.astype("datetime64[M]").astype("datetime64[D]").astype(np.int64)
+    is_monthly = np.ptp(within) == 0 or within.min() >= 27
+    return len(days) > 2 and bool(np.ptp(np.diff(months if is_monthly else days)) == 0)
 
 
 def _is_year_last(readings: dict[str, Integers]) -> bool:

@@ -67,7 +67,9 @@ def gather(evidence: Sequence[Evidence], columns: Sequence[pa.Array], rows: Inte
     if "date" in masks:
         parts = dates.read(pc.if_else(masks["date"], folded, None))
         masks |= _date_traits(parts, masks["date"])
-        for c in np.flatnonzero(masks["unsettled"].reshape(-1, height).any(axis=1) | _zoned(parts, height)):
+        for c in np.flatnonzero(
+            (masks["unsettled"] | masks["zoned"]).reshape(-1, height).any(axis=1)
+        ).tolist():
             own = dates.Parts(*(field[c * height : (c + 1) * height] for field in parts))
             _remember_days(evidence[c], own, columns[c], rows)
     for trait, mask in masks.items():
@@ -125,11 +127,6 @@ def _date_traits(parts: dates.Parts, spelt: Mask) -> dict[str, Mask]:
         & (parts.day & dates.SHORT == 0)
         & ((year < _NANOSECOND_YEARS[0]) | (year > _NANOSECOND_YEARS[1])),
     }
-
-
-def _zoned(parts: dates.Parts, height: int) -> Mask:
-    zoned: Mask = parts.zoned.reshape(-1, height).sum(axis=1) > 0
-    return zoned
 
 
 def _remember_days(evidence: Evidence, parts: dates.Parts, values: pa.Array, rows: Integers) -> None:

@@ -37,7 +37,7 @@ class Calculator:
         except BaseException as error:  # a panic in Rust is no Exception
             raise _refusal(first, formulas[first], f"{error!s:.200}") from None
         known: dict[str, bool] = {}
-        results = {}
+        results: dict[Cell, object] = {}
         for (row, column), formula in formulas.items():
             value = self._model.get_cell_value(position, row + 1, column + 1)
             # IFERROR would hide that a function is unknown.

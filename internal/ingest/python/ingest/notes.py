@@ -1,6 +1,6 @@
 """What was decided or left out, for whoever uses the frame."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
 
 _MAX_NOTES = 40
 _MAX_QUOTED = 60
@@ -36,7 +36,7 @@ def quote(text: str) -> str:
     return f'"{shown}…"' if len(text) > _MAX_QUOTED else f'"{shown}"'
 
 
-def name_rows(numbers: Sequence[int]) -> str:
+def name_rows(numbers: Collection[int]) -> str:
     """Return "row 7" or "rows 7, 9", and count those that are too many to list."""
     more = f" and {len(numbers) - _MAX_LISTED} more" if len(numbers) > _MAX_LISTED else ""
-    return f"row{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers[:_MAX_LISTED]))}{more}"
+    return f"row{'s' * (len(numbers) > 1)} {', '.join(map(str, list(numbers)[:_MAX_LISTED]))}{more}"

@@ -128,14 +128,14 @@ class _Search:
             return []
         stated, summed = self._amounts[called].sum(axis=0), self._amounts[rest].sum(axis=0)
         agree = self._agree(stated, summed, self._weights[rest].sum()) & (abs(stated) > 10 * self._units)
-        return called.tolist() if agree.any() else []
+        return list(called) if agree.any() else []
 
     def statistics(self, left: Integers) -> list[int]:
         """Return the averages, counts and closing balances at the foot."""
         for size in range(min(_FOOT, len(left) - 2), 0, -1):
             data, foot = left[:-size], left[-size:]
             if self._single[foot].all() and all(self._is_statistic(entry, data) for entry in foot):
-                return foot.tolist()
+                return list(foot)
         return []
 
     def doubtful(self, left: Integers) -> list[int]:
@@ -233,17 +233,17 @@ class _Search:
             odds += min(2.1, 0.7 * (added - 2)) + 0.5 * (agree.sum() - 1)
             odds += sum(self._digits(c, parts[:, c], stated[c], summed[c]) for c in np.flatnonzero(agree)[:8])
         if words.is_total(label) or words.is_subtotal(label):
-            return odds + 3 + words.is_subtotal(label)
+            return float(odds + 3 + words.is_subtotal(label))
         # A rate lies among those of its group. Any other number that is no sum speaks for data.
         others = ~agree & (stated != 0)
         is_rate = (stated >= parts).any(axis=0) & (stated <= parts).any(axis=0)
         odds -= min(1.0, 0.3 * (others & is_rate).sum()) + 2 * (others & ~is_rate).sum()
         if self._called[entry]:
-            return odds + 3
+            return float(odds + 3)
         if oddness < 2:
             odds -= 1.5 * (not np.isclose(stated, summed, rtol=1e-9)[agree].any())
             odds -= 3 * (added > 2 and self._agree(2 * self._amounts[group[-1]], summed, 0)[agree].all())
-        return odds + 2 * words.is_everything(label) - self._likeness(entry, group[-1])
+        return float(odds + 2 * words.is_everything(label) - self._likeness(entry, group[-1]))
 
     def _digits(self, c: int, parts: Floats, stated: float, summed: float) -> float:
         """Return how many digits of a sum had to be right: one, for 10, 20 and 30."""

@@ -80,6 +80,10 @@ test_numbers = cases(
             "a;b\n1.500;2,5\n12;3,25\n", "a:integer,b:float\n1500,2.5\n12,3.25\n", "the other columns"
         ),
         "against a neighbour": Case("a;b\n59.913;2,5\n41.902;3,25\n", asks="decimal=. decimal=,"),
+        "against a neighbour, by locale": reads(
+            "a;b\n59.913;2,5\n", "a:integer,b:float\n59913,2.5\n", "the locale", options="locale=de"
+        ),
+        "lists of ids": stays("101,205|7", "holds lists", name="ids"),
         "lists or decimals": Case('k,v\na,"1,2"\nb,3\n', asks="decimal=, decimal=."),
         "outline": stays("2.1|2.9|2.10", name="Step"),
         "prices typed by hand": column("1.5|1.50|2.25", "float", "1.5|1.5|2.25"),
