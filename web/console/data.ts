@@ -67,7 +67,11 @@ async function upload(files: File[], chosen: Record<string, string> = {}): Promi
     } catch (error) {
       const choices = error instanceof Problem ? error.choices : [];
       const buttons = choices.map(({ option, value, example }) =>
-        make("button", { type: "button", onclick: () => void upload([file], { ...chosen, [option]: value }) }, example),
+        make(
+          "button",
+          { type: "button", onclick: () => void upload([file], { ...chosen, [option]: value }) },
+          example,
+        ),
       );
       progress.replaceWith(failure(error), ...buttons);
     }

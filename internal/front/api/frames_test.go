@@ -79,7 +79,8 @@ func TestTablesAreTrue(t *testing.T) {
 		t.Run(c.ID, func(t *testing.T) {
 			t.Parallel()
 			s := servertest.Shared(t).As("", "tables")
-			var got, want any = nil, c.Expect.Records
+			var got any
+			want := c.Expect.Records
 			if c.Request == nil {
 				got = c.readings(t, s)
 			} else {
@@ -131,6 +132,6 @@ func TestTextStaysTextInAWorkbook(t *testing.T) {
 	book := s.Get(t, "/v1/frames/"+upload(t, s.As("", ""), "name=a.json", rows)+"?format=xlsx").Want(t, http.StatusOK).Body
 	s.Post(t, "/v1/run", map[string]any{
 		"code":  "import openpyxl\n' '.join(f'{c.data_type}:{c.value}' for row in openpyxl.load_workbook('a.xlsx').active['A2:D3'] for c in row)",
-		"files": []map[string]any{{"name": "a.xlsx", "content_b64": []byte(book)}},
+		"files": []map[string]any{{"name": "a.xlsx", "content_b64": book}},
 	}).Want(t, http.StatusOK, "s:=1+1 s:9007199254740993 d:2024-03-04 00:00:00 n:1.5 s:http://a.example n:7 s:1850-01-01 n:None")
 }

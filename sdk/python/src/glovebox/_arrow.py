@@ -38,7 +38,7 @@ def encode(data: object) -> list[memoryview]:
 
 def _to_table(data: object) -> pa.Table:
     if type(data).__module__.partition(".")[0] == "pandas" or hasattr(data, "iloc"):
-        frame = data.to_frame() if hasattr(data, "to_frame") else data
+        frame: Any = data.to_frame() if hasattr(data, "to_frame") else data
         try:
             table = pa.Table.from_pandas(frame)
         except (pa.ArrowException, OverflowError) as error:
