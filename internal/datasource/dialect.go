@@ -67,7 +67,10 @@ func duckDB() dialect {
 	}
 	return dialect{
 		quote: doubleQuote, likeEscape: ` ESCAPE '\'`, exact: "CAST({} AS VARCHAR)",
-		operands:  func(f filter, _ []any) sides { return operands(f.column) },
-		narrowing: func(c Column, _ []any) (sides, bool) { return operands(c), c.holds != kindDecimal },
+		operands: func(f filter, _ []any) sides { return operands(f.column) },
+		// A frame's columns don't say their scale or zone, so a plan may have read a constant otherwise.
+		narrowing: func(c Column, _ []any) (sides, bool) {
+			return operands(c), c.holds != kindDecimal && c.holds != kindDatetime
+		},
 	}
 }

@@ -2,6 +2,8 @@ package datasource
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -46,6 +48,23 @@ func TestOnlyWhatAQueryNeedsIsCopied(t *testing.T) {
 		// DuckDB plans no PIVOT, and this one reads a column that it doesn't name.
 		wantRows(t, v, nil, "SELECT count(*) FROM (PIVOT (FROM orders WHERE id < 20) ON qty USING sum(id))", "1")
 	})
+}
+
+func TestALargeFileIsNarrowedToo(t *testing.T) {
+	t.Parallel()
+	content := []byte("id,rep,day,city\n")
+	for id := range 1000 {
+		content = fmt.Appendf(content, "%d,%d,2024-01-%02d,Oslo\n", id, 3+id%2, 1+id%25)
+	}
+	shop := Source{Files: []string{filepath.Join(t.TempDir(), "orders.csv")}, Limits: Limits{MaxMB: 1}}
+	if err := os.WriteFile(shop.Files[0], content, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	s := serve(t, shop, map[string]Role{"rep": {Allow: []string{"shop.*"}, Rows: []RowRule{{Column: "shop.orders.rep", Op: "=", Variable: "rep"}}}})
+	wantRows(t, open(t, s, "rep", rep(3)), nil, "SELECT count(*), max(id) FROM orders WHERE day > '2024-01-24'", "20,974")
+	if taken := snapshots(s)[0]; taken.rows != 20 || len(taken.holds.columns) != 2 {
+		t.Errorf("copied %d rows of %s", taken.rows, taken.holds)
+	}
 }
 
 func TestAForgedPlanWidensNothing(t *testing.T) {

@@ -54,9 +54,10 @@ func (p postgres) connect(ctx context.Context, timeout time.Duration, wanted zon
 		return nil, err
 	}
 	// SET LOCAL also works through a pooler that lends a connection for each transaction.
+	// JIT would take a second to compile a listing that runs in 15 ms, and as long for a chain of semi-joins.
 	c := &postgresConnection{conn: conn, begin: fmt.Sprintf(`BEGIN READ ONLY; SET LOCAL statement_timeout = %d;
 		SET LOCAL DateStyle = ISO; SET LOCAL IntervalStyle = postgres; SET LOCAL extra_float_digits = 3;
-		SET LOCAL bytea_output = hex`, timeout.Milliseconds())}
+		SET LOCAL bytea_output = hex; SET LOCAL jit = off`, timeout.Milliseconds())}
 	if wanted.isOffset() { // in a name, PostgreSQL would take the sign the other way
 		c.begin += "; SET LOCAL TIME ZONE INTERVAL '" + wanted.name + "' HOUR TO MINUTE"
 	} else if wanted.name != "" {

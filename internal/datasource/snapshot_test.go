@@ -117,6 +117,18 @@ func TestFileSnapshotsFollowTheFile(t *testing.T) {
 	}
 }
 
+func TestAnAmbiguousFileIsAQuestionAtTheStart(t *testing.T) {
+	t.Parallel()
+	path := filepath.Join(t.TempDir(), "sales.csv")
+	if err := os.WriteFile(path, []byte("day,n\n03/04/2024,1\n11/02/2024,2\n01/09/2024,3\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	s := serve(t, Source{Files: []string{path}}, nil)
+	wantFault(t, s.Check(t.Context()), fault.Invalid, "dayfirst")
+	// The question quotes cells, so callers are not told it.
+	wantRefusal(t, open(t, s, "", nil), "FROM sales", fault.Unavailable, "the server's log says why")
+}
+
 func TestSQLiteThatIsBeingWrittenTo(t *testing.T) {
 	t.Parallel()
 	for _, mode := range []os.FileMode{0o644, 0o600} {

@@ -126,6 +126,13 @@ func TestValuesArriveIntactFromSQLite(t *testing.T) {
 	wantTypes(t, openAll(t, Source{URL: "sqlite:" + newSQLite(t, typesScript(cases))}), cases)
 }
 
+func TestACopyKeepsApartTheLettersThatMySQLDoes(t *testing.T) {
+	t.Parallel()
+	db := mariaDBServer.create(t, "CREATE TABLE words (word TEXT); INSERT INTO words VALUES ('мой'), ('МОЙ'), ('мои'), ('パン'), ('ハン')")
+	v := open(t, serve(t, Source{URL: db.reader(t)}, map[string]Role{"all": {Allow: []string{"shop.*"}}}), "all", nil)
+	wantRows(t, v, nil, "SELECT count(DISTINCT word) FROM words", fmt.Sprint(db.count(t, "(SELECT DISTINCT word FROM words) w")))
+}
+
 func TestDuckDBsOwnTypesBecomePlainOnes(t *testing.T) {
 	t.Parallel()
 	v := must(serve(t, Source{URL: "sqlite:unused"}, nil).Open(owner, Grant{}, Request{}))(t)

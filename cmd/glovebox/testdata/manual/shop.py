@@ -7,7 +7,7 @@ import pandas as pd
 with sqlite3.connect("shop.sqlite") as shop:
     shop.executescript("""
         create table Customer (CustomerId integer primary key, Name text, Email text, SupportRepId integer);
-        create table Invoice (InvoiceId integer primary key, CustomerId integer references Customer, Total real);
+        create table Invoice (InvoiceId integer primary key, CustomerId int references Customer, Total real);
         create table InvoiceLine (InvoiceId integer, TrackId integer references Track);
         create table Track (TrackId integer primary key, Name text);
         insert into Customer values (1, 'Ada', 'a@example.com', 3), (2, 'Bo', 'b@example.com', 4);
