@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -116,6 +117,46 @@ func TestImagesAndFiles(t *testing.T) {
 type writerFunc func([]byte) (int, error)
 
 func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
+
+func TestUndo(t *testing.T) {
+	c, ctx := connect(t), t.Context()
+	session := testkit.Must(c.NewSession(ctx, client.SessionOptions{}))
+	run := func(s *client.Session, code string) *client.Execution {
+		return testkit.Must(s.Run(ctx, client.Request{Code: code, Atomic: true}))
+	}
+	run(session, "n = 1; open('f', 'w').write('abc'); numbers = (i for i in [])")
+	checkpoint := testkit.Must(session.Checkpoint(ctx))
+	run(session, "n = 2")
+	run(session, "n = 3; 1 / 0")
+	branch := testkit.Must(session.Branch(ctx))
+	if got := run(branch, "n"); string(got.Result) != "2" || !slices.Equal(got.Lost, []string{"numbers"}) {
+		t.Errorf("the branch gave %+v", got)
+	}
+	if err := errors.Join(session.Rollback(ctx, checkpoint.ID), session.Sleep(ctx), branch.Close(ctx)); err != nil {
+		t.Fatal(err)
+	}
+	for range 2 { // describing doesn't wake it
+		if state := testkit.Must(session.Info(ctx)).State; state != "asleep" {
+			t.Errorf("it is %s", state)
+		}
+	}
+	if got := testkit.Must(session.Variables(ctx, "")); !slices.Equal(got, []client.Variable{{Name: "n", Type: "int", Summary: "1"}}) {
+		t.Errorf("the variables are %+v", got)
+	}
+	if got := testkit.Must(session.Files(ctx)); len(got) != 1 || got[0].Path != "f" || got[0].Size != 3 || got[0].Modified.IsZero() {
+		t.Errorf("the files are %+v", got)
+	}
+	if got := testkit.Must(session.Checkpoints(ctx)); len(got) != 1 || got[0].ID != checkpoint.ID {
+		t.Errorf("the checkpoints are %+v", got)
+	}
+	if err := session.DeleteCheckpoint(ctx, checkpoint.ID); err != nil {
+		t.Error(err)
+	}
+	wantProblem(t, session.Rollback(ctx, checkpoint.ID), http.StatusNotFound, "no checkpoint")
+	if err := session.Close(ctx); err != nil {
+		t.Error(err)
+	}
+}
 
 func TestSession(t *testing.T) {
 	c, ctx := connect(t), t.Context()

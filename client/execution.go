@@ -41,8 +41,10 @@ type Execution struct {
 	// Warnings name each image or file that was not delivered, and say why.
 	Warnings []string `json:"warnings"`
 	Usage    Usage    `json:"usage"`
-	// Restarted says that a session lost this language's variables. It kept its files and frames.
+	// Restarted says that a session lost this language's variables, or its last calls when its server died.
 	Restarted bool `json:"restarted"`
+	// Lost names a session's variables that did not survive its sleep, or a branch or rollback.
+	Lost []string `json:"lost"`
 }
 
 // Display is one thing that the code displayed, by MIME type. "image/png" is the

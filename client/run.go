@@ -40,6 +40,8 @@ type Request struct {
 	Frames map[string]string `json:"frames,omitempty"`
 	// Inline puts the content of images and files in the Execution.
 	Inline bool `json:"inline,omitempty"`
+	// Atomic, in a session, puts the variables and files back unless the status is StatusOK.
+	Atomic bool `json:"atomic,omitempty"`
 
 	// Stdout, Stderr, OnImage and OnDisplay, if set, are given output as it happens, on the
 	// calling goroutine. The Execution has all of it either way.

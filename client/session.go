@@ -16,10 +16,26 @@ type SessionOptions struct {
 	IdleTimeout time.Duration `json:"-"`
 }
 
-// SessionInfo describes a live session.
+// SessionInfo describes a session.
 type SessionInfo struct {
 	ID       string `json:"id"`
 	Language string `json:"language"`
+	// State is "awake" or "asleep". Any call wakes it.
+	State string `json:"state"`
+}
+
+// SessionFile is a file of a session's work directory.
+type SessionFile struct {
+	Path     string    `json:"path"`
+	Size     int64     `json:"size"`
+	Modified time.Time `json:"modified"`
+}
+
+// Variable is one of a session's, in a line.
+type Variable struct {
+	Name    string `json:"name"`
+	Type    string `json:"type"`
+	Summary string `json:"summary"`
 }
 
 // Session is a sandbox whose variables, files and frames last from one run to
@@ -47,7 +63,7 @@ func (c *Client) Session(id string) *Session {
 	return &Session{ID: id, client: c}
 }
 
-// Sessions lists the caller's live sessions.
+// Sessions lists the caller's sessions, awake or asleep.
 func (c *Client) Sessions(ctx context.Context) ([]SessionInfo, error) {
 	list, err := call[struct{ Sessions []SessionInfo }](ctx, c, http.MethodGet, "/v1/sessions", nil)
 	if err != nil {
@@ -69,6 +85,29 @@ func (s *Session) Run(ctx context.Context, r Request) (*Execution, error) {
 // Interrupt stops the code that is running, and keeps the variables.
 func (s *Session) Interrupt(ctx context.Context) error {
 	return s.client.do(ctx, http.MethodPost, s.path()+"/interrupt", nil)
+}
+
+// Sleep saves the session now, and frees its memory until its next call.
+func (s *Session) Sleep(ctx context.Context) error {
+	return s.client.do(ctx, http.MethodPost, s.path()+"/sleep", nil)
+}
+
+// Variables lists those of a language, or with "" of the session's own.
+func (s *Session) Variables(ctx context.Context, language string) ([]Variable, error) {
+	list, err := call[struct{ Variables []Variable }](ctx, s.client, http.MethodGet, s.path()+"/variables?language="+url.QueryEscape(language), nil)
+	if err != nil {
+		return nil, err
+	}
+	return list.Variables, nil
+}
+
+// Files lists the files of the session's work directory.
+func (s *Session) Files(ctx context.Context) ([]SessionFile, error) {
+	list, err := call[struct{ Files []SessionFile }](ctx, s.client, http.MethodGet, s.path()+"/files", nil)
+	if err != nil {
+		return nil, err
+	}
+	return list.Files, nil
 }
 
 // PutFile streams content to a file in the session's work directory.

@@ -139,19 +139,20 @@ func TestThreeReplicas(t *testing.T) {
 		f.replicas[name].As(fleetKey, "other").Get(t, onA).Want(t, http.StatusNotFound)
 	}
 
-	// Killing one loses its own sessions, and nothing that it stored.
+	// Killing one loses nothing that it stored.
 	var run client.Execution
 	f.Post(t, onB+"/run", `{"code": "from PIL import Image; Image.new('RGB', (2, 2))"}`).Want(t, http.StatusOK).Decode(t, &run)
 	image, throughNginx := strings.CutPrefix(run.Images[0].URL, f.URL)
 	if !throughNginx {
 		t.Fatalf("the image is at %s", image)
 	}
+	f.Post(t, onB+"/sleep", nil).Want(t, http.StatusOK)
+	f.at("b").Get(t, onB+"/files").Want(t, http.StatusOK)
 	_ = f.replicas["b"].stop(syscall.SIGKILL)
 	f.replicas["c"].Get(t, image).Want(t, http.StatusOK, "\x89PNG")
-	f.Get(t, onB).Want(t, http.StatusNotFound, `the replica \"b\", which is gone`)
+	f.Post(t, onB+"/run", `{"code": "home"}`).Want(t, http.StatusOK, `"result":"b"`, `"restarted":false`)
 	f.Post(t, onA+"/run", `{"code": "home"}`).Want(t, http.StatusOK, `"result":"a"`)
 	f.start(t, "b")
-	f.Get(t, onB).Want(t, http.StatusNotFound)
 
 	// Removing a tenant ends its sessions everywhere.
 	leaver := f.As(fleetKey, "leaver")
@@ -159,7 +160,7 @@ func TestThreeReplicas(t *testing.T) {
 	f.at("c").Do(t, http.MethodDelete, "/v1/tenants/leaver", nil).Want(t, http.StatusNoContent)
 	leaver.Get(t, theirs).Want(t, http.StatusNotFound)
 
-	// A rolling restart fails no request. The first replica stays until its session has ended.
+	// A rolling restart fails no request.
 	stopLoad := f.load(t)
 	defer stopLoad()
 	for _, name := range []string{"a", "b", "c"} {
@@ -170,7 +171,6 @@ func TestThreeReplicas(t *testing.T) {
 		if name == "a" {
 			servertest.Eventually(t, "it drains", func() bool { return strings.Contains(leaving.logged(), `"draining"`) })
 			f.at("b").Post(t, onA+"/run", `{"code": "home"}`).Want(t, http.StatusOK, `"result":"a"`)
-			f.at("b").Do(t, http.MethodDelete, onA, nil).Want(t, http.StatusNoContent)
 		}
 		if <-leaving.exited; leaving.err != nil {
 			t.Errorf("%s ended with %v", name, leaving.err)

@@ -108,7 +108,10 @@ func DescribeExecution(e *engine.Execution) string {
 		parts = append(parts, Trim(e.Error.Text(), maxErrorBytes))
 	}
 	if e.Restarted {
-		parts = append(parts, "The session restarted, so its variables are gone. Its files and frames are still there.")
+		parts = append(parts, "The session restarted, so variables may be gone: make again any that you miss. Its files and frames are still there.")
+	}
+	if len(e.Lost) > 0 {
+		parts = append(parts, "The session had slept, and these could not be brought back: "+Trim(strings.Join(e.Lost, ", "), maxErrorBytes/2)+".")
 	}
 	if len(e.Images) > 0 {
 		parts = append(parts, "Captured "+count(len(e.Images), "image")+".")

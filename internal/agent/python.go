@@ -73,8 +73,8 @@ func (w *Workspace) loadHint(failure *engine.GuestError) string {
 	return ""
 }
 
-func (w *Workspace) resumeSession(id string) error {
-	session, err := w.services.Engine.Session(w.Caller(), id)
+func (w *Workspace) resumeSession(ctx context.Context, id string) error {
+	session, err := w.services.Engine.Session(ctx, w.Caller(), id)
 	if err != nil {
 		return fmt.Errorf("session_id: %w; leave it out to go on in a new session", err)
 	}
@@ -91,7 +91,7 @@ func (w *Workspace) session(ctx context.Context) (session *engine.Session, repla
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if replaced = p.id != ""; replaced {
-		session, err = w.services.Engine.Session(w.Caller(), p.id)
+		session, err = w.services.Engine.Session(ctx, w.Caller(), p.id)
 		if fault.KindOf(err) != fault.NotFound {
 			return session, false, err
 		}
@@ -137,7 +137,7 @@ func (w *Workspace) Close() {
 	if !w.python.started {
 		return
 	}
-	if session, err := w.services.Engine.Session(w.Caller(), w.python.id); err == nil {
+	if session, err := w.services.Engine.Session(context.Background(), w.Caller(), w.python.id); err == nil {
 		session.Close()
 	}
 }

@@ -93,7 +93,7 @@ func (s Services) NewWorkspace(ctx context.Context, o WorkspaceOptions) (*Worksp
 		w.Add(name, frame)
 	}
 	if o.SessionID != "" {
-		if err := w.resumeSession(o.SessionID); err != nil {
+		if err := w.resumeSession(ctx, o.SessionID); err != nil {
 			return nil, err
 		}
 	}

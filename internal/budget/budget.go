@@ -74,7 +74,7 @@ func (b *Budget) Open(ctx context.Context) (_ context.Context, end func()) {
 }
 
 // Hold makes bytes the claim of ctx's request, in place of its last. It waits only
-// if that is more. A claim above the whole budget waits until it is alone.
+// if that is more. The largest claim leaves a quarter for others.
 func Hold(ctx context.Context, bytes int64) error {
 	a, ok := ctx.Value(accountKey{}).(*account)
 	if !ok {
@@ -83,7 +83,7 @@ func Hold(ctx context.Context, bytes int64) error {
 	if bytes <= freeBytes {
 		bytes = 0
 	}
-	bytes = min(bytes, a.budget.claimable)
+	bytes = min(bytes, a.budget.claimable/4*3)
 	a.mu.Lock()
 	if bytes <= a.held {
 		a.shrink(bytes)

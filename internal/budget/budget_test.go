@@ -37,7 +37,7 @@ func TestClaimsWaitForRoom(t *testing.T) {
 		// Were its first claim kept while it waited for more, neither would ever go on.
 		impatient, cancel := context.WithTimeout(first, time.Minute)
 		defer cancel()
-		if err := Hold(impatient, 25*mib); !errors.Is(err, context.DeadlineExceeded) || <-granted != nil || b.Used() != 30*mib {
+		if err := Hold(impatient, 25*mib); !errors.Is(err, context.DeadlineExceeded) || <-granted != nil || b.Used() != 30*mib/4*3 {
 			t.Errorf("a larger claim gave %v, with %d bytes in use", err, b.Used())
 		}
 		endSecond()

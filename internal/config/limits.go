@@ -3,6 +3,7 @@ package config
 import (
 	"fmt"
 	"reflect"
+	"time"
 
 	"glovebox/internal/engine"
 	"glovebox/internal/httpkit"
@@ -44,6 +45,7 @@ type Limits struct {
 	KeySessions    int      `toml:"key_sessions"`
 	TenantSessions int      `toml:"tenant_sessions"`
 	SessionMemory  Size     `toml:"session_memory"`
+	SleepAfter     Duration `toml:"sleep_after"`
 	IdleTimeout    Duration `toml:"idle_timeout"`
 	MaxIdleTimeout Duration `toml:"max_idle_timeout"`
 }
@@ -63,7 +65,7 @@ func defaultLimits() Limits {
 		ServerMemory: Size(e.ServerMemoryMB) * mebibyte,
 		Sessions:     e.Sessions, KeySessions: e.KeySessions, TenantSessions: e.TenantSessions,
 		SessionMemory: Size(e.SessionMemoryMB) * mebibyte,
-		IdleTimeout:   Duration{e.IdleTimeout}, MaxIdleTimeout: Duration{e.MaxIdleTimeout},
+		SleepAfter:    Duration{e.SleepAfter}, IdleTimeout: Duration{e.IdleTimeout}, MaxIdleTimeout: Duration{e.MaxIdleTimeout},
 	}
 }
 
@@ -80,8 +82,16 @@ func (l Limits) engine() engine.Limits {
 		ServerMemoryMB: l.ServerMemory.MiB(),
 		Sessions:       l.Sessions, KeySessions: l.KeySessions, TenantSessions: l.TenantSessions,
 		SessionMemoryMB: l.SessionMemory.MiB(),
-		IdleTimeout:     l.IdleTimeout.Duration, MaxIdleTimeout: l.MaxIdleTimeout.Duration,
+		SleepAfter:      l.SleepAfter.Duration, IdleTimeout: l.idleTimeout(), MaxIdleTimeout: l.MaxIdleTimeout.Duration,
 	}
+}
+
+// idleTimeout lets an operator lower the ceiling alone, and the default with it.
+func (l Limits) idleTimeout() time.Duration {
+	if l.IdleTimeout == defaultLimits().IdleTimeout {
+		return min(l.IdleTimeout.Duration, l.MaxIdleTimeout.Duration)
+	}
+	return l.IdleTimeout.Duration
 }
 
 func (l Limits) http() httpkit.Limits {
@@ -106,7 +116,7 @@ func (l Limits) check() error {
 		return fmt.Errorf(above, "timeout", l.Timeout, l.MaxTimeout)
 	case l.Memory > l.MaxMemory:
 		return fmt.Errorf(above, "memory", l.Memory, l.MaxMemory)
-	case l.IdleTimeout.Duration > l.MaxIdleTimeout.Duration:
+	case l.idleTimeout() > l.MaxIdleTimeout.Duration:
 		return fmt.Errorf(above, "idle_timeout", l.IdleTimeout, l.MaxIdleTimeout)
 	}
 	return nil

@@ -2,7 +2,8 @@
 // tasks. Every front door is an adapter over it, and it knows none of them.
 //
 // All three take one path, in perform.go: a job for a process in a box. The
-// packages beneath this one are those parts: admission, box, pool and process.
+// packages beneath this one are those parts: admission, box, pool and process,
+// and snapshot, which is the stored form of a session.
 package engine
 
 import (
@@ -38,7 +39,9 @@ type Engine struct {
 	pools     *pool.Pools
 	boxes     *box.Services
 	sessions  *sessionTable
-	helpers   sync.Map // from helperKey to *guest.Recipe
+	saves     *admission.Queue // of sessions, in the background
+	relieving sync.Mutex       // is held while sessions are put to sleep for their memory
+	helpers   sync.Map         // from helperKey to *guest.Recipe
 }
 
 // New returns at once. Runtimes are installed on first use, or in the background
@@ -66,6 +69,7 @@ func New(tools *toolchain.Toolchain, st *store.Store, o Options) (*Engine, error
 		budget:    budget.New(int64(o.Limits.ServerMemoryMB)<<20, func() (budget.File, error) { return st.Stage() }),
 		admission: admission.New(o.Limits.admission()),
 		sessions:  newSessionTable(o.Limits, host.Memory(), host.RetiredMemory),
+		saves:     newSaveQueue(),
 	}
 	e.pools = pool.New(host, tools, pool.Options{
 		Size: o.poolSize(), Spec: o.Limits.jail(), MaxBody: o.Limits.ResultBytes, Logger: e.log,
@@ -122,11 +126,10 @@ func (e *Engine) Stats() (stats Stats) {
 	return stats
 }
 
-// Close kills every sandbox. Runs in progress end with an error.
+// Close kills every sandbox. Runs in progress end with an error, and sessions lose
+// what they have not saved: SleepSessions comes first.
 func (e *Engine) Close() error {
 	err := e.pools.Close()
-	for _, session := range e.sessions.all() {
-		session.Close()
-	}
+	e.sessions.close()
 	return err
 }

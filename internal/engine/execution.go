@@ -39,7 +39,8 @@ type Execution struct {
 	Frames     []store.Frame
 	Warnings   []string // each image or file that was not delivered, and why
 	Usage      Usage
-	Restarted  bool // in a session: this language's variables were lost
+	Restarted  bool     // in a session: this language's variables were lost, or a crash has undone calls
+	Lost       []string // in a session: the variables that could not be brought back
 	// ExitCode is what a process that ran this code would have exited with.
 	ExitCode int
 

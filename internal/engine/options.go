@@ -39,10 +39,11 @@ type Limits struct {
 	// ServerMemoryMB is what the server itself may hold of requests and replies.
 	ServerMemoryMB int
 
-	Sessions        int
+	Sessions        int // that are awake
 	KeySessions     int
 	TenantSessions  int
 	SessionMemoryMB int // really in use by all sessions; zero is 70% of the host's
+	SleepAfter      time.Duration
 	IdleTimeout     time.Duration
 	MaxIdleTimeout  time.Duration
 }
@@ -63,7 +64,7 @@ func DefaultLimits() Limits {
 		ServerMemoryMB: 256,
 
 		Sessions: 4096, KeySessions: 3072, TenantSessions: 2048,
-		IdleTimeout: 30 * time.Minute, MaxIdleTimeout: 24 * time.Hour,
+		SleepAfter: 30 * time.Minute, IdleTimeout: 7 * 24 * time.Hour, MaxIdleTimeout: 30 * 24 * time.Hour,
 	}
 }
 
@@ -100,7 +101,7 @@ type Options struct {
 	Cgroups string
 	// AllowHosts are the outside hosts that code may reach.
 	AllowHosts []string
-	// Replica, if set, is part of each session's id; see SessionReplica.
+	// Replica, if set, is how others that share the store reach this server.
 	Replica string
 	Logger  *slog.Logger
 	// Observe, if set, is told of every finished run. It must not block.

@@ -15,7 +15,11 @@ import (
 	"glovebox/internal/store"
 )
 
-const pngSignature = "\x89PNG\r\n\x1a\n"
+const (
+	pngSignature = "\x89PNG\r\n\x1a\n"
+	// heldBesideStore is the size up to which an inline output is not read back from the store.
+	heldBesideStore = 4 << 20
+)
 
 // A delivery is a file that is in the Execution, and that a session won't offer again.
 type delivery struct {
@@ -70,7 +74,7 @@ func (r *run) collectFiles(ctx context.Context) {
 		return
 	}
 	x, limit, again := r.execution, r.engine.limits.Files, ""
-	if r.session != nil {
+	if r.inSession {
 		again = "; the session's next call will offer it again"
 	}
 	changes, unread := r.box.Changes()
@@ -87,8 +91,7 @@ func (r *run) collectFiles(ctx context.Context) {
 			x.Truncated = true
 			r.warn("%s was not delivered: one run returns at most %d files (limits.files)%s", change.Name, limit, again)
 		case change.Size > room:
-			x.Truncated = true
-			r.warn("%s was not delivered: as a sparse file or a hard link, it takes the files past the work directory's size", change.Name)
+			r.cannotDeliver(change, "as a sparse file or a hard link, it takes the files past the work directory's size")
 		default:
 			room -= change.Size
 			r.addFile(ctx, change, again)
@@ -96,11 +99,18 @@ func (r *run) collectFiles(ctx context.Context) {
 	}
 }
 
+// cannotDeliver warns of a file that no later call could deliver either, and so only once.
+func (r *run) cannotDeliver(change box.Change, why string) {
+	if !change.Repeated {
+		r.execution.Truncated = true
+		r.warn("%s was not delivered: %s", change.Name, why)
+	}
+}
+
 func (r *run) addFile(ctx context.Context, change box.Change, again string) {
 	source, err := r.box.OpenChange(change)
 	if errors.Is(err, fs.ErrPermission) {
-		r.execution.Truncated = true
-		r.warn("%s was not delivered: its mode lets nobody read it", change.Name)
+		r.cannotDeliver(change, "its mode lets nobody read it")
 	}
 	if err != nil { // or else the code has removed it
 		return
@@ -110,7 +120,7 @@ func (r *run) addFile(ctx context.Context, change box.Change, again string) {
 	file.Name, file.MimeType = strings.ToValidUTF8(change.Name, "\ufffd"), mimeType(change.Name)
 	st, c := r.engine.store, r.box.Caller()
 	kept := r.keep(&file, io.NewSectionReader(source, 0, change.Size), again, func(content io.Reader) (store.Asset, error) {
-		if r.session == nil {
+		if !r.inSession {
 			return st.PutAsset(ctx, c, file.Name, file.MimeType, content)
 		}
 		return st.PutFileVersion(ctx, c, file.Name, file.MimeType, change.Replaces, content)
@@ -132,13 +142,16 @@ func (r *run) keep(o *Output, content *io.SectionReader, again string, put func(
 		if asset, refusal = put(content); refusal == nil {
 			st, c := r.engine.store, r.box.Caller()
 			o.Asset, o.open = asset, func(ctx context.Context) (io.ReadCloser, error) { return st.OpenAsset(ctx, c, asset.ID) }
+			// A reply that has begun can't report that the store has failed. What is held can't fail.
+			if r.request.Inline && content.Size() <= heldBesideStore {
+				_ = r.hold(o, content) // without room for it, the store has it
+			}
 			return true
 		}
 	}
-	var held *io.SectionReader
 	err := refusal
 	if r.request.Transient || r.request.Inline && fault.KindOf(refusal) != fault.Forbidden {
-		held, err = r.execution.content.Append(io.NewSectionReader(content, 0, content.Size()))
+		err = r.hold(o, content)
 	}
 	if err != nil {
 		r.warn("%s was not delivered: %s%s", o.Name, r.explain(err), again)
@@ -147,11 +160,20 @@ func (r *run) keep(o *Output, content *io.SectionReader, again string, put func(
 	if refusal != nil {
 		r.warn("%s has its content but no URL: %s%s", o.Name, r.explain(refusal), again)
 	}
+	return true
+}
+
+// hold keeps an output's content with the Execution.
+func (r *run) hold(o *Output, content *io.SectionReader) error {
+	held, err := r.execution.content.Append(io.NewSectionReader(content, 0, content.Size()))
+	if err != nil {
+		return err
+	}
 	o.Size = held.Size()
 	o.open = func(context.Context) (io.ReadCloser, error) {
 		return io.NopCloser(io.NewSectionReader(held, 0, held.Size())), nil
 	}
-	return true
+	return nil
 }
 
 // deleteUnreported removes what a run stored before it ended in an error, since
@@ -172,7 +194,7 @@ func (r *run) deleteUnreported(ctx context.Context) {
 			_ = st.DeleteAsset(ctx, c, image.ID)
 		}
 	}
-	if r.session == nil {
+	if !r.inSession {
 		for _, frame := range x.Frames {
 			_ = st.DeleteFrame(ctx, c, frame.ID)
 		}

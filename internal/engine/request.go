@@ -100,6 +100,8 @@ type Request struct {
 	// Inline is for a caller that takes the content of images and files. It gets even
 	// those that the store has no room for, with no id or URL.
 	Inline bool
+	// Atomic undoes what a session's call did to its variables and files, unless it ends well.
+	Atomic bool
 	// Transient keeps nothing, for a client that can't delete. Images and files have
 	// no id or URL, and saved frames end with the run or its session.
 	Transient bool

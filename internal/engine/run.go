@@ -29,7 +29,7 @@ const (
 // Whatever the code does is in the Execution; an error is the request's fault or
 // the service's. Ending ctx cancels the run.
 func (e *Engine) Run(ctx context.Context, c store.Caller, request Request) (*Execution, error) {
-	r, err := e.newRun(ctx, request, nil)
+	r, err := e.newRun(ctx, c, request, false)
 	if err != nil {
 		return nil, err
 	}
@@ -46,14 +46,19 @@ func (e *Engine) newBox(c store.Caller, s Sandbox) *box.Box {
 
 // run is one piece of a user's code, from its arrival to its Execution.
 type run struct {
-	engine   *Engine
-	session  *Session // nil for a one-shot run
-	request  Request  // without what is in input
-	language *guest.Language
-	flavour  guest.Flavour
-	input    *input
-	arrived  time.Time
-	queued   time.Duration
+	engine    *Engine
+	caller    store.Caller
+	inSession bool
+	request   Request // without what is in input
+	language  *guest.Language
+	flavour   guest.Flavour
+	input     *input
+	arrived   time.Time
+	queued    time.Duration
+
+	// A session sets these, to learn of the process and to measure its memory as the code runs.
+	started func(*process.Run)
+	tick    func()
 
 	box                    *box.Box
 	end                    process.Ending
@@ -74,9 +79,9 @@ type run struct {
 }
 
 // newRun checks a request, and moves its bulk out of memory, since it may have to wait.
-func (e *Engine) newRun(ctx context.Context, request Request, s *Session) (*run, error) {
+func (e *Engine) newRun(ctx context.Context, c store.Caller, request Request, inSession bool) (*run, error) {
 	r := &run{
-		engine: e, session: s, arrived: time.Now(),
+		engine: e, caller: c, inSession: inSession, arrived: time.Now(),
 		stdout: e.budget.NewSpool(), stderr: e.budget.NewSpool(), result: e.budget.NewSpool(), displayForms: e.budget.NewSpool(),
 		execution: &Execution{Images: []Output{}, Files: []Output{}, Frames: []store.Frame{}, content: e.budget.NewSpool()},
 	}
@@ -84,11 +89,14 @@ func (e *Engine) newRun(ctx context.Context, request Request, s *Session) (*run,
 	if err != nil {
 		return nil, err
 	}
+	if request.Atomic && !inSession {
+		return nil, fault.Invalid.Errorf("atomic is for a session's calls: a run on its own keeps nothing that could be undone")
+	}
 	if r.language, err = request.Language.lookup(); err != nil {
 		return nil, err
 	}
 	r.flavour = r.language.Session
-	if s == nil {
+	if !inSession {
 		r.flavour = e.pools.Choose(r.language.Choose(request.Code), request.Policy == Strict)
 	}
 	if r.input, err = takeInput(e.budget, &request); err != nil {
@@ -111,7 +119,7 @@ func (r *run) execute(ctx context.Context, b *box.Box) error {
 	if err := r.engine.install(ctx, b, r.request.Sandbox); err != nil {
 		return err
 	}
-	if err := b.GrantFrames(ctx, r.request.Frames); err != nil {
+	if err := b.GrantFrames(ctx, r.caller, r.request.Frames); err != nil {
 		return err
 	}
 	return r.engine.admitted(ctx, b.Caller().Owner, func() (err error) {
@@ -129,7 +137,7 @@ func (r *run) execute(ctx context.Context, b *box.Box) error {
 		x.Usage = Usage{r.end.Wall, r.end.CPU, b.PeakMemory()}
 		stdoutCut, stderrCut := job.Stdout.Finish(), job.Stderr.Finish()
 		x.Truncated = x.Truncated || stdoutCut || stderrCut
-		if r.session != nil {
+		if r.inSession {
 			b.RemoveDead() // so that nothing is still writing the files
 		}
 		x.Warnings = append(x.Warnings, b.TakeWarnings()...)
@@ -168,27 +176,33 @@ func (r *run) job(ctx context.Context) process.Job {
 		Handle:  func(running *process.Run, message *guest.Message) error { return r.handle(ctx, running, message) },
 		Stdout:  process.NewCapture(r.stdout, r.engine.limits.OutputBytes, stdout),
 		Stderr:  process.NewCapture(r.stderr, r.engine.limits.OutputBytes, stderr),
-		Timeout: r.request.Timeout, Grace: oneShotGrace,
+		Timeout: r.request.Timeout, Grace: oneShotGrace, Started: r.started, Tick: r.tick,
 	}
-	if s := r.session; s != nil {
-		job.Grace, job.Started, job.Tick = sessionGrace, s.setRunning, s.measure
+	if r.inSession {
+		job.Grace = sessionGrace
 	}
 	return job
 }
 
 func (r *run) guestJob() guest.Job {
-	request, limits := &r.request, r.engine.limits
-	paths := r.box.PackagePaths(r.language.Ecosystem)
-	if r.language.Commands {
-		paths = append(paths, r.box.PackagePaths(toolchain.NPM)...)
+	job := r.engine.guestJob(r.box, r.language, r.request.Sandbox)
+	job.Mode, job.Session, job.Env = string(r.request.Mode), r.inSession, r.request.Env
+	job.Stdin, job.NoDisplays = r.input.stdinPath(), r.request.DropOutputs
+	job.CodeBytes, job.ArgumentsBytes = r.input.codeBytes, r.input.argumentsBytes
+	return job
+}
+
+// guestJob returns what all jobs for a language in a box have in common.
+func (e *Engine) guestJob(b *box.Box, language *guest.Language, s Sandbox) guest.Job {
+	paths := b.PackagePaths(language.Ecosystem)
+	if language.Commands {
+		paths = append(paths, b.PackagePaths(toolchain.NPM)...)
 	}
 	return guest.Job{
-		Language: r.language.Name, Mode: string(request.Mode), Session: r.session != nil, Strict: request.Policy == Strict,
-		AllowedImports: request.AllowedImports, Imports: request.Imports, FramesVariable: request.FramesVariable,
-		Env: request.Env, Proxy: r.box.ProxyURL(), PackagePaths: paths,
-		Stdin: r.input.stdinPath(), NoDisplays: request.DropOutputs,
-		Limits:    guest.JobLimits{ResultBytes: limits.ResultBytes, Images: limits.Images, MemoryMB: request.MemoryMB},
-		CodeBytes: r.input.codeBytes, ArgumentsBytes: r.input.argumentsBytes,
+		Language: language.Name, Strict: s.Policy == Strict,
+		AllowedImports: s.AllowedImports, Imports: s.Imports, FramesVariable: s.FramesVariable,
+		Proxy: b.ProxyURL(), PackagePaths: paths,
+		Limits: guest.JobLimits{ResultBytes: e.limits.ResultBytes, Images: e.limits.Images, MemoryMB: s.MemoryMB},
 	}
 }
 
@@ -269,7 +283,7 @@ func (r *run) finish(ctx context.Context, err error) (*Execution, error) {
 	if observe := r.engine.options.Observe; observe != nil {
 		observe(Observation{
 			Owner: r.box.Caller().Owner, Language: Language(r.language.Name), Status: r.execution.Status,
-			Session: r.session != nil, PoolHit: r.box.PoolHit(), Queued: r.queued, Elapsed: time.Since(r.arrived),
+			Session: r.inSession, PoolHit: r.box.PoolHit(), Queued: r.queued, Elapsed: time.Since(r.arrived),
 		})
 	}
 	return r.execution, nil

@@ -3,25 +3,22 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
+	"maps"
 	"os"
-	"sync"
+	"slices"
 	"time"
 
-	"glovebox/internal/engine/box"
-	"glovebox/internal/engine/pool"
-	"glovebox/internal/engine/process"
 	"glovebox/internal/fault"
-	"glovebox/internal/guest"
+	"glovebox/internal/jail"
 	"glovebox/internal/store"
 )
-
-// restAfter is how long after a call a session's background threads lose their CPU.
-const restAfter = 200 * time.Millisecond
 
 // SessionOptions describe a session. Zero values are the operator's defaults.
 type SessionOptions struct {
 	Sandbox
+	// IdleTimeout is how long it lasts without a call, awake or asleep.
 	IdleTimeout time.Duration
 	// Label is the creator's to choose, so that it can tell its sessions from others.
 	Label string
@@ -31,32 +28,19 @@ type SessionOptions struct {
 type SessionInfo struct {
 	ID string
 	SessionOptions
-	MemoryUsedBytes   int64 // as last measured
+	Awake             bool
+	MemoryUsedBytes   int64 // as last measured, and only where it is awake
 	Busy              bool
 	Created, LastUsed time.Time
 }
 
-// Session is a box that keeps its variables, files and frames between calls.
+// Session is one caller's handle on a session: a box that keeps its variables, files
+// and frames between calls. The session itself may be awake in this process, as a
+// resident, or only in the store. Any method but Info, Interrupt and Delete wakes it.
 type Session struct {
-	id       string
-	engine   *Engine
-	settings SessionOptions
-	box      *box.Box
-	created  time.Time
-	charged  int64 // the bytes that it counts for in the sessionTable, whose lock guards this
-
-	life context.Context // ends with the session
-	end  context.CancelCauseFunc
-	// turn is held by whoever uses the box's processes. Waiters get it in order.
-	turn chan struct{}
-
-	mu       sync.Mutex
-	users    int // calls in progress or waiting, which keep it from expiring
-	lastUsed time.Time
-	running  *process.Run // nil between cells
-	expiry   *time.Timer
-	rest     *time.Timer
-	closing  sync.Once
+	engine *Engine
+	caller store.Caller
+	info   SessionInfo // as it was when the handle was made
 }
 
 // CreateSession starts a session, with a process for its language.
@@ -69,178 +53,225 @@ func (e *Engine) CreateSession(ctx context.Context, c store.Caller, o SessionOpt
 		return nil, fault.Invalid.Errorf("idle_timeout_ms is %d, and must be between 1 and this server's ceiling of %d",
 			o.IdleTimeout.Milliseconds(), e.limits.MaxIdleTimeout.Milliseconds())
 	}
-	s := &Session{
-		id: newSessionID(e.options.Replica), engine: e, settings: o, box: e.newBox(c, o.Sandbox),
-		created: time.Now(), turn: make(chan struct{}, 1),
-	}
-	if err := e.sessions.reserve(s); err != nil {
+	record := e.store.NewSession(c.Owner)
+	record.Lineage.Scope = c.Scope
+	r, err := e.newResident(record, sessionBody{Settings: settingsOf(o), LastUsed: record.Created})
+	if err != nil {
 		return nil, err
 	}
-	if err := s.start(ctx); err != nil {
-		s.box.Close()
-		e.sessions.remove(s)
+	defer r.unpin()
+	if err := r.create(ctx); err != nil {
+		r.drop(err)
 		return nil, err
 	}
-	s.life, s.end = context.WithCancelCause(context.Background())
-	s.mu.Lock()
-	s.lastUsed = time.Now()
-	s.expiry, s.rest = time.AfterFunc(o.IdleTimeout, s.expire), time.AfterFunc(restAfter, s.putToRest)
-	e.sessions.publish(s)
-	s.mu.Unlock()
-	if e.pools.Closed() {
-		s.Close()
-		return nil, pool.ErrClosed
-	}
-	return s, nil
+	return &Session{e, c, r.info()}, nil
 }
 
-func (s *Session) start(ctx context.Context) error {
-	if err := s.engine.install(ctx, s.box, s.settings.Sandbox); err != nil {
+// Session returns one of the caller's sessions, and doesn't wake it.
+func (e *Engine) Session(ctx context.Context, c store.Caller, id string) (*Session, error) {
+	if r := e.sessions.find(id); r != nil && r.reachableBy(c) {
+		return &Session{e, c, r.info()}, nil
+	} else if r != nil { // its record may not have its role yet
+		return nil, store.SessionGone(id)
+	}
+	record, err := e.store.Session(ctx, c, id)
+	if err != nil {
+		return nil, err
+	}
+	info, err := e.describeRecord(ctx, record)
+	if err != nil {
+		return nil, err
+	}
+	return &Session{e, c, info}, nil
+}
+
+var errPageFull = errors.New("the page is full")
+
+// Sessions visits a page of the caller's sessions, the oldest first, and returns the next page's cursor.
+func (e *Engine) Sessions(ctx context.Context, c store.Caller, page store.Page, visit func(SessionInfo) error) (string, error) {
+	// A resident is ahead of its record, and may have none yet.
+	residents := map[string]SessionInfo{}
+	for _, r := range e.sessions.all() {
+		if r.id > page.Cursor && r.reachableBy(c) {
+			residents[r.id] = r.info()
+		}
+	}
+	var visited int
+	var last string
+	emit := func(info SessionInfo) error {
+		if page.Limit > 0 && visited == page.Limit {
+			return errPageFull
+		}
+		visited, last = visited+1, info.ID
+		return visit(info)
+	}
+	waiting := slices.Sorted(maps.Keys(residents))
+	emitResidents := func(upTo string) (err error) {
+		for ; err == nil && len(waiting) > 0 && waiting[0] <= upTo; waiting = waiting[1:] {
+			err = emit(residents[waiting[0]])
+		}
 		return err
 	}
-	if _, err := s.box.Process(ctx, guest.Lookup(string(s.settings.Language)).Session); err != nil {
-		return err
+	err := e.store.Sessions(ctx, c, page.Cursor, func(record store.Session) error {
+		if err := emitResidents(record.ID); err != nil || last == record.ID {
+			return err
+		}
+		if r := e.sessions.find(record.ID); r != nil && !r.reachableBy(c) {
+			return nil
+		}
+		info, err := e.describeRecord(ctx, record)
+		if err != nil {
+			return err
+		}
+		return emit(info)
+	})
+	if err == nil {
+		err = emitResidents("~")
 	}
-	// Its cost is known only now, and a whole burst may have been reserved meanwhile.
-	return s.engine.sessions.grow(s, s.box.Memory())
+	if errors.Is(err, errPageFull) {
+		return last, nil
+	}
+	return "", err
 }
 
 // ID returns the session's id.
-func (s *Session) ID() string { return s.id }
+func (s *Session) ID() string { return s.info.ID }
 
-func (s *Session) owner() store.Owner { return s.box.Caller().Owner }
+// Info describes the session as it was when it was looked up, created, put to sleep or rolled back.
+func (s *Session) Info() SessionInfo { return s.info }
 
-func (s *Session) reachableBy(c store.Caller) bool {
-	own := s.box.Caller()
-	return c.Reaches(own.Owner, own.Scope)
+// use keeps the session resident while work runs, and ends work's context if the session ends.
+func (s *Session) use(ctx context.Context, work func(context.Context, *resident) error) error {
+	r, err := s.engine.pin(ctx, s.caller, s.info.ID)
+	if err != nil {
+		return err
+	}
+	defer r.unpin()
+	// If the caller has a role, so from now on does the session.
+	if !r.box.Restrict(store.Lineage{Scope: s.caller.Scope}) {
+		return store.SessionGone(r.id)
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(r.life, func() { cancel(context.Cause(r.life)) })()
+	if err := work(ctx, r); err != nil {
+		return cmp.Or(context.Cause(r.life), err)
+	}
+	return nil
 }
 
-// Info describes the session.
-func (s *Session) Info() SessionInfo {
-	used := s.engine.sessions.chargeOf(s)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return SessionInfo{
-		ID: s.id, SessionOptions: s.settings, MemoryUsedBytes: used, Busy: s.running != nil,
-		Created: s.created.UTC(), LastUsed: s.lastUsed.UTC(),
-	}
+// inTurn is use, with the session awake, once the calls before this one are over.
+func (s *Session) inTurn(ctx context.Context, work func(context.Context, *resident) error) error {
+	return s.use(ctx, func(ctx context.Context, r *resident) error {
+		return r.inTurn(ctx, func() error {
+			if err := r.wake(ctx, r.language()); err != nil {
+				return err
+			}
+			return work(ctx, r)
+		})
+	})
 }
 
-// use keeps the session from expiring until done is called.
-func (s *Session) use() (done func(), err error) {
-	const maxUsers = 256
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if err := context.Cause(s.life); err != nil {
-		return nil, err
-	}
-	if s.users >= maxUsers {
-		return nil, fault.Busy.Errorf("this session has its limit of %d calls waiting", maxUsers)
-	}
-	s.users++
-	return func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.users--
-		s.lastUsed = time.Now()
-		if s.life.Err() == nil {
-			s.expiry.Reset(s.settings.IdleTimeout)
-			s.rest.Reset(restAfter)
+// withFiles is use, with the session awake. It doesn't wait for a running cell, unless that is atomic.
+func (s *Session) withFiles(ctx context.Context, work func(context.Context, *resident) error) error {
+	return s.use(ctx, func(ctx context.Context, r *resident) error {
+		for {
+			if err := r.files.Acquire(ctx, 1); err != nil {
+				return context.Cause(ctx)
+			}
+			if r.awake.Load() {
+				defer r.files.Release(1)
+				return work(ctx, r)
+			}
+			r.files.Release(1)
+			if err := r.inTurn(ctx, func() error { return r.wake(ctx, r.language()) }); err != nil {
+				return err
+			}
 		}
-	}, nil
-}
-
-func (s *Session) expire() {
-	s.mu.Lock()
-	idle := s.users == 0 && time.Since(s.lastUsed) >= s.settings.IdleTimeout
-	if idle {
-		s.end(sessionGone(s.id))
-	}
-	s.mu.Unlock()
-	if idle {
-		s.Close()
-	}
-}
-
-func (s *Session) putToRest() {
-	select {
-	case s.turn <- struct{}{}:
-		defer func() { <-s.turn }()
-	default:
-		return // the call that has the turn sets the timer again
-	}
-	if s.life.Err() != nil {
-		return
-	}
-	s.measure()
-	if err := s.box.Rest(); err != nil && !s.engine.pools.Closed() {
-		s.engine.log.Warn("an idle session could not be throttled", "error", err)
-	}
-}
-
-// measure needs the turn.
-func (s *Session) measure() { s.engine.sessions.charge(s, s.box.Memory()) }
-
-func (s *Session) setRunning(r *process.Run) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.running = r
+	})
 }
 
 // Interrupt stops the running cell, if there is one. The variables are kept
 // unless the interpreter has to be killed.
 func (s *Session) Interrupt() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.running != nil {
-		s.running.Interrupt()
+	if r := s.engine.sessions.find(s.info.ID); r != nil {
+		r.interrupt()
 	}
 }
 
 // PutFile writes a file in the work directory, and returns its size.
-func (s *Session) PutFile(ctx context.Context, name string, content io.Reader) (int64, error) {
-	done, err := s.use()
-	if err != nil {
-		return 0, err
+func (s *Session) PutFile(ctx context.Context, name string, content io.Reader) (size int64, err error) {
+	err = s.withFiles(ctx, func(ctx context.Context, r *resident) error {
+		return r.change(ctx, func() (err error) {
+			size, err = r.box.PutFile(ctx, name, chargedReader{ctx, content, r})
+			return err
+		})
+	})
+	return size, err
+}
+
+// chargedReader charges a session for an upload as it arrives, since its disk is memory.
+type chargedReader struct {
+	ctx      context.Context
+	source   io.Reader
+	resident *resident
+}
+
+func (c chargedReader) Read(p []byte) (int, error) {
+	n, err := c.source.Read(p)
+	if full := c.resident.makeRoom(c.ctx, int64(n)); full != nil {
+		return 0, full
 	}
-	defer done()
-	size, err := s.box.PutFile(ctx, name, chargedReader{content, s})
-	return size, cmp.Or(context.Cause(s.life), err)
+	return n, err
 }
 
 // OpenFile opens a regular file of the work directory.
-func (s *Session) OpenFile(name string) (*os.File, error) {
-	done, err := s.use()
-	if err != nil {
-		return nil, err
-	}
-	defer done()
-	return s.box.OpenFile(name)
+func (s *Session) OpenFile(ctx context.Context, name string) (file *os.File, err error) {
+	err = s.withFiles(ctx, func(_ context.Context, r *resident) (err error) {
+		file, err = r.box.OpenFile(name)
+		return err
+	})
+	return file, err
 }
 
 // DeleteFile removes a file of the work directory.
-func (s *Session) DeleteFile(name string) error {
-	done, err := s.use()
-	if err != nil {
-		return err
-	}
-	defer done()
-	return s.box.RemoveFile(name)
+func (s *Session) DeleteFile(ctx context.Context, name string) error {
+	return s.withFiles(ctx, func(ctx context.Context, r *resident) error {
+		return r.change(ctx, func() error { return r.box.RemoveFile(name) })
+	})
 }
 
-// Close ends the session. What it has stored stays.
-func (s *Session) Close() {
-	s.closing.Do(func() {
-		s.mu.Lock()
-		s.end(sessionGone(s.id))
-		s.expiry.Stop()
-		s.rest.Stop()
-		if s.running != nil {
-			s.running.Kill() // there are no variables left to give it a grace for
-		}
-		s.mu.Unlock()
-		s.engine.sessions.remove(s)
-		s.turn <- struct{}{} // for good
-		s.box.Close()
+// Files lists the regular files of the work directory.
+func (s *Session) Files(ctx context.Context) (files []jail.FileInfo, err error) {
+	err = s.withFiles(ctx, func(_ context.Context, r *resident) error {
+		files = r.box.Files()
+		return nil
 	})
+	return files, err
+}
+
+// Delete ends the session, and removes its snapshots. Its frames, images and files stay.
+func (s *Session) Delete(ctx context.Context) error {
+	if r := s.engine.sessions.find(s.info.ID); r != nil {
+		r.drop(store.SessionGone(r.id))
+		<-r.gone
+	}
+	return s.engine.store.DeleteSession(context.WithoutCancel(ctx), s.caller.Owner, s.info.ID)
+}
+
+// Close is Delete for a caller that has nobody to tell of a failure. The session then expires.
+func (s *Session) Close() {
+	if err := s.Delete(context.Background()); err != nil {
+		s.engine.log.Warn("a session could not be deleted", "error", err)
+	}
+}
+
+// DropSessions ends those of an owner's sessions that are in this process, ahead of the removal of all that it has stored.
+func (e *Engine) DropSessions(o store.Owner) {
+	for _, r := range e.sessions.all() {
+		if r.owner == o {
+			r.drop(store.SessionGone(r.id))
+			<-r.gone
+		}
+	}
 }

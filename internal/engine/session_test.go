@@ -15,6 +15,7 @@ import (
 	"glovebox/internal/store"
 	"glovebox/internal/testkit"
 	"glovebox/internal/testkit/enginetest"
+	"glovebox/internal/testkit/storetest"
 )
 
 func cell(t *testing.T, s *engine.Session, code string) *engine.Execution {
@@ -118,7 +119,7 @@ func TestSessionFiles(t *testing.T) {
 			t.Errorf("%s: %s with files %+v", version, x.Result, x.Files)
 		}
 	}
-	file, err := s.OpenFile("in/out")
+	file, err := s.OpenFile(t.Context(), "in/out")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -126,38 +127,39 @@ func TestSessionFiles(t *testing.T) {
 	if content, _ := io.ReadAll(file); string(content) != "v2" {
 		t.Errorf("read %q", content)
 	}
-	if err := errors.Join(s.DeleteFile("in/a"), put("b", 2<<20)); err != nil {
+	if err := errors.Join(s.DeleteFile(t.Context(), "in/a"), put("b", 2<<20)); err != nil {
 		t.Error(err)
 	}
-	wantFault(t, s.DeleteFile("in/a"), fault.NotFound, `"in/a"`)
+	wantFault(t, s.DeleteFile(t.Context(), "in/a"), fault.NotFound, `"in/a"`)
 }
 
 func TestSessionsAreAdmittedAndExpire(t *testing.T) {
-	rig := enginetest.New(t, func(o *engine.Options) { o.Limits.SessionMemoryMB, o.Limits.TenantSessions = 100, 2 })
+	rig := enginetest.New(t, func(o *engine.Options) { o.Limits.TenantSessions = 2 })
 	create := func(c store.Caller, idle time.Duration) (*engine.Session, error) {
 		return rig.Engine.CreateSession(t.Context(), c, engine.SessionOptions{IdleTimeout: idle})
 	}
 	other := store.Caller{Owner: store.Owner{Key: "test", Tenant: "other"}}
-	hungry, small := rig.Session(t, engine.Sandbox{}), rig.Session(t, engine.Sandbox{})
+	first, _ := rig.Session(t, engine.Sandbox{}), rig.Session(t, engine.Sandbox{})
 	_, err := create(enginetest.Caller, 0)
 	wantFault(t, err, fault.Busy, "limit of 2 sessions")
-	_, err = rig.Engine.Session(other, hungry.ID())
+	_, err = rig.Engine.Session(t.Context(), other, first.ID())
 	wantFault(t, err, fault.NotFound, "no session")
 
-	cell(t, hungry, "held = b'x' * (120 << 20)")
-	_, err = create(other, 0)
-	wantFault(t, err, fault.Busy, "the limit for all is 100 MiB")
-	_, err = small.Run(t.Context(), engine.Request{Code: "held = b'x' * (120 << 20)"})
-	wantFault(t, err, fault.Busy, "the limit for all is 100 MiB")
-	hungry.Close()
-	cell(t, small, "1")
-	brief, err := create(other, 50*time.Millisecond)
-	if err != nil {
-		t.Fatal(err)
+	// Only those that are awake count, and waking one makes room for it.
+	sleep(t, first)
+	rig.Session(t, engine.Sandbox{})
+	cell(t, first, "1")
+	if awake := rig.Engine.Stats().Sessions; awake != 2 {
+		t.Errorf("%d are awake", awake)
 	}
-	eventually(t, "the idle session expired", func() bool { return len(rig.Engine.Sessions(other)) == 0 })
-	_, err = brief.Run(t.Context(), engine.Request{Code: "1"})
-	wantFault(t, err, fault.NotFound, "expired")
+
+	awake, asleep := testkit.Must(create(other, time.Second)), testkit.Must(create(other, time.Second))
+	_ = asleep.Sleep(t.Context()) // on a busy machine it may have expired already
+	eventually(t, "the idle sessions expired", func() bool { return len(storetest.List(t.Context(), rig.Engine.Sessions, other)) == 0 })
+	for _, s := range []*engine.Session{awake, asleep} {
+		_, err = s.Run(t.Context(), engine.Request{Code: "1"})
+		wantFault(t, err, fault.NotFound, "expired")
+	}
 }
 
 func TestBurstsAndUploadsStayWithinSessionMemory(t *testing.T) {
@@ -184,7 +186,7 @@ func TestBurstsAndUploadsStayWithinSessionMemory(t *testing.T) {
 	}
 	creating.Wait()
 	if stats := rig.Engine.Stats(); stats.Sessions == burst {
-		t.Errorf("all were admitted, and use %d MiB", stats.SessionMemoryBytes>>20)
+		t.Errorf("all are awake, and use %d MiB", stats.SessionMemoryBytes>>20)
 	}
 }
 
@@ -245,9 +247,7 @@ func TestDerivedDataKeepsItsRole(t *testing.T) {
 
 	// A session takes on the role of the first caller that has one.
 	s := rig.Session(t, engine.Sandbox{})
-	if _, err := rig.Engine.Session(as("north"), s.ID()); err != nil {
-		t.Fatal(err)
-	}
-	_, err = rig.Engine.Session(as("south"), s.ID())
+	cell(t, testkit.Must(rig.Engine.Session(t.Context(), as("north"), s.ID())), "1")
+	_, err = rig.Engine.Session(t.Context(), as("south"), s.ID())
 	wantFault(t, err, fault.NotFound, "no session")
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"glovebox/internal/fault"
+	"glovebox/internal/guest"
 )
 
 // A call that is quicker than this has had no time to take much memory, and is spared measuring it.
@@ -14,64 +15,130 @@ const quickCall = 5 * time.Millisecond
 
 // Run runs a cell once the calls before it are over. Each language has a process
 // of its own, which starts with its first cell. Ending ctx interrupts the cell.
-func (s *Session) Run(ctx context.Context, request Request) (*Execution, error) {
+func (s *Session) Run(ctx context.Context, request Request) (execution *Execution, err error) {
 	if err := s.inherit(&request.Sandbox); err != nil {
 		return nil, err
 	}
-	done, err := s.use()
+	call, err := s.engine.newRun(ctx, s.caller, request, true)
 	if err != nil {
 		return nil, err
 	}
-	defer done()
-	r, err := s.engine.newRun(ctx, request, s)
+	defer call.close()
+	err = s.use(ctx, func(ctx context.Context, r *resident) error {
+		return r.inTurn(ctx, func() error {
+			language := call.language.Interpreter()
+			if err := r.prepare(ctx, language, call.input.fileBytes()); err != nil {
+				return err
+			}
+			return r.change(ctx, func() (err error) {
+				if call.request.Atomic {
+					execution, err = r.runAtomically(ctx, language, call)
+				} else {
+					execution, err = r.run(ctx, language, call)
+				}
+				if err == nil {
+					r.tell(execution, language)
+				}
+				return err
+			})
+		})
+	})
 	if err != nil {
 		return nil, err
-	}
-	defer r.close()
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	defer context.AfterFunc(s.life, func() { cancel(context.Cause(s.life)) })()
-
-	select {
-	case s.turn <- struct{}{}:
-		defer func() { <-s.turn }()
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
-	}
-	if err := context.Cause(s.life); err != nil {
-		return nil, err
-	}
-	if err := s.engine.sessions.grow(s, r.input.fileBytes()); err != nil {
-		return nil, err
-	}
-	execution, err := r.finish(ctx, s.execute(ctx, r))
-	if err != nil {
-		return nil, err
-	}
-	if r.end.Failure != nil {
-		s.box.Kill(r.flavour) // it has lost its place in the protocol
-	}
-	execution.Restarted = s.box.TakeLost(r.flavour)
-	for _, d := range r.delivered {
-		s.box.MarkDelivered(d.Change, d.id)
 	}
 	return execution, nil
 }
 
-func (s *Session) execute(ctx context.Context, r *run) error {
-	defer s.setRunning(nil)
-	err := r.execute(ctx, s.box)
-	s.box.RemoveDead()
-	if time.Since(r.arrived) > quickCall {
-		s.measure()
+// prepare wakes the session and a language's variables, and makes room for a call's files.
+func (r *resident) prepare(ctx context.Context, language *guest.Language, fileBytes int64) error {
+	if err := r.wake(ctx, language); err != nil {
+		return err
 	}
-	return cmp.Or(context.Cause(s.life), err)
+	if err := r.makeRoom(ctx, fileBytes); err != nil {
+		return err
+	}
+	_, err := r.interpreter(ctx, language)
+	return err
+}
+
+func (r *resident) run(ctx context.Context, language *guest.Language, call *run) (*Execution, error) {
+	r.versions[language.Name] = &version{language: language}
+	call.started, call.tick = r.setRunning, r.measure
+	err := call.execute(ctx, r.box)
+	r.setRunning(nil)
+	execution, err := call.finish(ctx, cmp.Or(context.Cause(r.life), err))
+	if call.end.Failure != nil {
+		r.box.Kill(language.Session) // it has lost its place in the protocol
+	}
+	// A process that died as it waited has been replaced, and the cell has run in the new one.
+	r.holders[language.Name] = r.box.Existing(language.Session)
+	if r.forgetDead(); r.box.TakeLost(language.Session) {
+		r.untold.Restarted = addNew(r.untold.Restarted, language.Name)
+	}
+	if time.Since(call.arrived) > quickCall {
+		r.measure()
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, d := range call.delivered {
+		r.box.MarkDelivered(d.Change, d.id)
+	}
+	return execution, nil
+}
+
+// runAtomically undoes a call that doesn't end well.
+func (r *resident) runAtomically(ctx context.Context, language *guest.Language, call *run) (*Execution, error) {
+	// An upload that came meanwhile would be undone too, so it waits.
+	if err := r.files.Acquire(ctx, maxUsers); err != nil {
+		return nil, context.Cause(ctx)
+	}
+	defer r.files.Release(maxUsers)
+	// Even an interpreter that has run nothing is kept: another starts more slowly than a fork.
+	if r.versions[language.Name] == nil {
+		r.versions[language.Name] = &version{language: language}
+	}
+	own, restarted := map[string]*version{language.Name: r.versions[language.Name]}, r.untold.Restarted
+	defer r.unpark(own)
+	before, err := r.keep(ctx, own[language.Name])
+	if err == nil {
+		_, err = r.interpreter(ctx, language) // in case keeping it has cost the process
+	}
+	if err != nil {
+		return nil, err
+	}
+	execution, err := r.run(ctx, language, call)
+	if err == nil && execution.Status == StatusOK || r.life.Err() != nil {
+		return execution, err
+	}
+	undoErr := r.goBack(context.WithoutCancel(ctx), before)
+	r.untold.Restarted = addNew(r.untold.Restarted, restarted...)
+	if undoErr == nil {
+		_, undoErr = r.interpreter(context.WithoutCancel(ctx), language)
+	}
+	if r.measure(); undoErr != nil {
+		r.box.Warn("the call could not be undone in full: " + call.explain(undoErr))
+	}
+	return execution, err
+}
+
+// tell adds to an Execution what has happened to the session since the last.
+func (r *resident) tell(x *Execution, language *guest.Language) {
+	u := r.untold
+	x.Restarted = u.RolledBack || slices.Contains(u.Restarted, language.Name)
+	x.Lost, x.Warnings = u.Lost, slices.Concat(u.Warnings, x.Warnings, r.box.TakeWarnings())
+	r.untold = untold{Restarted: slices.DeleteFunc(slices.Clone(u.Restarted), func(name string) bool { return name == language.Name })}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.saveFailure != nil {
+		x.Warnings = append(x.Warnings, "the session is not being saved, and would lose its changes if its server stopped: "+fault.Public(r.saveFailure))
+	}
 }
 
 // inherit gives a call its session's settings, which it may repeat or narrow but
 // not change. Only the language is the call's to choose.
 func (s *Session) inherit(call *Sandbox) error {
-	own := s.settings
+	own := s.info.Sandbox
 	call.Language = cmp.Or(call.Language, own.Language)
 	call.Policy = cmp.Or(call.Policy, own.Policy)
 	call.MemoryMB = cmp.Or(call.MemoryMB, own.MemoryMB)

@@ -26,8 +26,11 @@ var denials = []string{"file", "process", "network", "environment", "import"}
 
 // conclude brings the run's text into memory, once there is room, and says how the run ended.
 func (r *run) conclude(ctx context.Context) error {
-	if err := budget.Hold(ctx, textCopies*(r.stdout.Size()+r.stderr.Size()+r.result.Size()+r.displayForms.Size())); err != nil {
-		return err
+	// The code has run, so its Execution is worth going over the budget for in the end.
+	patient, cancel := context.WithTimeout(ctx, r.engine.limits.QueueTimeout)
+	defer cancel()
+	if budget.Hold(patient, textCopies*(r.stdout.Size()+r.stderr.Size()+r.result.Size()+r.displayForms.Size())) != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
 	}
 	stdout, errStdout := r.stdout.Bytes()
 	stderr, errStderr := r.stderr.Bytes()

@@ -25,6 +25,9 @@ type Language struct {
 	// policy, has no main function, and is given npm's packages too.
 	Commands bool
 
+	// Forks says that its interpreter can copy itself, as a checkpoint.
+	Forks bool
+
 	// Choose returns the flavours that suit code, the best first. All but the last
 	// are occasional. A wrong guess must be slower, never wrong.
 	Choose func(code string) []Flavour
@@ -50,6 +53,11 @@ func Lookup(name string) *Language {
 		}
 	}
 	return nil
+}
+
+// Interpreter returns the language that stands for all those that share l's process in a session.
+func (l *Language) Interpreter() *Language {
+	return Languages[slices.IndexFunc(Languages, func(other *Language) bool { return other.Session == l.Session })]
 }
 
 // EcosystemOf returns where the package that a message asks for is to come from.

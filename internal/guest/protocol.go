@@ -29,6 +29,8 @@ const (
 	LoadFrame = "load_frame" // answered with a path, or with rows as the body
 	SaveFrame = "save_frame" // of the stream "frame"; answered with an id
 	Install   = "install"    // answered with paths to import from
+	Working   = "working"    // on the variable Name, which is to blame if it dies now
+	LoadPart  = "load_part"  // of a snapshot; answered with the next piece of the part Name
 	Done      = "done"       // the body is the result, as JSON
 )
 
@@ -38,6 +40,7 @@ type Message struct {
 	Name        string `json:"name"`
 	Format      string `json:"format"`
 	Description string `json:"description"`
+	Offset      int64  `json:"offset"`
 	SavedAs     string `json:"saved_as"`
 
 	Ecosystem toolchain.Ecosystem `json:"ecosystem"` // of an install, if not the language's own
@@ -83,6 +86,9 @@ type Conn struct {
 func NewConn(channel io.ReadWriter, maxBody int) *Conn {
 	return &Conn{reader: bufio.NewReader(channel), writer: channel, maxBody: max(maxBody, MaxChunk)}
 }
+
+// Like returns a Conn with the same limit, on another channel.
+func (c *Conn) Like(channel io.ReadWriter) *Conn { return NewConn(channel, c.maxBody) }
 
 // SkipBody drops what is left of the last message. It fails if the guest didn't send it all.
 func (c *Conn) SkipBody() error {

@@ -24,6 +24,7 @@ var Python = &Language{
 	Name:      "python",
 	Aliases:   []string{"python3", "py"},
 	Ecosystem: toolchain.PyPI,
+	Forks:     true,
 	Choose:    choosePython,
 	Session:   pythonSession,
 	Task:      pythonData,

@@ -6,6 +6,38 @@ import (
 	"io"
 )
 
+// Besides a user's code, a Job's Mode can ask for these. Their arguments are a StateArguments.
+const (
+	// Save has the guest send its variables as the output streams "0", "1" and so on,
+	// which are the parts of a snapshot. Its result is a SaveResult.
+	Save = "save"
+	// Restore has it replace its variables with a snapshot's. Its result is a RestoreResult.
+	Restore = "restore"
+	// ListVariables gives [{name, type, summary}].
+	ListVariables = "variables"
+)
+
+// StateArguments are those of Save and Restore.
+type StateArguments struct {
+	// Skip names variables that are to be left out, since they killed an earlier attempt.
+	Skip  []string `json:"skip"`
+	Sizes []int64  `json:"sizes"` // of the snapshot's parts
+}
+
+// SaveResult is what a guest says of a snapshot that it has sent.
+type SaveResult struct {
+	Names  []string `json:"names"`  // of the variables in it
+	Lost   []string `json:"lost"`   // those that could not be saved
+	Unused []int    `json:"unused"` // parts that it began and gave up
+}
+
+// RestoreResult is what a guest says of a snapshot that it has loaded.
+type RestoreResult struct {
+	Lost []string `json:"lost"`
+	// Kept are variables that the snapshot lacks, and that this same process still had. They are as they were left.
+	Kept []string `json:"kept"`
+}
+
 // Job is code to run. The guest answers with Done.
 type Job struct {
 	Language       string            `json:"language"`
@@ -63,6 +95,10 @@ func (c *Conn) Run(job Job, body Body) error {
 func (c *Conn) Task(directory, name string, params json.RawMessage) error {
 	return c.send(map[string]string{"type": "task", "directory": directory, "name": name}, bytes.NewReader(params))
 }
+
+// Fork asks for a copy of the guest. It answers with Done if it can't make one, and
+// otherwise with Ready, after which jail.Process.Adopt says what happens.
+func (c *Conn) Fork() error { return c.send(map[string]string{"type": "fork"}, nil) }
 
 // Warm has the guest rehearse typical work, and answer with Ready.
 func (c *Conn) Warm(what string) error {

@@ -31,6 +31,8 @@ type Route struct {
 	// Session, if set, finds the id of the session that the request is for, so
 	// that the request can be sent to the replica that has it.
 	Session func(r *http.Request) string
+	// LetsSleep says that the route doesn't wake its session.
+	LetsSleep bool
 	// Doc describes the route in the OpenAPI document, if it has a Summary.
 	Doc Doc
 }

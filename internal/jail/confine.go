@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+	"strconv"
 
 	"golang.org/x/sys/unix"
 
@@ -109,7 +110,7 @@ func (c confinement) confine(guest identity) (*plan, error) {
 	p.call(unix.SYS_CHDIR, WorkDir)
 
 	p.begin("set limits") // after the user namespace, within which processes are then counted
-	p.write("/proc/self/oom_score_adj", killFirst)
+	p.write("/proc/self/oom_score_adj", strconv.Itoa(KillFirst))
 	for resource, limit := range c.rlimits() {
 		p.call(unix.SYS_PRLIMIT64, 0, resource, p.data(unix.Rlimit{Cur: limit, Max: limit}), 0)
 	}

@@ -43,17 +43,21 @@ func fileInfo(name string, stat *unix.Stat_t) FileInfo {
 	return FileInfo{name, stat.Size, stat.Ino, stat.Mtim}
 }
 
+// Modified returns when the file was last written.
+func (f FileInfo) Modified() time.Time { return time.Unix(f.modified.Unix()).UTC() }
+
 // ValidName reports whether name is a clean path below the work directory.
 func ValidName(name string) bool {
 	return name != "." && filepath.IsLocal(name) && path.Clean(name) == name && !strings.Contains(name, "\x00")
 }
 
 // AwaitNextTick waits, for a clock tick at most, until a change to the file would give it another time.
-func (f FileInfo) AwaitNextTick() {
+func (f FileInfo) AwaitNextTick() { awaitTickAfter(f.modified) }
+
+func awaitTickAfter(t unix.Timespec) {
 	var now unix.Timespec
 	for range 10 {
-		if unix.ClockGettime(unix.CLOCK_REALTIME_COARSE, &now) != nil || now.Nano() > f.modified.Nano() ||
-			f.modified.Sec > now.Sec+1 {
+		if unix.ClockGettime(unix.CLOCK_REALTIME_COARSE, &now) != nil || now.Nano() > t.Nano() || t.Sec > now.Sec+1 {
 			return
 		}
 		time.Sleep(time.Millisecond)
@@ -99,8 +103,12 @@ func (d *Disk) Used() int64 {
 	return max(0, int64(stat.Blocks-stat.Bfree)*stat.Bsize-d.granted)
 }
 
+// inWork returns the path from the top of the disk, which the unexported methods take.
+// It is not cleaned, so that a name that is not valid gives a path that is not.
+func inWork(name string) string { return diskWork + "/" + name }
+
 func (d *Disk) open(name string, flags int) (file *os.File, err error) {
-	if name != "." && !ValidName(name) {
+	if !ValidName(name) {
 		return nil, &fs.PathError{Op: "open", Path: name, Err: fs.ErrInvalid}
 	}
 	how := unix.OpenHow{
@@ -109,7 +117,7 @@ func (d *Disk) open(name string, flags int) (file *os.File, err error) {
 		Resolve: unix.RESOLVE_BENEATH | unix.RESOLVE_NO_SYMLINKS | unix.RESOLVE_NO_XDEV,
 	}
 	err = withDescriptor(d.top, func(top int) error {
-		fd, err := unix.Openat2(top, path.Join(diskWork, name), &how)
+		fd, err := unix.Openat2(top, name, &how)
 		if err == nil {
 			file = os.NewFile(uintptr(fd), name)
 		}
@@ -122,7 +130,9 @@ func (d *Disk) open(name string, flags int) (file *os.File, err error) {
 }
 
 // Open opens a regular file to read.
-func (d *Disk) Open(name string) (*os.File, error) {
+func (d *Disk) Open(name string) (*os.File, error) { return d.openRegular(inWork(name)) }
+
+func (d *Disk) openRegular(name string) (*os.File, error) {
 	file, err := d.open(name, unix.O_RDONLY)
 	if err != nil {
 		return nil, err
@@ -134,9 +144,9 @@ func (d *Disk) Open(name string) (*os.File, error) {
 	return file, nil
 }
 
-// walk visits all that is in the work directory, parents first. It returns the
+// walk visits all that is beneath top, parents first. It returns the
 // directories that are too deep for it, or that it may not read.
-func (d *Disk) walk(visit func(name string, stat *unix.Stat_t)) (unread []string) {
+func (d *Disk) walk(top string, visit func(name string, stat *unix.Stat_t)) (unread []string) {
 	var enter func(dir string, depth int) error
 	enter = func(dir string, depth int) error {
 		listing, err := d.open(dir, unix.O_RDONLY|unix.O_DIRECTORY)
@@ -167,19 +177,22 @@ func (d *Disk) walk(visit func(name string, stat *unix.Stat_t)) (unread []string
 		}
 		return nil
 	}
-	if enter(".", 0) != nil {
-		unread = append(unread, ".")
+	if enter(top, 0) != nil {
+		unread = append(unread, top)
 	}
 	return unread
 }
 
 // Files lists the regular files by name, and the directories that it could not look into.
 func (d *Disk) Files() (found []FileInfo, unread []string) {
-	unread = d.walk(func(name string, stat *unix.Stat_t) {
+	unread = d.walk(diskWork, func(name string, stat *unix.Stat_t) {
 		if stat.Mode&unix.S_IFMT == unix.S_IFREG {
-			found = append(found, fileInfo(name, stat))
+			found = append(found, fileInfo(strings.TrimPrefix(name, inWork("")), stat))
 		}
 	})
+	for i, dir := range unread {
+		unread[i] = path.Clean("." + strings.TrimPrefix(dir, diskWork))
+	}
 	slices.SortFunc(found, func(a, b FileInfo) int { return strings.Compare(a.Name, b.Name) })
 	return found, unread
 }
@@ -191,7 +204,7 @@ func (d *Disk) inParent(name string, create bool, use func(dir int, base string)
 	}
 	parent, err := d.open(path.Dir(name), unix.O_RDONLY|unix.O_DIRECTORY)
 	if create && errors.Is(err, fs.ErrNotExist) {
-		if err = d.Mkdir(path.Dir(name)); err == nil {
+		if err = d.mkdir(path.Dir(name)); err == nil {
 			parent, err = d.open(path.Dir(name), unix.O_RDONLY|unix.O_DIRECTORY)
 		}
 	}
@@ -206,7 +219,9 @@ func (d *Disk) inParent(name string, create bool, use func(dir int, base string)
 }
 
 // Mkdir makes a directory and its parents, unless they exist. The guest owns them.
-func (d *Disk) Mkdir(name string) error {
+func (d *Disk) Mkdir(name string) error { return d.mkdir(inWork(name)) }
+
+func (d *Disk) mkdir(name string) error {
 	err := d.inParent(name, true, func(dir int, base string) error { return unix.Mkdirat(dir, base, 0o755) })
 	if err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
@@ -220,9 +235,14 @@ func (d *Disk) Mkdir(name string) error {
 }
 
 // Write puts a file in place whole, or not at all. The guest owns it.
-func (d *Disk) Write(name string, content io.Reader) (info FileInfo, err error) {
+func (d *Disk) Write(name string, content io.Reader) (FileInfo, error) {
+	stat, err := d.write(inWork(name), content)
+	return fileInfo(name, &stat), err
+}
+
+func (d *Disk) write(name string, content io.Reader) (stat unix.Stat_t, err error) {
 	if !ValidName(name) {
-		return info, &fs.PathError{Op: "write", Path: name, Err: fs.ErrInvalid}
+		return stat, &fs.PathError{Op: "write", Path: name, Err: fs.ErrInvalid}
 	}
 	staged := "staged-" + rand.Text() // at the top, out of the guest's sight
 	var file *os.File
@@ -232,16 +252,13 @@ func (d *Disk) Write(name string, content io.Reader) (info FileInfo, err error) 
 		return err
 	})
 	if err != nil {
-		return info, &fs.PathError{Op: "write", Path: name, Err: err}
+		return stat, &fs.PathError{Op: "write", Path: name, Err: err}
 	}
 	defer file.Close()
-	_, err = io.Copy(file, content)
-	var stat unix.Stat_t
-	if err == nil {
+	if _, err = io.Copy(file, content); err == nil {
 		// Backdated, so that a change within this clock tick shows in its time.
 		past := unix.NsecToTimeval(time.Now().Add(-time.Second).UnixNano())
-		fd := int(file.Fd())
-		err = errors.Join(unix.Futimes(fd, []unix.Timeval{past, past}), d.warden.guest.own(file), unix.Fstat(fd, &stat))
+		err = errors.Join(unix.Futimes(int(file.Fd()), []unix.Timeval{past, past}), d.warden.guest.own(file))
 	}
 	placed := withDescriptor(d.top, func(top int) error {
 		if err == nil {
@@ -252,15 +269,15 @@ func (d *Disk) Write(name string, content io.Reader) (info FileInfo, err error) 
 		}
 		return nil
 	})
-	return fileInfo(name, &stat), errors.Join(err, placed)
+	return stat, errors.Join(err, placed, unix.Fstat(int(file.Fd()), &stat))
 }
 
 // Link makes name a symbolic link to target, a path as the guest sees it.
 func (d *Disk) Link(name, target string) error {
-	return d.inParent(name, true, func(dir int, base string) error { return unix.Symlinkat(target, dir, base) })
+	return d.inParent(inWork(name), true, func(dir int, base string) error { return unix.Symlinkat(target, dir, base) })
 }
 
 // Remove removes anything but a directory.
 func (d *Disk) Remove(name string) error {
-	return d.inParent(name, false, func(dir int, base string) error { return unix.Unlinkat(dir, base, 0) })
+	return d.inParent(inWork(name), false, func(dir int, base string) error { return unix.Unlinkat(dir, base, 0) })
 }

@@ -6,7 +6,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -40,6 +40,8 @@ type Jail struct {
 	inside  atomic.Pointer[inside]
 	closing sync.Once
 
+	leaders sync.Map // the numbers of the Processes that have not been closed
+
 	spawning  sync.Mutex
 	uncovered int // how many of the root's covered binds it shows; needs spawning
 }
@@ -49,6 +51,7 @@ type inside struct {
 	table      *processTable
 	user       *os.File // the user namespace
 	namespaces map[string]uint64
+	filters    int64
 }
 
 // NewJail builds a jail, with no guest in it.
@@ -72,6 +75,17 @@ func (h *Host) NewJail(spec Spec) (*Jail, error) {
 		j.limiter = &cgroupLimiter{Group: group, cpus: spec.CPUs}
 	}
 	return j, nil
+}
+
+// addLeader reports whether pid is new.
+func (j *Jail) addLeader(pid int) bool {
+	_, known := j.leaders.LoadOrStore(pid, true)
+	return !known
+}
+
+func (j *Jail) isLeader(pid int) bool {
+	_, known := j.leaders.Load(pid)
+	return known
 }
 
 func (j *Jail) table() *processTable {
@@ -123,27 +137,30 @@ func (j *Jail) killAll(choose func() selection) error {
 	return nil
 }
 
-// Values of oom_score_adj. The highest adds a whole memory limit to a process's score.
+// Scores say who is killed first when memory runs out. They are values of
+// oom_score_adj, at whose highest a whole memory limit is added to a process's size.
 const (
-	killFirst = "1000"
-	killLast  = "0"
+	KillFirst = 1000 // what every guest starts with, and so ahead of all else on the host
+	KillNext  = 500
+	KillLast  = 0
 )
 
-// KillFirst has these families killed before the other guests if memory runs out.
-// With none, all guests are equal again, and go before anything else on the host.
-func (j *Jail) KillFirst(processes ...*Process) {
-	families := make([]selection, len(processes))
-	for i, p := range processes {
-		families[i] = p.family()
+// SetScores gives the families of these processes their scores, and all other guests KillFirst.
+func (j *Jail) SetScores(scores map[*Process]int) {
+	families := map[*Process]selection{}
+	for p := range scores {
+		families[p] = p.family()
 	}
 	j.table().each(everyone, func(pid, dir int) {
-		score := killLast
-		if len(families) == 0 || slices.ContainsFunc(families, func(has selection) bool { return has(pid) }) {
-			score = killFirst
+		score := KillFirst
+		for p, has := range families {
+			if has(pid) {
+				score = scores[p]
+			}
 		}
 		// Where this is refused, as in a pod that may not lower its score, size alone decides.
 		if fd, err := unix.Openat(dir, "oom_score_adj", unix.O_WRONLY|unix.O_CLOEXEC, 0); err == nil {
-			_, _ = unix.Write(fd, []byte(score))
+			_, _ = unix.Write(fd, []byte(strconv.Itoa(score)))
 			unix.Close(fd)
 		}
 	})

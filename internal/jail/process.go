@@ -17,9 +17,10 @@ import (
 	"glovebox/internal/jail/kernfs"
 )
 
-// Process is a guest that the server started. Nothing that it sends can be trusted.
+// Process is a guest that the server started, or adopted. Nothing that it sends can be trusted.
 //
-// Its family is all that it started: the processes in its session, and their descendants.
+// Its family is all that it started: the processes in its session, and their descendants,
+// but for other Processes.
 type Process struct {
 	Channel        *net.UnixConn // its descriptor 3
 	Stdout, Stderr *os.File
@@ -28,7 +29,7 @@ type Process struct {
 	handle pidfd
 	pid    int // as the jail numbers it
 	ended  chan struct{}
-	status *syscall.WaitStatus // set before ended is closed; nil if the template died first
+	status *syscall.WaitStatus // set before ended is closed; nil if it can't be known
 }
 
 // newProcess also returns the descriptors that the fork takes as 1, 2 and 3.
@@ -109,7 +110,7 @@ func (p *Process) SignalFamily(signal unix.Signal) { p.jail.table().signal(p.fam
 // KillFamily kills the guest and all that it started, and waits until they are gone.
 func (p *Process) KillFamily() error { return p.jail.killAll(p.family) }
 
-func (p *Process) family() selection { return p.jail.table().family(p.pid) }
+func (p *Process) family() selection { return p.jail.table().family(p.pid, p.jail.isLeader) }
 
 // Killed reports whether the guest has been sent SIGKILL, even if it has yet to end.
 func (p *Process) Killed() bool {
@@ -146,6 +147,7 @@ func (p *Process) Status() (status syscall.WaitStatus, known bool) {
 // Close kills the guest and releases its descriptors.
 func (p *Process) Close() {
 	p.Signal(unix.SIGKILL)
+	p.jail.leaders.Delete(p.pid)
 	p.Channel.Close()
 	closeAll([]*os.File{p.Stdout, p.Stderr, p.handle.File})
 }

@@ -19,6 +19,8 @@ const (
 	statSession    = 3
 	statFirstTime  = 11 // user and system time: its own, then its reaped children's
 	statLastTime   = 14
+	statThreads    = 17
+	statVirtual    = 20
 	statResident   = 21
 	statFieldCount = 22
 )
@@ -70,14 +72,17 @@ func (t *processTable) eachStat(visit func(pid int, field func(int) int64)) {
 	})
 }
 
-// family selects the processes that are now in the session of leader, and their descendants.
-func (t *processTable) family(leader int) selection {
+// family selects the processes that are now in the session of leader, and their
+// descendants short of other leaders. A zombie is left out: it has nothing left to kill.
+func (t *processTable) family(leader int, isLeader func(pid int) bool) selection {
 	var found []int
 	children := map[int][]int{}
 	t.eachStat(func(pid int, field func(int) int64) {
-		if int(field(statSession)) == leader {
+		switch session := int(field(statSession)); {
+		case field(statVirtual) == 0 && field(statThreads) == 1:
+		case session == leader:
 			found = append(found, pid)
-		} else {
+		case !isLeader(session):
 			parent := int(field(statParent))
 			children[parent] = append(children[parent], pid)
 		}

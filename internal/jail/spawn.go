@@ -86,9 +86,10 @@ func (j *Jail) admit(p *Process, template outside) error {
 	if err := seen.verify(template, in, j.root.warden.guest); err != nil {
 		return err
 	}
-	p.pid = seen.innermostPID()
+	p.pid = seen.innermost("NSpid")
+	j.addLeader(p.pid)
 	if in == nil { // no guest has had any code, so what is at these paths is what the plan put there
-		if in, err = openInside(dir, seen.namespaces); err != nil {
+		if in, err = openInside(dir, seen); err != nil {
 			return err
 		}
 		j.inside.Store(in)
@@ -96,7 +97,7 @@ func (j *Jail) admit(p *Process, template outside) error {
 	return j.limiter.add(p, dir)
 }
 
-func openInside(dir string, namespaces map[string]uint64) (*inside, error) {
+func openInside(dir string, first facts) (*inside, error) {
 	proc, err := unix.Open(dir+"/root/proc", unix.O_PATH|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return nil, fmt.Errorf("open the jail's /proc: %w", err)
@@ -106,5 +107,8 @@ func openInside(dir string, namespaces map[string]uint64) (*inside, error) {
 		unix.Close(proc)
 		return nil, fmt.Errorf("open the jail's user namespace: %w", err)
 	}
-	return &inside{&processTable{os.NewFile(uintptr(proc), "proc")}, os.NewFile(uintptr(user), "user namespace"), namespaces}, nil
+	return &inside{
+		table: &processTable{os.NewFile(uintptr(proc), "proc")}, user: os.NewFile(uintptr(user), "user namespace"),
+		namespaces: first.namespaces, filters: first.number("Seccomp_filters"),
+	}, nil
 }

@@ -34,9 +34,9 @@ func inspect(dir string) (facts, error) {
 
 func (f facts) number(field string) int64 { return kernfs.Number(kernfs.Field(f.status, field)) }
 
-// innermostPID is the process's number in its own PID namespace.
-func (f facts) innermostPID() int {
-	pids := kernfs.Field(f.status, "NSpid")
+// innermost returns a number of the process's as its own PID namespace has it.
+func (f facts) innermost(field string) int {
+	pids := kernfs.Field(f.status, field)
 	return int(kernfs.Number(pids[strings.LastIndexByte(pids, '\t')+1:]))
 }
 

@@ -18,6 +18,7 @@ import (
 const (
 	diskWork = "work"
 	diskData = "data"
+	diskTemp = "tmp"
 )
 
 // jailOrder builds a jail from a copy of the root.
@@ -87,8 +88,8 @@ func (o *jailOrder) mountDisk() (*os.File, error) {
 	}{
 		{diskWork, WorkDir, !o.Strict},
 		{diskData, DataDir, false},
-		{"shm", "/dev/shm", true}, // semaphores live here; under strict, RLIMIT_FSIZE leaves room for no more
-		{"tmp", top, !o.Strict},   // last, since it hides the top
+		{"shm", "/dev/shm", true},  // semaphores live here; under strict, RLIMIT_FSIZE leaves room for no more
+		{diskTemp, top, !o.Strict}, // last, since it hides the top
 	} {
 		source := path.Join(top, dir.name)
 		err := errors.Join(
@@ -110,6 +111,7 @@ func (o *jailOrder) mountDisk() (*os.File, error) {
 var diskMounts = []string{WorkDir, DataDir, "/tmp"}
 
 func coveredByDisk(name string) bool {
+	name = strings.TrimPrefix(name, "/var") // /var/tmp is a link to /tmp
 	return slices.ContainsFunc(diskMounts, func(dir string) bool { return strings.HasPrefix(name, dir+"/") })
 }
 

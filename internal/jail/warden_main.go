@@ -46,6 +46,9 @@ func serveOrders(cgroups []string) error {
 	if err := syscall.Setrlimit(unix.RLIMIT_NOFILE, &files); err != nil {
 		return err
 	}
+	// A fork that joins a jail can be signalled before it has set its own limits. One
+	// byte stops a core from being piped to the host's handler; a hard limit of zero can't be raised.
+	_ = unix.Setrlimit(unix.RLIMIT_CORE, &unix.Rlimit{Cur: 1, Max: 1})
 	conn, err := unixConn(3)
 	if err != nil {
 		return err

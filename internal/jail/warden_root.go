@@ -117,7 +117,7 @@ func newRootContents() *rootContents {
 		},
 		links: map[string]string{
 			"/dev/fd": "/proc/self/fd", "/dev/stdin": "fd/0", "/dev/stdout": "fd/1", "/dev/stderr": "fd/2",
-			"/etc/localtime": "/usr/share/zoneinfo/UTC", "/var/tmp": "/tmp",
+			"/etc/localtime": "/usr/share/zoneinfo/UTC", "/var/tmp": "../tmp",
 			"/mnt/data": WorkDir, // where models have learnt to find files, and to leave them
 		},
 	}

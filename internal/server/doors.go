@@ -20,7 +20,7 @@ type doors struct {
 func (s *Server) newDoors() doors {
 	native := &api.API{
 		Engine: s.Engine, Store: s.Store, Tools: s.Tools, Importer: s.Importer, Datasources: s.Datasources, Reports: s.Reports, Agent: s.Agent,
-		Settings: s.options.Engine, Version: Version(), AskPeers: s.cluster.Ask,
+		Settings: s.options.Engine, Version: Version(), TellPeers: s.cluster.Tell,
 		ToolRoutes: s.mcp.FunctionRoutes(), EndWorkspaces: s.mcp.EndWorkspaces,
 	}
 	return doors{

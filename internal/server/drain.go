@@ -6,11 +6,14 @@ import (
 	"time"
 )
 
-// sessionPoll is how often a draining replica looks whether its sessions have ended.
-const sessionPoll = 250 * time.Millisecond
+// workspacePoll is how often a draining replica looks whether its workspaces have ended.
+const workspacePoll = 250 * time.Millisecond
 
-// Shutdown takes no more work, lets what is in progress finish, and closes the
-// server. If ctx ends first, what remains is cancelled.
+// saveTimeout bounds the last saves, for a store that doesn't answer.
+const saveTimeout = 5 * time.Minute
+
+// Shutdown takes no more work, lets what is in progress finish, puts the sessions
+// to sleep, and closes the server. If ctx ends first, what remains is cancelled.
 func (s *Server) Shutdown(ctx context.Context) error {
 	plan := s.options.Drain
 	s.draining.Store(true)
@@ -20,25 +23,34 @@ func (s *Server) Shutdown(ctx context.Context) error {
 	}
 	pause(ctx, plan.Delay)
 
+	if s.peer != nil {
+		s.Engine.DrainSessions()
+	}
 	var endpoints sync.WaitGroup
 	for _, e := range s.public {
 		endpoints.Go(func() { e.drain(ctx, plan.Timeout) })
 	}
 	if s.peer != nil {
-		s.awaitSessions(ctx, plan.Sessions)
+		s.awaitWorkspaces(ctx, plan.Sessions)
 		s.peer.drain(ctx, plan.Timeout)
 	}
 	endpoints.Wait()
+	saving, cancel := context.WithTimeout(ctx, saveTimeout)
+	defer cancel()
+	if err := s.Engine.SleepSessions(saving); err != nil {
+		s.options.Logger.Error("some sessions could not be saved, and have lost their last changes", "error", err)
+	}
 	err := s.Close()
 	s.options.Logger.Info("stopped")
 	return err
 }
 
-func (s *Server) awaitSessions(ctx context.Context, limit time.Duration) {
+// awaitWorkspaces waits for the conversations that only this replica knows.
+func (s *Server) awaitWorkspaces(ctx context.Context, limit time.Duration) {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	for ctx.Err() == nil && s.Engine.Stats().Sessions > 0 {
-		pause(ctx, sessionPoll)
+	for ctx.Err() == nil && s.mcp.InUse() {
+		pause(ctx, workspacePoll)
 	}
 }
 

@@ -107,7 +107,7 @@ func (s *Server) serve() {
 		default:
 			gate.Authenticate, gate.Sites.AnyHost = httpkit.Keyring(s.options.Keys), len(l.Hosts) == 0
 		}
-		s.start(s.public[i], gate, s.cluster.Route(s.doors.on(l)))
+		s.start(s.public[i], gate, s.cluster.Route(s.doors.on(l), s.Engine.Locate))
 		routes := l.Routes
 		if len(routes) == 0 {
 			routes = allRoutes
@@ -117,7 +117,7 @@ func (s *Server) serve() {
 	if s.peer != nil {
 		gate := s.gate()
 		gate.Authenticate, gate.Sites.AnyHost = s.cluster.Authenticate, true
-		s.start(s.peer, gate, s.Doors())
+		s.start(s.peer, gate, s.cluster.Route(s.Doors(), s.Engine.Locate))
 		log.Info("listening for other replicas", "url", s.peer.url(), "replica", s.options.Cluster.Replica)
 	}
 }
@@ -141,7 +141,7 @@ func (s *Server) start(e *endpoint, gate httpkit.Gate, doors []httpkit.Door) {
 // Failed reports a listener that has stopped by itself.
 func (s *Server) Failed() <-chan error { return s.failed }
 
-// Close stops the server at once, and with it every run and session.
+// Close stops the server at once, and with it every run. Sessions lose what they have not saved.
 func (s *Server) Close() error {
 	s.stop()
 	s.closeEndpoints()

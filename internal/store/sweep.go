@@ -28,23 +28,24 @@ func (s *Store) sweepRegularly(ctx context.Context) {
 	}
 }
 
-// sweep removes expired assets and what dead processes left, and mends the index.
+// sweep removes expired assets and sessions and what dead processes left, and mends the index.
 // Several processes may sweep at once. It goes on past an object that it can't remove.
 func (s *Store) sweep(ctx context.Context) error {
 	s.ledger.prune()
 	var firstFailure error
 	err := s.eachInventory(ctx, func(owned *inventory) error {
-		firstFailure = cmp.Or(firstFailure, s.sweepExpired(ctx, owned), s.sweepStrays(ctx, owned), s.completeIndex(ctx, owned))
+		firstFailure = cmp.Or(firstFailure, s.sweepExpired(ctx, owned), s.sweepStrays(ctx, owned), s.completeIndex(ctx, owned), s.sweepSessions(ctx, owned))
 		return nil
 	})
-	return errors.Join(err, firstFailure, s.sweepDeletions(ctx), sweepScratch(s.stagingDir()), s.sweepCache(ctx))
+	return errors.Join(err, firstFailure, s.sweepDeletions(ctx), s.sweepHolders(ctx), sweepScratch(s.stagingDir()), s.sweepCache(ctx))
 }
 
 // inventory is a listing of what one owner has stored.
 type inventory struct {
 	prefix         string
-	records, index map[string]Entry // by id
-	companions     []Entry          // objects whose key is a record's with a suffix
+	records, index map[string]Entry     // by id
+	companions     []Entry              // objects whose key is a record's with a suffix
+	sessions       map[string]time.Time // by id, when any of its objects was last written
 }
 
 func (s *Store) eachInventory(ctx context.Context, visit func(*inventory) error) error {
@@ -58,12 +59,16 @@ func (s *Store) eachInventory(ctx context.Context, visit func(*inventory) error)
 			if err := visit(owned); err != nil {
 				return err
 			}
-			owned = &inventory{prefix: prefix, records: map[string]Entry{}, index: map[string]Entry{}}
+			owned = &inventory{prefix: prefix, records: map[string]Entry{}, index: map[string]Entry{}, sessions: map[string]time.Time{}}
 		}
 		id, suffix, _ := strings.Cut(path.Base(e.Key), ".")
 		switch _, known := kindOf(id); {
 		case strings.HasPrefix(parts[3], indexDir):
 			owned.index[indexedID(e.Key)] = e
+		case strings.HasPrefix(parts[3], sessionsDir) || strings.HasPrefix(parts[3], chunksDir):
+			if session := strings.Split(parts[3], "/")[1]; e.Modified.After(owned.sessions[session]) {
+				owned.sessions[session] = e.Modified
+			}
 		case known && suffix == "":
 			owned.records[id] = e
 		case known:

@@ -64,7 +64,7 @@ os.makedirs("/".join("d" * 200))
 	}
 
 	for _, name := range []string{"link", "folder/secret", "loop", "fifo", "socket", "sparse", "sibling", "../data", secret, "d"} {
-		if file, err := session.OpenFile(name); fault.KindOf(err) == fault.Internal {
+		if file, err := session.OpenFile(t.Context(), name); fault.KindOf(err) == fault.Internal {
 			file.Close()
 			t.Errorf("opening %q gave %v", name, err)
 		}
@@ -75,7 +75,7 @@ os.makedirs("/".join("d" * 200))
 	if _, err := session.PutFile(t.Context(), "link", strings.NewReader("x")); err != nil {
 		t.Errorf("replacing a link gave %v", err)
 	}
-	_ = session.DeleteFile("folder/secret") // what matters is below
+	_ = session.DeleteFile(t.Context(), "folder/secret") // what matters is below
 	if content, _ := os.ReadFile(secret); !bytes.Equal(content, []byte(canary)) {
 		t.Errorf("the host's file now holds %q", content)
 	}

@@ -8,8 +8,10 @@ import (
 	"errors"
 	"log/slog"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -22,6 +24,8 @@ import (
 	"glovebox/internal/store"
 	"glovebox/internal/toolchain"
 )
+
+const maxWarnings = 100
 
 // Services are what all boxes share.
 type Services struct {
@@ -55,20 +59,22 @@ type Box struct {
 	lineage  atomic.Pointer[store.Lineage]
 
 	// moving is held to replace the sandbox, and read-held by other goroutines that use it.
-	moving  sync.RWMutex
-	sandbox *pool.Sandbox
-	poolHit bool
-	files   ledger
-	mounts  map[string]string // names in jail.DataDir, to paths of the host
-	network *network          // nil while it has none
+	moving   sync.RWMutex
+	sandbox  *pool.Sandbox
+	poolHit  bool
+	files    ledger
+	captured map[string]captured // by path
+	mounts   map[string]string   // names in jail.DataDir, to paths of the host
+	network  *network            // nil while it has none
 
 	processes map[guest.Flavour]*process.Process
 	lost      map[guest.Flavour]bool // processes that have gone, until TakeLost says so
 	warnings  []string
 
-	frames   map[string]string // by name and by id, to the id
-	notes    []string          // of the frames that the code has loaded
-	packages map[toolchain.Ecosystem][]string
+	frames   map[string]string                // by name and by id, to the id
+	notes    []string                         // of the frames that the code has loaded
+	required map[string][]string              // the names of packages, by ecosystem
+	packages map[toolchain.Ecosystem][]string // and where they are
 	cleanUps []func()
 }
 
@@ -77,7 +83,7 @@ func (s *Services) New(o Options) *Box {
 	b := &Box{
 		services: s, options: o, files: newLedger(), mounts: map[string]string{},
 		processes: map[guest.Flavour]*process.Process{}, lost: map[guest.Flavour]bool{},
-		frames: map[string]string{}, packages: map[toolchain.Ecosystem][]string{},
+		frames: map[string]string{}, required: map[string][]string{}, packages: map[toolchain.Ecosystem][]string{},
 	}
 	b.lineage.Store(&store.Lineage{Scope: o.Caller.Scope})
 	return b
@@ -87,10 +93,8 @@ func (s *Services) New(o Options) *Box {
 // none that can take a job.
 func (b *Box) Process(ctx context.Context, flavour guest.Flavour) (*process.Process, error) {
 	b.RemoveDead()
-	if b.sandbox != nil {
-		if err := b.jail().Wake(); err != nil {
-			return nil, pool.Unavailable(err)
-		}
+	if err := b.Unthrottle(); err != nil {
+		return nil, err
 	}
 	if b.processes[flavour] == nil {
 		if err := b.start(ctx, flavour); err != nil {
@@ -142,6 +146,45 @@ func (b *Box) limitMemory(s *pool.Sandbox) error {
 
 func (b *Box) jail() *jail.Jail { return b.sandbox.Group.Jail }
 
+// Existing returns the box's process of that flavour, if it has one that can take a job.
+func (b *Box) Existing(flavour guest.Flavour) *process.Process {
+	if p := b.processes[flavour]; p != nil && p.Usable() {
+		return p
+	}
+	return nil
+}
+
+// Adopt makes a fork of one of the box's processes its process of that flavour. It must have none.
+func (b *Box) Adopt(flavour guest.Flavour, fork *process.Process) { b.processes[flavour] = fork }
+
+// WithHeadroom triples the memory limit while work runs, which must run none of the user's
+// cells. That is room for the variables, a fork's copy of them, and pickle's table of them.
+// If the box then holds too much for its own limit, shed is called unless
+// it is nil, and if that is not enough, all the processes are killed.
+func (b *Box) WithHeadroom(work, shed func()) {
+	limit := int64(b.options.MemoryMB) << 20
+	_ = b.jail().SetMemory(3 * limit) // the work may well fit without
+	work()
+	// A fork that has just been killed takes a moment to give its memory back.
+	for attempt := range 50 {
+		if b.jail().SetMemory(limit) == nil {
+			return
+		}
+		if time.Sleep(10 * time.Millisecond); attempt == 25 && shed != nil {
+			shed()
+		}
+	}
+	for flavour := range b.processes {
+		b.Kill(flavour)
+	}
+	if b.jail().Clear() != nil || b.jail().SetMemory(limit) != nil {
+		_ = b.jail().Close() // the next process moves the box
+	}
+}
+
+// Roomy reports whether a copy of all that is in the box would fit in it too.
+func (b *Box) Roomy() bool { return b.jail().Memory() < int64(b.options.MemoryMB)<<20/3 }
+
 // RemoveDead kills what is left of each process that can take no more jobs.
 func (b *Box) RemoveDead() {
 	for flavour, p := range b.processes {
@@ -170,6 +213,13 @@ func (b *Box) TakeLost(flavour guest.Flavour) bool {
 	return b.lost[flavour]
 }
 
+// Warn leaves a warning for the next Execution.
+func (b *Box) Warn(text string) {
+	if text = strings.ToValidUTF8(text, "\ufffd"); len(b.warnings) < maxWarnings && !slices.Contains(b.warnings, text) {
+		b.warnings = append(b.warnings, text)
+	}
+}
+
 // TakeWarnings returns what the owner has yet to be told about the box itself.
 func (b *Box) TakeWarnings() (warnings []string) {
 	warnings, b.warnings = b.warnings, nil
@@ -179,11 +229,23 @@ func (b *Box) TakeWarnings() (warnings []string) {
 // PoolHit reports whether the box's jail was waiting for it.
 func (b *Box) PoolHit() bool { return b.poolHit }
 
-// Rest takes nearly all CPU time from the box, until Process is next called.
-func (b *Box) Rest() error { return b.jail().Rest() }
+// Throttle takes nearly all CPU time from the box.
+func (b *Box) Throttle() error { return b.jail().Rest() }
 
-// Memory returns the bytes in use. The files that it was given are outside its limit, and in this.
-func (b *Box) Memory() int64 { return b.jail().Memory() + b.jail().Disk.Granted() }
+// Unthrottle gives it back, as Process does too.
+func (b *Box) Unthrottle() error {
+	if b.sandbox == nil {
+		return nil
+	}
+	return pool.Unavailable(b.jail().Wake())
+}
+
+// Memory returns the bytes in use. The files that the server wrote are outside its limit, and in this.
+func (b *Box) Memory() int64 {
+	b.files.mu.Lock()
+	defer b.files.mu.Unlock()
+	return b.jail().Memory() + b.jail().Disk.Granted() + b.files.written
+}
 
 // PeakMemory returns the most bytes that its processes and their files have used.
 func (b *Box) PeakMemory() int64 { return b.jail().PeakMemory() }
@@ -191,6 +253,9 @@ func (b *Box) PeakMemory() int64 { return b.jail().PeakMemory() }
 // Require has a package installed, if the operator allows it, and returns where to import it from.
 func (b *Box) Require(ctx context.Context, ecosystem toolchain.Ecosystem, name string) ([]string, error) {
 	paths, err := b.services.Tools.Require(ctx, ecosystem, name)
+	if key := string(ecosystem); err == nil && !slices.Contains(b.required[key], name) {
+		b.required[key] = append(b.required[key], name)
+	}
 	for _, path := range paths {
 		if !slices.Contains(b.packages[ecosystem], path) {
 			b.packages[ecosystem] = append(b.packages[ecosystem], path)
@@ -207,12 +272,29 @@ func (b *Box) PackagePaths(ecosystem toolchain.Ecosystem) []string {
 // OnClose has Close call cleanUp.
 func (b *Box) OnClose(cleanUp func()) { b.cleanUps = append(b.cleanUps, cleanUp) }
 
-// Close gives the jail up. It is killed a moment later, off the request's path.
-func (b *Box) Close() {
+// Empty gives the jail up, with its files and processes. The box keeps its owner,
+// role and frames, and takes a new jail for its next process.
+func (b *Box) Empty() {
+	b.moving.Lock()
+	defer b.moving.Unlock()
+	b.leaveJail()
+	clear(b.mounts)
+	clear(b.lost)
+}
+
+// leaveJail has the jail killed a moment later, off the request's path.
+func (b *Box) leaveJail() {
 	b.disconnect()
 	if b.sandbox != nil {
 		b.services.Pools.Discard(b.sandbox)
 	}
+	b.sandbox, b.captured = nil, nil
+	clear(b.processes)
+}
+
+// Close ends the box.
+func (b *Box) Close() {
+	b.Empty()
 	for _, cleanUp := range b.cleanUps {
 		cleanUp()
 	}

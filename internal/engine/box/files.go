@@ -75,6 +75,9 @@ func (b *Box) withDisk(name string, use func(disk *jail.Disk, name string) error
 	}
 	b.moving.RLock()
 	defer b.moving.RUnlock()
+	if b.sandbox == nil {
+		return fault.NotFound.Errorf("the session has ended")
+	}
 	return explainFile(name, use(b.jail().Disk, name))
 }
 
@@ -117,6 +120,17 @@ func (b *Box) RemoveFile(name string) error {
 		delete(l.granted, name)
 		return nil
 	})
+}
+
+// Files lists the regular files of the work directory.
+func (b *Box) Files() []jail.FileInfo {
+	b.moving.RLock()
+	defer b.moving.RUnlock()
+	if b.sandbox == nil {
+		return nil
+	}
+	files, _ := b.jail().Disk.Files()
+	return files
 }
 
 // OpenFile opens a regular file of the work directory.

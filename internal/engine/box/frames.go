@@ -6,8 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"glovebox/internal/engine/snapshot"
 	"glovebox/internal/fault"
 	"glovebox/internal/store"
+	"glovebox/internal/toolchain"
 )
 
 // Caller is on whose behalf the box acts, under the role of the data that it has had.
@@ -34,9 +36,10 @@ func (b *Box) Restrict(more store.Lineage) bool {
 	}
 }
 
-// GrantFrames lets the box's code load frames, by name or by id. If it fails, it grants none.
-func (b *Box) GrantFrames(ctx context.Context, ids map[string]string) error {
-	c, lineage := b.Caller(), b.Lineage()
+// GrantFrames lets the box's code load frames that c reaches, by name or by id. If it fails, it grants none.
+func (b *Box) GrantFrames(ctx context.Context, c store.Caller, ids map[string]string) error {
+	lineage := b.Lineage()
+	c.Scope = lineage.Scope
 	for name, id := range ids {
 		frame, err := b.services.Store.Frame(ctx, c, id)
 		if err != nil {
@@ -75,6 +78,24 @@ func (b *Box) UseFrame(ctx context.Context, name string) (id string, err error) 
 	}
 	b.notes = store.JoinNotes(b.notes, frame.Notes)
 	return id, nil
+}
+
+// Grants returns what the box has been given besides files.
+func (b *Box) Grants() snapshot.Grants {
+	return snapshot.Grants{Frames: maps.Clone(b.frames), Notes: b.notes, Packages: maps.Clone(b.required)}
+}
+
+// RestoreGrants gives the box what an earlier one of the same session had. Its Lineage must cover that already.
+func (b *Box) RestoreGrants(ctx context.Context, g snapshot.Grants) {
+	maps.Copy(b.frames, g.Frames)
+	b.notes = store.JoinNotes(b.notes, g.Notes)
+	for ecosystem, names := range g.Packages {
+		for _, name := range names {
+			if _, err := b.Require(ctx, toolchain.Ecosystem(ecosystem), name); err != nil {
+				b.Warn("the package " + name + " could not be installed again: " + fault.Public(err))
+			}
+		}
+	}
 }
 
 // Notes are those of the frames that the code has used. They pass to the frames that it saves.

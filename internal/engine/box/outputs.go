@@ -2,6 +2,7 @@ package box
 
 import (
 	"os"
+	"slices"
 	"strings"
 	"sync"
 
@@ -14,6 +15,8 @@ type ledger struct {
 	known    map[string]jail.FileInfo // each file as the owner last gave it, or was given it
 	versions map[string]string        // the id under which each was last delivered
 	granted  map[string]int64         // the quota that was added for each that the owner gave
+	offered  map[string]jail.FileInfo // those that Changes has returned, and that were not delivered
+	written  int64                    // the bytes of the code's own files that the server has put back
 }
 
 func newLedger() ledger {
@@ -25,26 +28,31 @@ type Change struct {
 	jail.FileInfo
 	// Replaces is the id under which it was last delivered, if it was.
 	Replaces string
+	// Repeated says that Changes has returned it before, just as it is.
+	Repeated bool
 }
 
-// Changes returns the files that the owner has not had as they now are, and the
-// directories that could not be looked into.
+// Changes returns the files that the owner has not had as they now are, new changes
+// first, and the directories that could not be looked into.
 func (b *Box) Changes() (changes []Change, unread []string) {
 	l := &b.files
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	present, unread := b.jail().Disk.Files()
 	known := make(map[string]jail.FileInfo, len(l.known))
+	offered := map[string]jail.FileInfo{}
 	for _, file := range present {
 		switch {
 		case l.known[file.Name] == file:
 			known[file.Name] = file
 		case !strings.Contains("/"+file.Name, "/__pycache__/"):
-			changes = append(changes, Change{file, l.versions[file.Name]})
+			changes = append(changes, Change{file, l.versions[file.Name], l.offered[file.Name] == file})
+			offered[file.Name] = file
 		}
 	}
-	l.known = known
-	return changes, unread
+	l.known, l.offered = known, offered
+	repeated := slices.DeleteFunc(slices.Clone(changes), func(c Change) bool { return !c.Repeated })
+	return append(slices.DeleteFunc(changes, func(c Change) bool { return c.Repeated }), repeated...), unread
 }
 
 // OpenChange opens a file that Changes has found.

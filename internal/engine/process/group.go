@@ -15,7 +15,7 @@ type Group struct {
 	mu        sync.Mutex
 	processes []*Process
 	oomKills  int64 // those that have been put down to a process
-	ranked    bool  // the jail has been told whom to kill first
+	ranked    bool  // some process has another score than jail.KillFirst
 }
 
 // NewGroup takes over an empty jail.
@@ -57,26 +57,35 @@ func (g *Group) setRunning(p *Process, running bool) {
 		for _, other := range g.processes {
 			other.judged = other.judged || isClosed(other.Ended())
 		}
+		p.outOfMemory = p.outOfMemory && p.judged // a child of an earlier job is not this one's either
 	}
 	p.running = running
 	g.rank()
 }
 
-// rank has running processes killed before idle ones, which hold variables and have done nothing wrong.
+// rank has running processes killed before idle ones, which hold variables and have
+// done nothing wrong. Expendable ones go before either.
 func (g *Group) rank() {
-	var running []*jail.Process
-	for _, p := range g.processes {
-		if p.running {
-			running = append(running, p.Process)
+	running := jail.KillFirst
+	if slices.ContainsFunc(g.processes, func(p *Process) bool { return p.expendable }) {
+		running = jail.KillNext
+	}
+	scores := map[*jail.Process]int{}
+	if slices.ContainsFunc(g.processes, func(p *Process) bool { return p.running }) {
+		for _, p := range g.processes {
+			switch {
+			case p.expendable || p.running && running == jail.KillFirst:
+			case p.running:
+				scores[p.Process] = running
+			default:
+				scores[p.Process] = jail.KillLast
+			}
 		}
 	}
-	mixed := 0 < len(running) && len(running) < len(g.processes)
-	if mixed {
-		g.Jail.KillFirst(running...)
-	} else if g.ranked {
-		g.Jail.KillFirst()
+	if len(scores) > 0 || g.ranked {
+		g.Jail.SetScores(scores)
 	}
-	g.ranked = mixed
+	g.ranked = len(scores) > 0
 }
 
 // ranOutOfMemory reports whether p was killed for memory, or during a job, a process that it started.

@@ -28,6 +28,7 @@ type Process struct {
 
 	// The group's lock guards these.
 	running     bool
+	expendable  bool // nothing is lost with it
 	judged      bool // its death has been explained, and accounts for no later kill
 	outOfMemory bool
 }
@@ -97,6 +98,14 @@ func (p *Process) Kill() error {
 	return p.KillFamily()
 }
 
+// Discard kills a process that has started nothing worth waiting for, and returns at once.
+func (p *Process) Discard() {
+	p.broken = true
+	p.group.remove(p)
+	p.SignalFamily(unix.SIGKILL)
+	p.Close()
+}
+
 // Exit is how a process ended.
 type Exit struct {
 	Code        int         // as a shell would give it
@@ -109,7 +118,7 @@ func (p *Process) Exit() Exit {
 	<-p.Ended()
 	exit := Exit{OutOfMemory: p.group.ranOutOfMemory(p)}
 	switch status, known := p.Status(); {
-	case !known: // its template has gone, as a rule with the warden, which takes every process along
+	case !known: // as a rule the warden has gone, and taken every process along
 		exit.Signal, exit.Code = unix.SIGKILL, 128+int(unix.SIGKILL)
 	case status.Signaled():
 		exit.Signal, exit.Code = status.Signal(), 128+int(status.Signal())

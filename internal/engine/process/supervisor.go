@@ -56,7 +56,11 @@ func (r *Run) Context() context.Context { return r.ctx }
 func (r *Run) Interrupt() { r.stop(ErrInterrupted) }
 
 // Kill ends the job at once, with its process. It may be called from any goroutine.
-func (r *Run) Kill() { r.process.Signal(unix.SIGKILL) }
+// The family goes too: once its head is dead, some of it can't be told from others.
+func (r *Run) Kill() {
+	r.process.SignalFamily(unix.SIGKILL)
+	r.process.Signal(unix.SIGKILL)
+}
 
 func (r *Run) watch() {
 	defer close(r.watched)

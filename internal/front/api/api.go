@@ -27,9 +27,8 @@ type API struct {
 	// Settings are the options that the engine was given, for /v1/info.
 	Settings engine.Options
 	Version  string
-	// AskPeers repeats a request on the other replicas, if there are any, and
-	// returns the bodies of their replies.
-	AskPeers func(r *http.Request) ([][]byte, error)
+	// TellPeers repeats a request on the other replicas, if there are any.
+	TellPeers func(r *http.Request) error
 	// ToolRoutes serve MCP's tools as plain functions. EndWorkspaces ends what those keep for an owner.
 	ToolRoutes    []httpkit.Route
 	EndWorkspaces func(store.Owner)
@@ -40,6 +39,7 @@ func (a *API) Door() httpkit.Door {
 	routes := slices.Concat(
 		a.runRoutes(),
 		a.sessionRoutes(),
+		a.sessionStateRoutes(),
 		a.sessionFileRoutes(),
 		a.frameRoutes(),
 		a.assetRoutes(),

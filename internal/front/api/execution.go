@@ -27,7 +27,8 @@ type Execution struct {
 	Frames     []store.Frame   `json:"frames"`
 	Warnings   []string        `json:"warnings" doc:"Each image or file that was not delivered, and why."`
 	Usage      usage           `json:"usage"`
-	Restarted  *bool           `json:"restarted,omitempty" doc:"In a session: this language's variables were lost."`
+	Restarted  *bool           `json:"restarted,omitempty" doc:"In a session: this language's variables were lost, or its server died and the last calls with it."`
+	Lost       []string        `json:"lost,omitzero" doc:"In a session: the variables that did not survive a sleep, a branch or a rollback since the last call."`
 }
 
 type display map[string]json.RawMessage
@@ -105,7 +106,7 @@ func (f form) execution(x *engine.Execution) Execution {
 		shown.ResultType = new(x.ResultType)
 	}
 	if f.session {
-		shown.Restarted = new(x.Restarted)
+		shown.Restarted, shown.Lost = new(x.Restarted), append([]string{}, x.Lost...)
 	}
 	for _, o := range x.Images {
 		shown.Images = append(shown.Images, f.image(o))

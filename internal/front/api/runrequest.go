@@ -33,6 +33,7 @@ type runRequest struct {
 	Files     []inputFile       `json:"files,omitempty" doc:"Files for the work directory."`
 	Frames    map[string]string `json:"frames,omitempty" doc:"Ids of stored frames, by the name that the code uses."`
 	Inline    bool              `json:"inline,omitempty" doc:"Images and files also carry content_b64."`
+	Atomic    bool              `json:"atomic,omitempty" doc:"In a session: unless the status is ok, the variables and files are put back as they were."`
 }
 
 type inputFile struct {
@@ -64,7 +65,7 @@ func (body runRequest) job() (job engine.Request, err error) {
 	}
 	job = engine.Request{
 		Code: *body.Code, Mode: body.Mode, Arguments: body.Arguments, Variables: body.Variables,
-		Stdin: body.Stdin, Env: body.Env, Frames: body.Frames, Inline: body.Inline,
+		Stdin: body.Stdin, Env: body.Env, Frames: body.Frames, Inline: body.Inline, Atomic: body.Atomic,
 	}
 	if job.Sandbox, err = body.sandbox(); err != nil {
 		return job, err

@@ -16,9 +16,21 @@ type sessionFile struct {
 	Size int64  `json:"size"`
 }
 
+type listedFile struct {
+	Path     string    `json:"path"`
+	Size     int64     `json:"size"`
+	Modified time.Time `json:"modified"`
+}
+
+type fileList struct {
+	Files []listedFile `json:"files"`
+}
+
 func (a *API) sessionFileRoutes() []httpkit.Route {
 	const file = " /v1/sessions/{id}/files/{path...}"
 	return []httpkit.Route{
+		a.inSession("GET /v1/sessions/{id}/files", listFiles,
+			httpkit.Doc{ID: "listFiles", Summary: "List the files of a session's work directory", Response: fileList{}}),
 		a.inSession("PUT"+file, a.putFile,
 			httpkit.Doc{ID: "putFile", Summary: "Put a file in a session's work directory", Request: rawBytes, Response: sessionFile{}, Status: http.StatusCreated}),
 		a.inSession("GET"+file, getFile,
@@ -26,6 +38,18 @@ func (a *API) sessionFileRoutes() []httpkit.Route {
 		a.inSession("DELETE"+file, deleteFile,
 			httpkit.Doc{ID: "deleteFile", Summary: "Delete a file from a session", Status: http.StatusNoContent}),
 	}
+}
+
+func listFiles(w http.ResponseWriter, r *http.Request, session *engine.Session) error {
+	files, err := session.Files(r.Context())
+	if err != nil {
+		return err
+	}
+	list := fileList{Files: []listedFile{}}
+	for _, file := range files {
+		list.Files = append(list.Files, listedFile{file.Name, file.Size, file.Modified().UTC()})
+	}
+	return httpkit.WriteJSON(w, http.StatusOK, list)
 }
 
 func (a *API) putFile(w http.ResponseWriter, r *http.Request, session *engine.Session) error {
@@ -41,7 +65,7 @@ func (a *API) putFile(w http.ResponseWriter, r *http.Request, session *engine.Se
 }
 
 func getFile(w http.ResponseWriter, r *http.Request, session *engine.Session) error {
-	file, err := session.OpenFile(r.PathValue("path"))
+	file, err := session.OpenFile(r.Context(), r.PathValue("path"))
 	if err != nil {
 		return err
 	}
@@ -52,5 +76,5 @@ func getFile(w http.ResponseWriter, r *http.Request, session *engine.Session) er
 }
 
 func deleteFile(w http.ResponseWriter, r *http.Request, session *engine.Session) error {
-	return noContent(w, session.DeleteFile(r.PathValue("path")))
+	return noContent(w, session.DeleteFile(r.Context(), r.PathValue("path")))
 }

@@ -1,41 +1,41 @@
 package api
 
 import (
-	"cmp"
-	"encoding/json"
-	"fmt"
+	"context"
 	"net/http"
-	"regexp"
-	"slices"
 	"time"
 
 	"glovebox/internal/engine"
-	"glovebox/internal/fault"
 	"glovebox/internal/httpkit"
+	"glovebox/internal/store"
 )
 
 type sessionRequest struct {
 	SandboxFields
-	IdleTimeoutMS *int64 `json:"idle_timeout_ms,omitempty" minimum:"1" doc:"The session ends when it has been idle for this long."`
+	IdleTimeoutMS *int64 `json:"idle_timeout_ms,omitempty" minimum:"1" doc:"The session ends when it has been unused for this long, awake or asleep."`
 }
 
 type sessionInfo struct {
 	ID              string          `json:"id"`
+	State           string          `json:"state" enum:"awake,asleep" doc:"Any call wakes it."`
 	Language        engine.Language `json:"language" doc:"That of a call which names none."`
 	Policy          engine.Policy   `json:"policy"`
 	AllowedImports  []string        `json:"allowed_imports,omitzero"`
 	MemoryMB        int             `json:"memory_mb"`
-	MemoryUsedBytes int64           `json:"memory_used_bytes" doc:"As last measured, during or after a call."`
+	MemoryUsedBytes int64           `json:"memory_used_bytes" doc:"As last measured, during or after a call. A list has it only for sessions on the replica that answers."`
 	IdleTimeoutMS   int64           `json:"idle_timeout_ms"`
 	Busy            bool            `json:"busy"`
 	CreatedAt       time.Time       `json:"created_at"`
 	LastUsedAt      time.Time       `json:"last_used_at"`
 }
 
-func infoOf(session *engine.Session) sessionInfo {
-	s := session.Info()
+func infoOf(s engine.SessionInfo) sessionInfo {
+	state := "asleep"
+	if s.Awake {
+		state = "awake"
+	}
 	return sessionInfo{
-		ID: s.ID, Language: s.Language, Policy: s.Policy, AllowedImports: s.AllowedImports,
+		ID: s.ID, State: state, Language: s.Language, Policy: s.Policy, AllowedImports: s.AllowedImports,
 		MemoryMB: s.MemoryMB, MemoryUsedBytes: s.MemoryUsedBytes, IdleTimeoutMS: s.IdleTimeout.Milliseconds(),
 		Busy: s.Busy, CreatedAt: s.Created, LastUsedAt: s.LastUsed,
 	}
@@ -56,14 +56,14 @@ func (a *API) sessionRoutes() []httpkit.Route {
 			Pattern: "GET /v1/sessions", Handle: a.listSessions,
 			Doc: httpkit.Doc{ID: "listSessions", Summary: "List sessions, oldest first", Response: sessionList{}, Query: pageParameters},
 		},
-		a.inSession("GET /v1/sessions/{id}", describeSession,
-			httpkit.Doc{ID: "getSession", Summary: "Describe a session", Response: sessionInfo{}}),
-		a.inSession("DELETE /v1/sessions/{id}", closeSession,
-			httpkit.Doc{ID: "deleteSession", Summary: "End a session", Status: http.StatusNoContent}),
+		lettingSleep(a.inSession("GET /v1/sessions/{id}", describeSession,
+			httpkit.Doc{ID: "getSession", Summary: "Describe a session", Response: sessionInfo{}})),
+		lettingSleep(a.inSession("DELETE /v1/sessions/{id}", deleteSession,
+			httpkit.Doc{ID: "deleteSession", Summary: "End a session", Status: http.StatusNoContent})),
 		a.inSession("POST /v1/sessions/{id}/run", runInSession,
 			httpkit.Doc{ID: "runInSession", Summary: "Run code in a session", Request: runRequest{}, Response: Execution{}, Streams: true}),
-		a.inSession("POST /v1/sessions/{id}/interrupt", interruptSession,
-			httpkit.Doc{ID: "interruptSession", Summary: "Stop the running code, and keep the variables", Status: http.StatusNoContent}),
+		lettingSleep(a.inSession("POST /v1/sessions/{id}/interrupt", interruptSession,
+			httpkit.Doc{ID: "interruptSession", Summary: "Stop the running code, and keep the variables", Status: http.StatusNoContent})),
 	}
 }
 
@@ -72,13 +72,18 @@ func (a *API) inSession(pattern string, handle func(http.ResponseWriter, *http.R
 	return httpkit.Route{
 		Pattern: pattern, Session: httpkit.SessionInPath, Doc: doc,
 		Handle: func(w http.ResponseWriter, r *http.Request) error {
-			session, err := a.Engine.Session(callerOf(r), r.PathValue("id"))
+			session, err := a.Engine.Session(r.Context(), callerOf(r), r.PathValue("id"))
 			if err != nil {
 				return err
 			}
 			return handle(w, r, session)
 		},
 	}
+}
+
+func lettingSleep(route httpkit.Route) httpkit.Route {
+	route.LetsSleep = true
+	return route
 }
 
 func (a *API) createSession(w http.ResponseWriter, r *http.Request) error {
@@ -98,58 +103,26 @@ func (a *API) createSession(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
+	return writeNewSession(w, session)
+}
+
+func writeNewSession(w http.ResponseWriter, session *engine.Session) error {
 	w.Header().Set("Location", "/v1/sessions/"+session.ID())
-	return httpkit.WriteJSON(w, http.StatusCreated, infoOf(session))
+	return httpkit.WriteJSON(w, http.StatusCreated, infoOf(session.Info()))
 }
 
 func (a *API) listSessions(w http.ResponseWriter, r *http.Request) error {
-	page, err := parsePage(r)
-	if err != nil {
-		return err
-	}
-	if page.Cursor != "" && !sessionCursor.MatchString(page.Cursor) {
-		return fault.Invalid.Errorf("the cursor %.80q is not one of this list's: pass next_cursor as it was given", page.Cursor)
-	}
-	all, more := []sessionInfo{}, false
-	for _, session := range a.Engine.Sessions(callerOf(r)) {
-		if info := infoOf(session); info.cursor() > page.Cursor {
-			all = append(all, info)
-		}
-	}
-	// Each of the others sends its own first page past the cursor.
-	replies, err := a.AskPeers(r)
-	if err != nil {
-		return err
-	}
-	for _, reply := range replies {
-		var theirs sessionList
-		if err := json.Unmarshal(reply, &theirs); err != nil {
-			return fmt.Errorf("another replica's list of sessions: %w", err)
-		}
-		all, more = append(all, theirs.Sessions...), more || theirs.NextCursor != nil
-	}
-	slices.SortFunc(all, func(a, b sessionInfo) int { return cmp.Compare(a.cursor(), b.cursor()) })
-	all = slices.CompactFunc(all, func(a, b sessionInfo) bool { return a.ID == b.ID }) // this replica may have answered itself
-	list := sessionList{Sessions: all}
-	if page.Limit > 0 && (more || len(all) > page.Limit) {
-		list.Sessions = all[:page.Limit]
-		list.NextCursor = new(all[page.Limit-1].cursor())
-	}
-	return httpkit.WriteJSON(w, http.StatusOK, list)
+	return writeList(w, r, "sessions", func(ctx context.Context, c store.Caller, page store.Page, visit func(sessionInfo) error) (string, error) {
+		return a.Engine.Sessions(ctx, c, page, func(s engine.SessionInfo) error { return visit(infoOf(s)) })
+	})
 }
-
-var sessionCursor = regexp.MustCompile(`^[0-9a-f]{16}-ses_`)
-
-// cursor sorts sessions in the order of their list.
-func (s sessionInfo) cursor() string { return fmt.Sprintf("%016x-%s", s.CreatedAt.UnixNano(), s.ID) }
 
 func describeSession(w http.ResponseWriter, _ *http.Request, session *engine.Session) error {
-	return httpkit.WriteJSON(w, http.StatusOK, infoOf(session))
+	return httpkit.WriteJSON(w, http.StatusOK, infoOf(session.Info()))
 }
 
-func closeSession(w http.ResponseWriter, _ *http.Request, session *engine.Session) error {
-	session.Close()
-	return noContent(w, nil)
+func deleteSession(w http.ResponseWriter, r *http.Request, session *engine.Session) error {
+	return noContent(w, session.Delete(r.Context()))
 }
 
 func runInSession(w http.ResponseWriter, r *http.Request, session *engine.Session) error {

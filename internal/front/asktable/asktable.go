@@ -11,7 +11,7 @@ import (
 
 // Door returns the protocol's routes.
 func Door(e *engine.Engine, reports *report.Builder) httpkit.Door {
-	x := &executors{engine: e, unseen: unseenErrors{engine: e}}
+	x := &executors{engine: e}
 	return httpkit.Door{
 		Name: "asktable",
 		Fail: fail,

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"time"
 
 	"glovebox/internal/budget"
 	"glovebox/internal/engine"
@@ -17,6 +18,9 @@ import (
 
 // label tells executors from the other doors' sessions.
 const label = "asktable"
+
+// idleTimeout is shorter than a session's, since the client never deletes an executor.
+const idleTimeout = 24 * time.Hour
 
 // executors serves the executor routes. An executor is a session.
 type executors struct {
@@ -48,7 +52,8 @@ func (x *executors) create(w http.ResponseWriter, r *http.Request) error {
 		// What the client's injections expect.
 		Imports: []string{"pickle", "base64"}, FramesVariable: "_saved_dataframes",
 	}
-	session, err := x.engine.CreateSession(r.Context(), httpkit.CallerOf(r.Context()).Caller, engine.SessionOptions{Sandbox: sandbox, Label: label})
+	options := engine.SessionOptions{Sandbox: sandbox, Label: label, IdleTimeout: min(idleTimeout, x.engine.Limits().IdleTimeout)}
+	session, err := x.engine.CreateSession(r.Context(), httpkit.CallerOf(r.Context()).Caller, options)
 	if err != nil {
 		return err
 	}
@@ -60,14 +65,16 @@ func (x *executors) delete(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	session.Close()
+	if err := session.Delete(r.Context()); err != nil {
+		return err
+	}
 	x.unseen.take(session.ID())
 	w.WriteHeader(http.StatusNoContent)
 	return nil
 }
 
 func (x *executors) find(r *http.Request) (*engine.Session, error) {
-	session, err := x.engine.Session(httpkit.CallerOf(r.Context()).Caller, r.PathValue("id"))
+	session, err := x.engine.Session(r.Context(), httpkit.CallerOf(r.Context()).Caller, r.PathValue("id"))
 	if fault.KindOf(err) == fault.NotFound || (err == nil && session.Info().Label != label) {
 		return nil, fault.NotFound.Errorf("executor %.80q was not found: it may have expired, so create a new one", r.PathValue("id"))
 	}
@@ -83,7 +90,7 @@ func (x *executors) execute(w http.ResponseWriter, r *http.Request) error {
 	execution, injection, err := run(r, session)
 	if err != nil {
 		if injection {
-			x.unseen.add(caller, session.ID(), fault.Public(err))
+			x.unseen.add(session.ID(), fault.Public(err))
 		}
 		return err
 	}
@@ -96,7 +103,7 @@ func (x *executors) execute(w http.ResponseWriter, r *http.Request) error {
 	if !injection {
 		failures = x.unseen.take(session.ID())
 	} else if failures = x.unseen.peek(session.ID()); execution.Error != nil {
-		x.unseen.add(caller, session.ID(), execution.Error.Summary())
+		x.unseen.add(session.ID(), execution.Error.Summary())
 	}
 	if execution.Error != nil {
 		failures = append(failures, describe(execution))

@@ -5,9 +5,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
-
-	"glovebox/internal/engine"
-	"glovebox/internal/store"
+	"time"
 )
 
 // maxUnseen bounds what one executor remembers. The first errors are the telling ones.
@@ -24,30 +22,25 @@ func isInjection(code string) bool {
 // until it sends the user's own code. Otherwise that code would fail for no
 // visible reason, or succeed on older data.
 type unseenErrors struct {
-	engine *engine.Engine
-
 	mu         sync.Mutex
 	byExecutor map[string]unseen
 }
 
 type unseen struct {
-	caller store.Caller
-	texts  []string
+	last  time.Time
+	texts []string
 }
 
-func (u *unseenErrors) add(c store.Caller, id, text string) {
+func (u *unseenErrors) add(id, text string) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	if u.byExecutor == nil {
 		u.byExecutor = map[string]unseen{}
 	}
 	// The client never deletes an executor, so forget the expired ones here.
-	maps.DeleteFunc(u.byExecutor, func(other string, entry unseen) bool {
-		_, err := u.engine.Session(entry.caller, other)
-		return err != nil
-	})
+	maps.DeleteFunc(u.byExecutor, func(_ string, entry unseen) bool { return time.Since(entry.last) > idleTimeout })
 	if texts := u.byExecutor[id].texts; len(texts) < maxUnseen {
-		u.byExecutor[id] = unseen{c, append(texts, "Sending variables or DataFrames to the executor failed: "+text)}
+		u.byExecutor[id] = unseen{time.Now(), append(texts, "Sending variables or DataFrames to the executor failed: "+text)}
 	}
 }
 

@@ -3,9 +3,11 @@ package mcp
 import (
 	"context"
 	"net/http"
+	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"glovebox/internal/budget"
 	"glovebox/internal/fault"
 	"glovebox/internal/httpkit"
 )
@@ -13,6 +15,9 @@ import (
 const sessionHeader = "Mcp-Session-Id"
 
 type workspaceKey struct{}
+
+// parseTime is long enough for the SDK to parse the largest body.
+const parseTime = 2 * time.Second
 
 // Door serves MCP over streamable HTTP. Each MCP session is a workspace, so the
 // door keeps to the revisions of the protocol that have sessions.
@@ -27,9 +32,12 @@ func (s *Server) Door(limits httpkit.Limits) httpkit.Door {
 	})
 	serve := func(rw http.ResponseWriter, r *http.Request) error {
 		// The SDK reads the body whole, so its memory is claimed first.
-		if _, err := httpkit.PeekBody(r); err != nil {
+		body, err := httpkit.PeekBody(r)
+		if err != nil {
 			return err
 		}
+		// A call can take minutes, and others must not wait that long for the room that parsing took.
+		defer time.AfterFunc(parseTime, func() { _ = budget.Hold(r.Context(), int64(len(body))) }).Stop()
 		w, err := s.sessionOf(r)
 		if err != nil {
 			return err

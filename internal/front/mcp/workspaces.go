@@ -30,7 +30,7 @@ type workspace struct {
 	expiry *time.Timer
 }
 
-// workspaces are light: the Python session in one expires by itself, and is
+// workspaces are light: the Python session in one sleeps and expires by itself, and is
 // started again when needed. So they last as long as any session may.
 type workspaces struct {
 	limits engine.Limits
@@ -62,7 +62,7 @@ func (s *Server) newHTTPWorkspace(r *http.Request) (*workspace, error) {
 	}
 	w := &workspace{Workspace: inner, id: store.NewID("ws_")}
 	if replica := s.options.Engine.Replica; replica != "" {
-		w.id += "." + replica // as engine.SessionReplica reads it
+		w.id += "." + replica // so that the others can pass its requests here
 	}
 	w.life, w.end = context.WithCancel(context.Background())
 	return w, nil
@@ -146,6 +146,19 @@ func (all *workspaces) removeIf(matches func(*workspace) bool) {
 }
 
 func (all *workspaces) close() { all.removeIf(func(*workspace) bool { return true }) }
+
+// InUse reports whether any workspace has been used too lately for its session to have gone to sleep.
+func (s *Server) InUse() bool {
+	all := &s.workspaces
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	for _, w := range all.byID {
+		if time.Since(w.used) < all.limits.SleepAfter {
+			return true
+		}
+	}
+	return false
+}
 
 // EndWorkspaces is for an owner who is being removed.
 func (s *Server) EndWorkspaces(o store.Owner) {

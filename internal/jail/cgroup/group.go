@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -28,7 +29,7 @@ type Limits struct {
 type Group struct {
 	counters
 	dirs        directories
-	memoryLimit int64
+	memoryLimit atomic.Int64
 }
 
 func (g *Group) create(limits Limits) error {
@@ -76,7 +77,8 @@ func (g *Group) Holds(membership string) bool {
 // SetMemory limits memory and swap together. It fails under v1 if the group
 // already holds more.
 func (g *Group) SetMemory(bytes int64) error {
-	if bytes == g.memoryLimit {
+	old := g.memoryLimit.Load()
+	if bytes == old {
 		return nil
 	}
 	value := strconv.FormatInt(bytes, 10)
@@ -91,13 +93,13 @@ func (g *Group) SetMemory(bytes int64) error {
 	}
 	// The limit with swap may never be below the one without.
 	first, second := memory, withSwap
-	if g.memoryLimit != 0 && bytes > g.memoryLimit {
+	if old != 0 && bytes > old {
 		first, second = withSwap, memory
 	}
 	if err := first(); err != nil {
 		return err
 	}
-	g.memoryLimit = bytes
+	g.memoryLimit.Store(bytes)
 	return second()
 }
 
@@ -151,7 +153,8 @@ func (g *Group) OOMKills() int64 {
 // that hardly any room is left for files, its programs' code included.
 func (g *Group) MajorFaults() (faults int64, nearlyFull bool) {
 	stat := func(key string) int64 { return g.number(g.dirs.memory+"/memory.stat", key) }
-	full, used := g.memoryLimit-min(4<<20, g.memoryLimit/32), g.Memory()
+	limit := g.memoryLimit.Load()
+	full, used := limit-min(4<<20, limit/32), g.Memory()
 	if !g.dirs.unified { // v2 groups have no swap
 		used = max(used, g.number(g.dirs.memory+"/memory.memsw.usage_in_bytes", ""))
 	}

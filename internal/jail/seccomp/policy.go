@@ -85,8 +85,7 @@ var openRequests = []uint32{
 	fioNonBlocking, fioCloseOnExec, fioKeepOnExec, unix.TIOCINQ, unix.TIOCOUTQ, unix.SIOCATMARK,
 	// Whether a descriptor is a terminal, which none is.
 	unix.TCGETS, unix.TIOCGWINSZ,
-	// Facts about the loopback interface.
-	unix.SIOCGIFCONF, unix.SIOCGIFNAME, unix.SIOCGIFINDEX, unix.SIOCGIFFLAGS, unix.SIOCGIFADDR, unix.SIOCGIFHWADDR,
+	// Nothing about interfaces: the channel is a socket of the server's, and would answer for the host's.
 }
 
 // FIONBIO, FIONCLEX and FIOCLEX, which package unix lacks.

@@ -1,6 +1,6 @@
 // Package cluster lets any replica take any request. All that is stored is
-// shared, so only sessions have a home: a session's id names its replica, and
-// the others pass its requests there in one hop.
+// shared. A session that is awake is in one replica's memory, and the others
+// pass its requests there.
 package cluster
 
 import (
@@ -83,7 +83,7 @@ func (o Options) check() error {
 }
 
 // urlOf returns nil for a name that is no replica's. A name comes from a
-// caller's session id, and so must be able to choose nothing but a label.
+// caller's workspace id, and so must be able to choose nothing but a label.
 func (o Options) urlOf(replica string) *url.URL {
 	text := o.Peers[replica]
 	if o.PeerURL != "" {

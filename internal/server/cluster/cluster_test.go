@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"log/slog"
@@ -13,6 +14,7 @@ import (
 	"testing"
 
 	"glovebox/internal/httpkit"
+	"glovebox/internal/store"
 	"glovebox/internal/testkit/storetest"
 )
 
@@ -33,7 +35,7 @@ func TestOptionsAreChecked(t *testing.T) {
 	}
 }
 
-func TestASessionIDChoosesNothingButALabel(t *testing.T) {
+func TestAWorkspaceIDChoosesNothingButALabel(t *testing.T) {
 	o := Options{PeerURL: "http://{replica}.peers:9386"}
 	if got := o.urlOf("box-1").String(); got != "http://box-1.peers:9386" {
 		t.Errorf("got %s", got)
@@ -54,6 +56,12 @@ func TestOnlyAMissingReplicaIsGone(t *testing.T) {
 			t.Errorf("%#v: want gone = %v", cause, gone)
 		}
 	}
+}
+
+var sessionAtHome, sessionAsleep = store.NewID("ses_000000000001"), store.NewID("ses_000000000002")
+
+func locate(_ context.Context, _ store.Caller, id string, _ bool) (string, func()) {
+	return map[string]string{sessionAtHome: "home"}[id], func() {}
 }
 
 // pair starts the replica "home", and another that has a secret of its own. It returns the other's public URL, and home's peer URL.
@@ -84,7 +92,7 @@ func pair(t *testing.T, othersSecret string) (public, peer string) {
 	public = start(Options{Replica: "other", Secret: othersSecret, Peers: map[string]string{"home": peer}}, func(c *Cluster, gate httpkit.Gate) http.Handler {
 		grant := httpkit.Grant{Role: "rep", Variables: map[string]any{"id": int64(1<<53 + 1)}}
 		gate.Authenticate = httpkit.Keyring([]httpkit.Key{{Name: "backend", Secret: "key", Grant: grant}})
-		return gate.Handler(c.Route(doors)...)
+		return gate.Handler(c.Route(doors, locate)...)
 	})
 	return public, peer
 }
@@ -109,13 +117,16 @@ func post(t *testing.T, url, session string, status int, want string) {
 
 func TestAHopCarriesTheCallerAndNotItsKey(t *testing.T) {
 	public, peer := pair(t, secret)
-	post(t, public, "ses_1.home", http.StatusOK, `backend/acme as rep map[id:9007199254740993] at `+public+`, key "": {"session_id": "ses_1.home"}`)
-	post(t, public, "ses_1.other", http.StatusOK, `key "Bearer key"`)
-	post(t, public, "ses_1.unknown", http.StatusNotFound, "which is gone")
-	post(t, peer, "ses_1.home", http.StatusUnauthorized, "only for replicas")
+	for _, id := range []string{sessionAtHome, "ws_1.home"} {
+		post(t, public, id, http.StatusOK, `backend/acme as rep map[id:9007199254740993] at `+public+`, key "": {"session_id": "`+id+`"}`)
+	}
+	post(t, public, sessionAsleep, http.StatusOK, `key "Bearer key"`)
+	post(t, public, "ws_1.other", http.StatusOK, `key "Bearer key"`)
+	post(t, public, "ws_1.unknown", http.StatusNotFound, "which is gone")
+	post(t, peer, sessionAtHome, http.StatusUnauthorized, "only for replicas")
 }
 
 func TestAHopNeedsTheSameSecret(t *testing.T) {
 	public, _ := pair(t, "another "+secret)
-	post(t, public, "ses_1.home", http.StatusBadGateway, "same cluster secret")
+	post(t, public, sessionAtHome, http.StatusBadGateway, "same cluster secret")
 }

@@ -7,43 +7,17 @@ import (
 	"net"
 	"net/http"
 	"net/http/httputil"
-	"slices"
 	"syscall"
 
-	"glovebox/internal/engine"
-	"glovebox/internal/fault"
 	"glovebox/internal/httpkit"
 )
 
-// Route returns doors that pass a request for another replica's session to that
-// replica. The listener for peers has the doors as they were, so there is never a second hop.
-func (c *Cluster) Route(doors []httpkit.Door) []httpkit.Door {
-	if c.options.Replica == "" {
-		return doors
-	}
-	doors = slices.Clone(doors)
-	for i := range doors {
-		doors[i].Routes = slices.Clone(doors[i].Routes)
-		for j, route := range doors[i].Routes {
-			if route.Session == nil {
-				continue
-			}
-			doors[i].Routes[j].Handle = func(w http.ResponseWriter, r *http.Request) error {
-				if home := engine.SessionReplica(route.Session(r)); home != "" && home != c.options.Replica {
-					return c.forward(w, r, home)
-				}
-				return route.Handle(w, r)
-			}
-		}
-	}
-	return doors
-}
+var errUnreachable = errors.New("the replica takes no connection")
 
 func (c *Cluster) forward(w http.ResponseWriter, r *http.Request, home string) error {
-	gone := fault.NotFound.Errorf("no such session: it was on the replica %.63q, which is gone; start a new session", home)
 	target := c.options.urlOf(home)
 	if target == nil {
-		return gone
+		return errUnreachable
 	}
 	var failure error
 	proxy := httputil.ReverseProxy{
@@ -74,7 +48,7 @@ func (c *Cluster) forward(w http.ResponseWriter, r *http.Request, home string) e
 	case failure == nil || callersFault || r.Context().Err() != nil:
 		return failure
 	case unreachable(failure):
-		return gone
+		return errUnreachable
 	}
 	return httpkit.Refuse(http.StatusBadGateway, "the request to the replica %q, which has this session, failed: %s", home, failure)
 }
@@ -82,7 +56,7 @@ func (c *Cluster) forward(w http.ResponseWriter, r *http.Request, home string) e
 var errHopRefused = errors.New("it does not trust this one; replicas must have the same cluster secret and the same time")
 
 // unreachable reports whether there was no replica to connect to. A failure of
-// DNS or of this process says nothing of the replica, whose sessions may live on.
+// DNS or of this process says nothing of the replica.
 func unreachable(err error) bool {
 	op, ok := errors.AsType[*net.OpError](err)
 	if !ok || op.Op != "dial" {

@@ -26,12 +26,14 @@ const (
 type claim struct {
 	Caller httpkit.Caller `json:"caller"`
 	Time   time.Time      `json:"time"`
+	Hops   int            `json:"hops"` // this one included
 }
 
 // sign makes out, which repeats in, a hop on behalf of in's caller.
 func (c *Cluster) sign(out, in *http.Request) {
+	before, _ := c.verify(in)
 	// A caller came from a configuration file and from headers, so it has a JSON form.
-	text, _ := json.Marshal(claim{Caller: httpkit.CallerOf(in.Context()), Time: time.Now()})
+	text, _ := json.Marshal(claim{Caller: httpkit.CallerOf(in.Context()), Time: time.Now(), Hops: before.Hops + 1})
 	encoded := base64.RawURLEncoding.EncodeToString(text)
 	out.Header.Set(hopHeader, encoded+"."+c.mac(out, encoded))
 	out.Header.Set(httpkit.RequestIDHeader, httpkit.RequestID(in.Context()))

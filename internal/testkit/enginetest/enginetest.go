@@ -26,6 +26,9 @@ type Rig struct {
 	Store  *store.Store
 	Tools  *toolchain.Toolchain
 	Dir    string // the store's
+
+	storage store.Options
+	options engine.Options
 }
 
 func open(storage store.Options, configure ...func(*engine.Options)) (*Rig, error) {
@@ -38,19 +41,49 @@ func open(storage store.Options, configure ...func(*engine.Options)) (*Rig, erro
 		PyodideURL: dir, // holds no packages, so that no test depends on the CDN
 	})}
 	storage.Dir = dir
-	if r.Store, err = store.Open(storage); err != nil {
-		return nil, errors.Join(err, os.RemoveAll(dir))
-	}
-	options := engine.Options{Limits: engine.DefaultLimits()}
+	r.storage, r.options = storage, engine.Options{Limits: engine.DefaultLimits()}
 	for _, change := range configure {
 		if change != nil {
-			change(&options)
+			change(&r.options)
 		}
 	}
-	if r.Engine, err = engine.New(r.Tools, r.Store, options); err != nil {
-		return nil, errors.Join(err, r.Store.Close(), os.RemoveAll(dir))
+	if err := r.start(); err != nil {
+		return nil, errors.Join(err, os.RemoveAll(dir))
 	}
 	return r, nil
+}
+
+func (r *Rig) start() (err error) {
+	if r.Store, err = store.Open(r.storage); err != nil {
+		return err
+	}
+	if r.Engine, err = engine.New(r.Tools, r.Store, r.options); err != nil {
+		return errors.Join(err, r.Store.Close())
+	}
+	return nil
+}
+
+// Restart replaces the engine and the store with new ones over the same data, after
+// calling each of between. Sessions keep only what they have saved.
+func (r *Rig) Restart(t testing.TB, between ...func()) {
+	t.Helper()
+	err := errors.Join(r.Engine.Close(), r.Store.Close())
+	for _, f := range between {
+		f()
+	}
+	if err := errors.Join(err, r.start()); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// Find returns one of Caller's sessions.
+func (r *Rig) Find(t testing.TB, id string) *engine.Session {
+	t.Helper()
+	session, err := r.Engine.Session(t.Context(), Caller, id)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return session
 }
 
 func (r *Rig) close() error {
@@ -139,6 +172,10 @@ func (r *Rig) Session(t testing.TB, sandbox engine.Sandbox) *engine.Session {
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(session.Close)
+	t.Cleanup(func() {
+		if found, err := r.Engine.Session(context.Background(), Caller, session.ID()); err == nil {
+			found.Close()
+		}
+	})
 	return session
 }

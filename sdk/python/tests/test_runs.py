@@ -4,6 +4,7 @@ import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import glovebox
@@ -122,3 +123,24 @@ save_dataframe(pd.DataFrame({"n": [1]}), "one")"""
     assert [frame.description for frame in box.frames()] == ["one"]
     left = run.files[0].expires_at - datetime.datetime.now(datetime.timezone.utc)
     assert round(left.total_seconds() / 3600) == 7 * 24
+
+
+def test_a_session_can_undo_branch_and_sleep(box):
+    with box.session() as session:
+        code = "n = 1; open('f', 'w').write('abc'); numbers = (i for i in [])"
+        session.run(code, frames={"df_n": pd.DataFrame({"n": [7]})}).check()
+        checkpoint = session.checkpoint()
+        session.run("n = 2")
+        assert session.run("n = 3; 1 / 0", atomic=True).status == "error"
+        branch = session.branch()
+        session.rollback(checkpoint)
+        session.sleep()
+        assert session.state() == "asleep"
+        assert session.variables() == [glovebox.Variable("n", "int", "1")]
+        assert [(file.path, file.size) for file in session.files()] == [("f", 3)]
+        assert session.checkpoints() == [checkpoint]
+        session.delete_checkpoint(checkpoint)
+        assert session.checkpoints() == []
+    with branch:
+        run = branch.run("[n, load_dataframe('df_n').n.sum()]")
+        assert (run.result, run.lost) == ([2, 7], ["numbers"])

@@ -14,7 +14,7 @@ spec:
         name: cpu
         target: { type: Utilization, averageUtilization: {{ .Values.autoscaling.cpuPercent }} }
   behavior:
-    # A replica that goes takes its sessions with it, so wait out their idle time.
+    # A replica that goes puts its sessions to sleep, which costs what they can't save.
     scaleDown:
       stabilizationWindowSeconds: 1800
       policies: [{ type: Pods, value: 1, periodSeconds: 300 }]

@@ -30,7 +30,8 @@ spec:
       automountServiceAccountToken: false
       enableServiceLinks: false # they would be variables that begin with GLOVEBOX_
       {{- with .Values.drain }}
-      terminationGracePeriodSeconds: {{ add .delaySeconds .sessionSeconds .requestSeconds 10 }}
+      # The rest is for saving sessions.
+      terminationGracePeriodSeconds: {{ add .delaySeconds .sessionSeconds .requestSeconds 310 }}
       {{- end }}
       securityContext:
         runAsNonRoot: true
@@ -79,7 +80,7 @@ spec:
             httpGet: { path: /healthz, port: http }
             periodSeconds: 1
             failureThreshold: 120
-          # Patient, since a busy replica is slow to answer and a restart ends its sessions.
+          # Patient, since a busy replica is slow to answer and a restart ends its runs.
           livenessProbe:
             httpGet: { path: /healthz, port: http }
             timeoutSeconds: 5

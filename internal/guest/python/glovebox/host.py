@@ -5,6 +5,8 @@ from typing import Any, Protocol
 
 Header = dict[str, Any]
 Body = bytes | memoryview
+# The modes of a run message that is about a session's variables, and has no code.
+STATE_MODES = ("save", "restore", "variables")
 
 
 class ServerError(RuntimeError):

@@ -9,7 +9,7 @@ from typing import Any
 
 from glovebox import adapters, charts, environment, errors, packages, shutdown, source, strays, values
 from glovebox.dataframes import Dataframes
-from glovebox.host import Header, Host
+from glovebox.host import STATE_MODES, Header, Host
 
 _CO_COROUTINE = 0x80  # inspect has it, but is slow to import
 _decode = json.JSONDecoder().decode
@@ -49,6 +49,8 @@ class Runner:
     async def run(self, request: Header, body: bytes) -> tuple[Header, bytes]:
         """Answer a run message with the header and body of its done message."""
         host, mode = self._host, request["mode"]
+        if mode in STATE_MODES:
+            return self._answer_about_state(request, body)
         done: Header = {"type": "done"}
         result = b""
         failure: BaseException | None = None
@@ -88,6 +90,24 @@ class Runner:
 
         self._strays = strays.find(text)
         charts.gallery.open(self._host, request)
+        self._enter(request)
+        self._globals["__name__"] = source.MODULE if request["mode"] == "function" else "__main__"
+        self._globals.pop("__warningregistry__", None)  # line 1 of this cell is not line 1 of the last
+        self._globals.update(_object(view[arguments_end:]))
+        code = source.compile_cell(text, name, keep_result=request["mode"] == "cell")
+        return code, _object(view[code_end:arguments_end])
+
+    def _answer_about_state(self, request: Header, body: bytes) -> tuple[Header, bytes]:
+        from glovebox import state
+
+        self._enter(request)
+        answer = state.answer(request, body, self._host, self._globals)
+        if request["mode"] == "restore" and (variable := request.get("frames_variable")):
+            self._dataframes.injected = self._globals.setdefault(variable, {})
+        return answer
+
+    def _enter(self, request: Header) -> None:
+        """Put the request's settings in force."""
         packages.installer.open(self._host, request.get("package_paths") or ())
         environment.apply(request)
         if self._first:
@@ -95,11 +115,6 @@ class Runner:
             self._set_up(request)
         if request.get("allowed_imports") != self._allowed:
             self._restrict_imports(request.get("allowed_imports"), request.get("imports", ()))
-        self._globals["__name__"] = source.MODULE if request["mode"] == "function" else "__main__"
-        self._globals.pop("__warningregistry__", None)  # line 1 of this cell is not line 1 of the last
-        self._globals.update(_object(view[arguments_end:]))
-        code = source.compile_cell(text, name, keep_result=request["mode"] == "cell")
-        return code, _object(view[code_end:arguments_end])
 
     def _set_up(self, request: Header) -> None:
         """Set up what lasts as long as the interpreter."""

@@ -29,7 +29,8 @@ _DATA = (
     "glovebox.hints",
     "glovebox.allowlist",
 )
-_MODULES = {"bare": _BARE, "data": _DATA, "plot": _DATA, "stats": _DATA}
+_SESSION = (*_DATA, "glovebox.forks", "glovebox.state")  # sessions are forked from the plot tier
+_MODULES = {"bare": _BARE, "data": _DATA, "plot": _SESSION, "stats": _DATA}
 # CPython rewrites a function's bytecode over its first calls. Sessions share what their template rewrote.
 _SETTLING_ROUNDS = 9
 _TEMPLATE_JOBS = {
@@ -66,6 +67,8 @@ def prepare_template(tier: str) -> None:
         importlib.import_module(name)
     _rehearse(_TEMPLATE_JOBS[tier])
     charts.forget_rehearsal()
+    if options := sys.modules.get("glovebox.state.options"):
+        options.note_defaults()
     gc.enable()
 
 

@@ -43,6 +43,10 @@ class Worker:
                 os._exit(0)
             if header["type"] == "run":
                 self._run(header, body)
+            elif header["type"] == "fork":
+                from glovebox import forks
+
+                forks.fork(self._channel)
             elif header["type"] == "task":
                 from glovebox.task import perform
 
@@ -60,6 +64,10 @@ class Worker:
 
     def _run(self, request: Header, body: bytes) -> None:
         self._running, self._asked_to_stop, self._spared_until = True, False, 0.0
+        if request.get("session") and request["mode"] != "save":
+            from glovebox import forks
+
+            forks.resume()
         done, result = self._runner.run_blocking(request, body)
         self._running = False
         streams.flush()

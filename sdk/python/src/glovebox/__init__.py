@@ -11,7 +11,7 @@ from ._execution import Asset, Execution, Usage
 from ._frames import Column, FileWarning, Frame, Origin
 from ._lists import Page
 from ._reports import Report
-from ._session import Session
+from ._session import Session, SessionFile, Variable
 
 __all__ = [
     "APIError",
@@ -33,8 +33,10 @@ __all__ = [
     "Page",
     "Report",
     "Session",
+    "SessionFile",
     "Snippet",
     "Step",
     "TransportError",
     "Usage",
+    "Variable",
 ]

@@ -92,7 +92,7 @@ class Client:
         return Session(self._transport, session_id)
 
     def sessions(self) -> list[Session]:
-        """List the live sessions."""
+        """List the sessions, awake or asleep."""
         listed = self._transport.call("GET", "/v1/sessions")["sessions"]
         return [self.attach(session["id"]) for session in listed]
 

@@ -50,6 +50,12 @@ class CellOptions(_Language, total=False):
     on_display: Callable[[dict[str, Any]], object]
 
 
+class SessionCellOptions(CellOptions, total=False):
+    """The options of a run in a session."""
+
+    atomic: bool
+
+
 class RunOptions(SandboxOptions, CellOptions, total=False):
     """The options of a run in a new sandbox."""
 
@@ -116,6 +122,7 @@ class Execution:
     exit_code: int
     # By MIME type. "image/png" is the id of one of images. The rest is the code's own: don't trust it.
     displays: list[dict[str, Any]]
+    lost: list[str]  # a session's variables that did not survive its sleep, or a branch or rollback
 
     def check(self) -> Self:
         """Raise the code's failure, if it failed."""
@@ -150,6 +157,7 @@ def _parse_execution(data: Mapping[str, Any], transport: Transport) -> Execution
         data["warnings"],
         data["exit_code"],
         data["displays"],
+        data.get("lost", []),
     )
 
 

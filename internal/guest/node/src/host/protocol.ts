@@ -2,7 +2,7 @@
 
 export interface RunHeader {
   type: "run";
-  mode: "cell" | "function" | "script";
+  mode: "cell" | "function" | "script" | "save" | "restore" | "variables";
   language: string;
   session?: boolean;
   strict?: boolean;

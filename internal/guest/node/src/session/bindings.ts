@@ -4,6 +4,7 @@ import type { Shadows } from "../compile/lasting";
 
 const builtIn = new Set([...Object.getOwnPropertyNames(globalThis), ...MODULE_SCOPE]);
 const globals = globalThis as Record<string, unknown>;
+const runners = new Set(["load_dataframe", "save_dataframe"]);
 const shadowed = new Map<string, () => unknown>();
 /** New names whose declaration has begun but not ended. */
 const unsettled = new Set<string>();
@@ -15,6 +16,37 @@ export const shadows: Shadows = {
 
 export function defineGlobal(name: string, value: unknown): void {
   Object.defineProperty(globalThis, name, { value, writable: true, enumerable: true, configurable: true });
+}
+
+export interface Variable {
+  name: string;
+  value: unknown;
+  constant: boolean;
+}
+
+/** Returns what the cells have declared, or have put on the global object. */
+export function declared(): Variable[] {
+  const own = Object.keys(globalThis).filter((name) => !builtIn.has(name) && !runners.has(name));
+  return [
+    ...own.map((name) => {
+      const constant = Object.getOwnPropertyDescriptor(globalThis, name)?.set === refuseAssignment;
+      return { name, value: globals[name], constant };
+    }),
+    ...[...shadowed].map(([name, read]) => ({ name, value: read(), constant: false })),
+  ];
+}
+
+export function forget(name: string): void {
+  if (!shadowed.delete(name)) Reflect.deleteProperty(globalThis, name);
+}
+
+export function redeclare({ name, value, constant }: Variable): void {
+  if (builtIn.has(name)) {
+    shadowed.set(name, () => value);
+  } else {
+    defineGlobal(name, value);
+    bindings.settle([name], constant);
+  }
 }
 
 /** Forgets the names whose first declaration failed. */

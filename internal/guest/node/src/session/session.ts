@@ -10,6 +10,7 @@ import { type Job, type Outcome, readJob } from "../host/protocol";
 import { Program } from "../javascript/program";
 import { Work } from "./background";
 import { dropUnsettled } from "./bindings";
+import { answerAboutState } from "./state";
 
 /** How long a cell waits, after its last statement, for work that it did not await. */
 const LINGER_MS = 2000;
@@ -58,8 +59,12 @@ export class Session {
       dropUnsettled();
       sendDone(this.cell.outcome ?? {});
     }
-    const job = this.first ?? nextJob();
+    let job = this.first ?? nextJob();
     this.first = undefined;
+    for (let answer = answerAboutState(job); answer; answer = answerAboutState(job)) {
+      sendDone(answer);
+      job = nextJob();
+    }
     reopenStandardStreams();
     process.exitCode = undefined;
 

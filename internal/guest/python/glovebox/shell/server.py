@@ -10,8 +10,8 @@ from contextlib import suppress
 from typing import NoReturn
 
 from glovebox import channel, strays
-from glovebox.host import Body, Header, ServerError
-from glovebox.shell import ADDRESS_VARIABLE, bash, interpreter, pictures
+from glovebox.host import STATE_MODES, Body, Header, ServerError
+from glovebox.shell import ADDRESS_VARIABLE, bash, interpreter, pictures, snapshot
 from glovebox.shell.forks import Forks
 from glovebox.shell.relay import Relay
 
@@ -38,10 +38,11 @@ class Shell:
         self._waiting.register(self._relay.listener, select.POLLIN)
         self._bash: bash.Bash | None = None
         self._running = self._interrupted = False
-        self._proxy = ""
+        self._proxy: str | None = ""  # None if a restored state may have any
         self._node_paths: list[str] = []
+        self._environment = {**os.environ, **self._relay.environment()}
         # All that lasts from one job to the next: a script that sets the directory, variables and functions.
-        self.state = bash.exports({**os.environ, **self._relay.environment()}).encode()
+        self.state = bash.exports(self._environment).encode()
 
     def serve(self) -> NoReturn:
         """Answer messages until the server hangs up."""
@@ -54,7 +55,9 @@ class Shell:
                 header, body = self._channel.receive()
             except (EOFError, ConnectionError):
                 os._exit(0)
-            if header["type"] == "run":
+            if header.get("mode") in STATE_MODES:
+                self._channel.send(*self._answer_about_state(header["mode"], body))
+            elif header["type"] == "run":
                 self._channel.send(self._run(header, body))
                 if header.get("session"):
                     with suppress(OSError):  # no room for a process: the next job tries again
@@ -64,6 +67,23 @@ class Shell:
                 self._channel.send({"type": "ready"})
             else:
                 raise ValueError(f"unknown message {header['type']!r}")
+
+    def _answer_about_state(self, mode: str, arguments: bytes) -> tuple[Header, bytes]:
+        self._running = True
+        result: object = {}
+        try:
+            if mode == "save":
+                result = snapshot.save(self, self.state, self._environment)
+            elif mode == "restore":
+                self.state = snapshot.load(self, json.loads(arguments)["sizes"][0], self._environment)
+                self._proxy = None
+            else:
+                result = snapshot.describe(self.state, self._environment)
+        except ServerError as error:
+            return _failure(1, str(error)), b""
+        finally:
+            self._running = False
+        return {"type": "done"}, json.dumps(result).encode()
 
     def _await_message(self) -> None:
         """Serve the commands that earlier jobs left in the background, until the server has more."""

@@ -4,11 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 	"time"
 
@@ -17,57 +15,49 @@ import (
 	"glovebox/internal/fault"
 )
 
-const askTimeout = time.Minute
+const tellTimeout = time.Minute
 
-// Ask repeats a request that has no body on the replicas, and returns
-// the bodies of the replies. A replica that is gone has no sessions, and so
-// nothing to say. A request that is itself a hop goes no further.
-func (c *Cluster) Ask(r *http.Request) ([][]byte, error) {
-	if c.options.Replica == "" {
-		return nil, nil
+// Tell repeats a request that has no body on the other replicas. One that is gone
+// has nothing to be told. A request that is itself a hop goes no further.
+func (c *Cluster) Tell(r *http.Request) error {
+	if _, isHop := c.verify(r); isHop || c.options.Replica == "" {
+		return nil
 	}
-	if _, isHop := c.verify(r); isHop {
-		return nil, nil
-	}
-	ctx, cancel := context.WithTimeout(r.Context(), askTimeout)
+	ctx, cancel := context.WithTimeout(r.Context(), tellTimeout)
 	defer cancel()
 	peers, err := c.peers(ctx)
 	if err != nil {
-		return nil, fault.Unavailable.Errorf("the other replicas can't be found: %w", err)
+		return fault.Unavailable.Errorf("the other replicas can't be found: %w", err)
 	}
-	bodies := make([][]byte, len(peers))
 	var group errgroup.Group
-	for i, peer := range peers {
-		group.Go(func() (err error) {
-			bodies[i], err = c.ask(ctx, r, peer)
-			return err
-		})
+	for _, peer := range peers {
+		group.Go(func() error { return c.tell(ctx, r, peer) })
 	}
 	if err := group.Wait(); err != nil {
-		return nil, fault.Unavailable.Errorf("another replica did not answer: %w", err)
+		return fault.Unavailable.Errorf("another replica did not answer: %w", err)
 	}
-	return slices.DeleteFunc(bodies, func(body []byte) bool { return len(body) == 0 }), nil
+	return nil
 }
 
-func (c *Cluster) ask(ctx context.Context, r *http.Request, peer *url.URL) ([]byte, error) {
+func (c *Cluster) tell(ctx context.Context, r *http.Request, peer *url.URL) error {
 	hop, err := http.NewRequestWithContext(ctx, r.Method, peer.Scheme+"://"+peer.Host+r.URL.RequestURI(), nil)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	c.sign(hop, r)
 	reply, err := c.transport.RoundTrip(hop)
 	if unreachable(err) {
-		return nil, nil
+		return nil
 	} else if err != nil {
-		return nil, err
+		return err
 	}
 	defer reply.Body.Close()
 	if reply.StatusCode == http.StatusUnauthorized {
-		return nil, errHopRefused
+		return errHopRefused
 	} else if reply.StatusCode >= http.StatusMultipleChoices {
-		return nil, fmt.Errorf("its status was %s", reply.Status)
+		return fmt.Errorf("its status was %s", reply.Status)
 	}
-	return io.ReadAll(reply.Body)
+	return nil
 }
 
 // peers returns the replicas' URLs. Those from DNS include this one's own.

@@ -1,0 +1,308 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"glovebox/internal/engine/snapshot"
+	"glovebox/internal/fault"
+	"glovebox/internal/guest"
+	"glovebox/internal/store"
+)
+
+const (
+	maxCheckpoints = 100
+	// maxParked bounds a session's parked forks. Older checkpoints are kept as snapshots alone.
+	maxParked = 8
+)
+
+// Checkpoint is a point that a session can be rolled back to.
+type Checkpoint struct {
+	ID      string    `json:"id"`
+	Created time.Time `json:"created_at"`
+}
+
+// A moment is a session's files, and the version of each interpreter's variables.
+type moment struct {
+	files    []snapshot.File
+	omitted  []string
+	versions map[string]*version
+}
+
+func momentOf(state *snapshot.State) moment {
+	m := moment{files: state.Files, omitted: state.Omitted, versions: map[string]*version{}}
+	for name, variables := range state.Variables {
+		if language := guest.Lookup(name); language != nil && variables != nil {
+			m.versions[name] = &version{language: language}
+			m.versions[name].saved.Store(variables)
+		}
+	}
+	return m
+}
+
+// state is for a moment whose versions have all been saved.
+func (m moment) state() *snapshot.State {
+	state := &snapshot.State{Files: m.files, Omitted: m.omitted, Variables: map[string]*snapshot.Variables{}}
+	for name, v := range m.versions {
+		state.Variables[name] = v.saved.Load()
+	}
+	return state
+}
+
+func (m moment) unsaved() []*version {
+	return slices.DeleteFunc(slices.Collect(maps.Values(m.versions)), func(v *version) bool { return v.saved.Load() != nil })
+}
+
+// capture needs the turn.
+func (r *resident) capture() (m moment, err error) {
+	m.versions = maps.Clone(r.versions)
+	m.files, m.omitted, err = r.box.CaptureFiles(r.chunks)
+	return m, err
+}
+
+type checkpoint struct {
+	Checkpoint
+
+	mu     sync.Mutex
+	moment *moment       // nil until a stored one is first needed
+	stored snapshot.Blob // nil until it has been encoded
+}
+
+func (c *checkpoint) load(ctx context.Context, r *resident) (moment, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.moment == nil {
+		state, err := r.loadState(ctx, c.stored)
+		if err != nil {
+			return moment{}, err
+		}
+		c.moment = new(momentOf(state))
+	}
+	return *c.moment, nil
+}
+
+// versions leaves out those of a checkpoint that has not been loaded, which are all saved.
+func (c *checkpoint) versions() []*version {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.moment == nil {
+		return nil
+	}
+	return slices.Collect(maps.Values(c.moment.versions))
+}
+
+// encode returns the checkpoint's stored form, and adds the chunks that it needs to live.
+func (c *checkpoint) encode(ctx context.Context, r *resident, live map[string]bool) (_ snapshot.Blob, err error) {
+	m, err := c.load(ctx, r)
+	if err != nil && !errors.Is(err, store.ErrDamagedChunk) { // a rollback will say so
+		return nil, err
+	}
+	state := m.state()
+	state.AddChunks(live)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.stored == nil {
+		stored, err := state.Encode(r.chunks)
+		if err != nil {
+			return nil, err
+		}
+		c.stored = stored
+	}
+	c.stored.AddChunks(live)
+	return c.stored, nil
+}
+
+// checkpointVersions returns those of all checkpoints, the oldest first.
+func (r *resident) checkpointVersions() (all []*version) {
+	for _, c := range r.checkpoints {
+		all = append(all, c.versions()...)
+	}
+	return all
+}
+
+func (r *resident) inCheckpoint(v *version) bool { return slices.Contains(r.checkpointVersions(), v) }
+
+func (r *resident) unsavedInCheckpoints() []*version {
+	return slices.DeleteFunc(r.checkpointVersions(), func(v *version) bool { return v.saved.Load() != nil })
+}
+
+// keep returns the present moment, and makes sure that these versions outlive the next
+// cell: as a parked fork, which is exact, or else as a snapshot. It needs the turn.
+func (r *resident) keep(ctx context.Context, versions ...*version) (moment, error) {
+	for _, v := range versions {
+		if p := r.holder(v.language); p != nil && !v.isParked() && r.canFork(v.language) {
+			v.parked, _ = p.Fork(false) // one that can't be forked is saved
+		}
+		if !v.isParked() && v.saved.Load() == nil {
+			if err := r.writeNow(ctx, v); err != nil {
+				return moment{}, err
+			}
+		}
+	}
+	return r.capture()
+}
+
+func (r *resident) writeNow(ctx context.Context, v *version) error {
+	r.saving.Lock()
+	defer r.saving.Unlock()
+	err := errWriterFailed
+	for errors.Is(err, errWriterFailed) && v.saved.Load() == nil {
+		writers := r.newWriters([]*version{v})
+		r.box.WithHeadroom(func() { err = writers.run(ctx) }, nil)
+	}
+	if v.saved.Load() != nil {
+		return nil
+	}
+	return err
+}
+
+// unpark ends the forks of these versions, unless something still needs them.
+func (r *resident) unpark(versions map[string]*version) {
+	for name, v := range versions {
+		needed := r.inCheckpoint(v) || r.versions[name] == v && r.holder(v.language) == nil
+		if v.parked != nil && !needed {
+			v.parked.Discard()
+			v.parked = nil
+		}
+	}
+}
+
+// goBack returns the session to a moment. It needs the turn, and all of files.
+func (r *resident) goBack(ctx context.Context, m moment) error {
+	var changed []*guest.Language
+	for _, language := range guest.Languages {
+		now, then := r.versions[language.Name], m.versions[language.Name]
+		if language.Interpreter() != language || now == then && r.holder(language) != nil {
+			continue
+		}
+		delete(r.holders, language.Name)
+		// A process that has what the snapshot lacks is kept, and loads the rest.
+		if then == nil || then.isParked() || then.saved.Load() == nil || len(then.saved.Load().Lost) == 0 {
+			r.box.Kill(language.Session)
+		}
+		if then != nil && (then.isParked() || r.box.Existing(language.Session) != nil) {
+			changed = append(changed, language)
+		}
+	}
+	left := r.versions
+	r.versions, r.untold.Restarted = maps.Clone(m.versions), nil
+	r.unpark(left)
+	if err := r.box.RestoreFiles(ctx, m.files, r.chunks); err != nil {
+		return err
+	}
+	r.box.WarnOmitted(m.omitted)
+	for _, language := range changed {
+		if _, err := r.interpreter(ctx, language); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Checkpoint marks the present, so that Rollback can return to it.
+func (s *Session) Checkpoint(ctx context.Context) (made Checkpoint, err error) {
+	err = s.inTurn(ctx, func(ctx context.Context, r *resident) error {
+		if len(r.checkpoints) >= maxCheckpoints {
+			return fault.Invalid.Errorf("the session has its limit of %d checkpoints: delete one", maxCheckpoints)
+		}
+		return r.change(ctx, func() error {
+			defer r.measure()
+			if err := cmp.Or(r.makeRoom(ctx, 0), r.boundParked(ctx)); err != nil {
+				return err
+			}
+			r.forgetDead()
+			m, err := r.keep(ctx, slices.Collect(maps.Values(r.versions))...)
+			if err != nil {
+				r.unpark(r.versions)
+				return err
+			}
+			made = Checkpoint{store.NewID("ckpt_"), time.Now().UTC()}
+			r.checkpoints = append(r.checkpoints, &checkpoint{Checkpoint: made, moment: &m})
+			return nil
+		})
+	})
+	return made, err
+}
+
+// boundParked makes room for another parked fork, by keeping the oldest as a snapshot alone.
+func (r *resident) boundParked(ctx context.Context) error {
+	var parked []*version
+	for _, v := range r.checkpointVersions() {
+		if v.isParked() && !slices.Contains(parked, v) {
+			parked = append(parked, v)
+		}
+	}
+	if len(parked) < maxParked {
+		return nil
+	}
+	oldest := parked[0]
+	if err := r.writeNow(ctx, oldest); err != nil {
+		return err
+	}
+	oldest.parked.Discard()
+	oldest.parked = nil
+	return nil
+}
+
+// Checkpoints lists the session's, the oldest first.
+func (s *Session) Checkpoints(ctx context.Context) (all []Checkpoint, err error) {
+	err = s.inTurn(ctx, func(_ context.Context, r *resident) error {
+		for _, c := range r.checkpoints {
+			all = append(all, c.Checkpoint)
+		}
+		return nil
+	})
+	return all, err
+}
+
+// withCheckpoint changes the session by one of its checkpoints.
+func (s *Session) withCheckpoint(ctx context.Context, id string, work func(context.Context, *resident, *checkpoint) error) error {
+	return s.inTurn(ctx, func(ctx context.Context, r *resident) error {
+		i := slices.IndexFunc(r.checkpoints, func(c *checkpoint) bool { return c.ID == id })
+		if i < 0 {
+			return fault.NotFound.Errorf("the session has no checkpoint %.100q", id)
+		}
+		defer r.measure()
+		s.info = r.info()
+		return r.change(ctx, func() error { return work(ctx, r, r.checkpoints[i]) })
+	})
+}
+
+// DeleteCheckpoint frees what only that checkpoint needed.
+func (s *Session) DeleteCheckpoint(ctx context.Context, id string) error {
+	return s.withCheckpoint(ctx, id, func(_ context.Context, r *resident, c *checkpoint) error {
+		r.checkpoints = slices.DeleteFunc(slices.Clone(r.checkpoints), func(other *checkpoint) bool { return other == c })
+		for _, v := range c.versions() {
+			r.unpark(map[string]*version{v.language.Name: v})
+		}
+		return nil
+	})
+}
+
+// Rollback returns the variables and files to a checkpoint. The role and the frames stay as they are.
+func (s *Session) Rollback(ctx context.Context, id string) error {
+	return s.withCheckpoint(ctx, id, func(ctx context.Context, r *resident, c *checkpoint) error {
+		m, err := c.load(ctx, r)
+		if errors.Is(err, store.ErrDamagedChunk) {
+			return fault.Invalid.Errorf("the checkpoint can't be returned to: %w", err)
+		} else if err != nil {
+			return err
+		}
+		for _, v := range m.versions {
+			if saved := v.saved.Load(); !v.isParked() && (saved == nil || slices.Contains(saved.Lost, allVariables)) {
+				return fault.Invalid.Errorf("the checkpoint can't be returned to: its process was killed before it was saved, as when memory runs out")
+			}
+		}
+		if err := r.files.Acquire(ctx, maxUsers); err != nil {
+			return context.Cause(ctx)
+		}
+		defer r.files.Release(maxUsers)
+		// A caller that hangs up must not leave it half done.
+		return r.goBack(context.WithoutCancel(ctx), m)
+	})
+}
