@@ -119,6 +119,8 @@ func newRootContents() *rootContents {
 			"/dev/fd": "/proc/self/fd", "/dev/stdin": "fd/0", "/dev/stdout": "fd/1", "/dev/stderr": "fd/2",
 			"/etc/localtime": "/usr/share/zoneinfo/UTC", "/var/tmp": "../tmp",
 			"/mnt/data": WorkDir, // where models have learnt to find files, and to leave them
+
+			"/usr/share/misc/magic.mgc": "/usr/lib/file/magic.mgc", // for Debian's file(1)
 		},
 	}
 }

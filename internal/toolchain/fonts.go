@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // installFonts puts the CJK font and its licence among matplotlib's own fonts.
@@ -33,6 +34,62 @@ func installFonts(ctx context.Context, uv *uv, site string) error {
 		os.WriteFile(filepath.Join(fonts, fontFile.name), font, 0o644),
 		os.WriteFile(filepath.Join(fonts, "LICENSE_NOTO"), licence, 0o644),
 	)
+}
+
+// FontsDir is where a jail finds fonts, laid out as Debian has them, since code looks there.
+const FontsDir = "/usr/share/fonts"
+
+// fontsName is that of the cache's directory for FontsDir.
+func fontsName(venv string) string { return "fonts-" + digest(filepath.Base(venv), scriptsLock) }
+
+// linkFonts returns the directory for FontsDir. It starts with links to matplotlib's fonts, by their paths in a jail.
+func (t *Toolchain) linkFonts(ctx context.Context, venv string, host interpreter) (string, error) {
+	const own = "matplotlib/mpl-data/fonts/ttf"
+	return t.build(ctx, fontsName(venv), func(dir string) (failures error) {
+		for _, font := range children(filepath.Join(sitePackages(venv, host), own)) {
+			name, folder := filepath.Base(font), "truetype/dejavu"
+			if name == fontFile.name {
+				folder = "opentype/noto"
+			} else if !strings.HasPrefix(name, "DejaVu") || strings.Contains(name, "Display") {
+				continue // the rest are for formulas
+			}
+			target := filepath.Join(sitePackages(PythonDir, host), own, name)
+			failures = errors.Join(failures, makeDirs(filepath.Join(dir, folder)), os.Symlink(target, filepath.Join(dir, folder, name)))
+		}
+		return failures
+	})
+}
+
+// installScriptFonts adds Noto's fonts for other scripts and for emoji, which jails then see at once.
+// The wheel in scripts.lock only carries them: no code from it is kept or run.
+func (t *Toolchain) installScriptFonts(ctx context.Context) (string, error) {
+	const folder = "truetype/noto"
+	base, err := t.Python(ctx)
+	if err != nil {
+		return "", err
+	}
+	_, err = t.build(ctx, filepath.Join(fontsName(base.dir), folder), func(dir string) error {
+		uv, err := t.uv(ctx, base.HostPath, dir)
+		if err != nil {
+			return err
+		}
+		carrier := filepath.Join(uv.scratch, "fonts")
+		err = t.step("downloading the fonts for other scripts", func() error { return uv.install(ctx, scriptsLock, "--target", carrier) })
+		if err != nil {
+			return err
+		}
+		licence, err := readMatch(carrier, "*.dist-info/licenses/LICENSE")
+		fonts, _ := fs.Glob(os.DirFS(carrier), "*/Noto*.ttf")
+		for _, font := range fonts {
+			name, _, _ := strings.Cut(filepath.Base(font), "[") // NotoSansThai[wght].ttf
+			if !strings.Contains(name, "-") {
+				name += "-Regular"
+			}
+			err = errors.Join(err, os.Rename(filepath.Join(carrier, font), filepath.Join(dir, name+".ttf")))
+		}
+		return errors.Join(err, os.WriteFile(filepath.Join(dir, "LICENSE"), licence, 0o644))
+	})
+	return filepath.Join(FontsDir, folder), err
 }
 
 // readMatch reads the first file under dir that matches pattern.

@@ -10,6 +10,12 @@ var (
 	pythonLock string
 	//go:embed pins/fonts.lock
 	fontsLock string
+	//go:embed pins/scripts.lock
+	scriptsLock string
+	//go:embed pins/maps/package.json
+	mapsManifest string
+	//go:embed pins/maps/package-lock.json
+	mapsLock string
 	//go:embed pins/nodejs/package.json
 	nodeManifest string
 	//go:embed pins/nodejs/package-lock.json

@@ -36,6 +36,10 @@ func (t *Toolchain) preparePython(ctx context.Context) (Runtime, error) {
 	venv, err := t.build(ctx, "python-"+pythonKey(host), func(dir string) error {
 		return t.installPython(ctx, host, dir)
 	})
+	var fonts string
+	if err == nil {
+		fonts, err = t.linkFonts(ctx, venv, host)
+	}
 	if err == nil {
 		err = makeDirs(t.path("packages"))
 	}
@@ -52,6 +56,7 @@ func (t *Toolchain) preparePython(ctx context.Context) (Runtime, error) {
 		Path:     PythonDir + "/bin/python",
 		Binds: append(hideHostPackages(host.binds(), filepath.Join(venv, "empty")),
 			jail.Bind{Host: venv, Guest: PythonDir},
+			jail.Bind{Host: fonts, Guest: FontsDir},
 			jail.Bind{Host: t.path("packages"), Guest: PackagesDir}),
 		Env:      host.env(),
 		Packages: packages,

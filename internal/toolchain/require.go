@@ -36,12 +36,16 @@ func (t *Toolchain) Require(ctx context.Context, e Ecosystem, name string) ([]st
 	result := t.installs.DoChan(string(e)+" "+name, func() (any, error) {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), installTimeout)
 		defer cancel()
-		return t.require(ctx, e, name)
+		if e == Data {
+			return t.requireData(ctx, name)
+		}
+		paths, err := t.require(ctx, e, name)
+		return t.inJail(paths), err
 	})
 	select {
 	case r := <-result:
 		paths, _ := r.Val.([]string)
-		return t.inJail(paths), r.Err
+		return paths, r.Err
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}

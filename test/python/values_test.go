@@ -114,7 +114,7 @@ func TestHintsForHabitsFromElsewhere(t *testing.T) {
 		"plt.style.use('seaborn-whitegrid')":             "'seaborn-v0_8-whitegrid'",
 		"plt.cm.get_cmap('viridis')":                     "plt.get_cmap",
 		"plt.boxplot([[1]], labels=['a'])":               "tick_labels",
-		"from IPython.display import display":            "needs no import",
+		"import IPython.terminal":                        "only IPython.display",
 		"locale.setlocale(locale.LC_ALL, 'xx_XX.UTF-8')": "C locale",
 		"open('/mnt/outputs/a.csv', 'w')":                "relative path",
 		"df_sales.head()":                                "load_dataframe('df_sales')",

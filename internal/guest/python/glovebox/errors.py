@@ -1,5 +1,6 @@
 """Turns an exception into the error of a done message."""
 
+import itertools
 import linecache
 import os
 from contextlib import suppress
@@ -16,6 +17,8 @@ _RUNNER = os.path.dirname(__file__) + "/"
 _MESSAGE_LIMIT = 8000
 _TRACEBACK_LIMIT = 14_000
 _LINE_LIMIT = 1000
+_LIBRARY_FRAMES = 3  # in a row, that are shown whole
+_LEFT_OUT = "<left out>"  # the file of a frame that stands for as many as its line number says
 
 
 def is_clean_exit(error: BaseException) -> bool:
@@ -41,6 +44,7 @@ def report(error: BaseException, request: Header, namespace: dict[str, Any]) -> 
 
 
 def _explain(details: Header, error: BaseException, request: Header, namespace: dict[str, Any]) -> None:
+    import re
     from traceback import TracebackException
 
     from glovebox import denials, hints
@@ -49,7 +53,7 @@ def _explain(details: Header, error: BaseException, request: Header, namespace: 
         linecache.cache[name] = (0, None, lines, name)
     summary = TracebackException.from_exception(error)
     _hide_runner(summary)
-    text = "".join(summary.format())
+    text = re.sub(f'File "{_LEFT_OUT}", line (\\d+), in ', r"[\1 frames in libraries left out]", "".join(summary.format()))
     text = "\n".join(_clip(line, _LINE_LIMIT) for line in text.split("\n"))
     details["traceback"] = _clip(text, _TRACEBACK_LIMIT)
 
@@ -89,10 +93,23 @@ def _hide_runner(summary: "TracebackException") -> None:
     """Drop the runner's frames, and the event loop's above the user's first."""
     frames = [frame for frame in summary.stack if not _is_machinery(frame)]
     first = next((i for i, frame in enumerate(frames) if frame.filename in source.cells), 0)
-    summary.stack[:] = frames[first:]
+    summary.stack[:] = _trim_libraries(frames[first:])
     for related in summary.__cause__, summary.__context__, *(summary.exceptions or ()):
         if related is not None:
             _hide_runner(related)
+
+
+def _trim_libraries(frames: "list[FrameSummary]") -> "list[FrameSummary]":
+    """Of each long stretch in libraries, keep the frame that was called and the one that it ended in."""
+    from traceback import FrameSummary
+
+    kept: list[FrameSummary] = []
+    for is_users, group in itertools.groupby(frames, lambda frame: source.is_users_file(frame.filename)):
+        stretch = list(group)
+        if not is_users and len(stretch) > _LIBRARY_FRAMES:
+            stretch[1:-1] = [FrameSummary(_LEFT_OUT, len(stretch) - 2, "", line="")]
+        kept += stretch
+    return kept
 
 
 def _is_machinery(frame: "FrameSummary") -> bool:

@@ -5,6 +5,10 @@ import traceback
 from typing import Any
 
 _THREE = "In pandas 3, "
+SLOW_EXCEL = (
+    "openpyxl is slow on a large workbook: pd.read_excel(path, engine='calamine') is installed, "
+    "and many times quicker."
+)
 _ARRAYS = "(?:Arrow)?(?:String|Extension)Array"
 
 # Patterns for "Name: message". The first that matches wins, and \1 stands for its group.
@@ -60,11 +64,12 @@ _ADVICE = {
     r"'seaborn(-[a-z-]+)?' is not a valid package style": r"matplotlib now calls it 'seaborn-v0_8\1'.",
     r"'matplotlib.cm' has no attribute 'get_cmap'|import name 'get_cmap'": "Use plt.get_cmap(name).",
     r"boxplot\(\) got an unexpected keyword argument 'labels'": "matplotlib now calls it tick_labels.",
-    r"Image export requires the Kaleido": "plotly can't make images here: draw with matplotlib, "
-    "or use fig.write_html().",
+    r"outside the range of characters supported by the font": "The PDF's own fonts "
+    "have only Western European letters: use pdf.add_font('Text', '', "
+    "'/usr/share/fonts/truetype/dejavu/DejaVuSans.ttf') and pdf.set_font('Text').",
     r"\[Errno 111\] Connection refused": "localhost is the sandbox itself. A port of the host can be reached "
     "only if the operator lists it in GLOVEBOX_ALLOW_HOSTS.",
-    r"No module named 'IPython'": "display() needs no import here, and plt.show() sends a chart.",
+    r"No module named 'IPython\.|from 'IPython": "Of IPython there is only IPython.display here.",
     r"unsupported locale setting": "Only the C locale is here: format with f'{x:,.2f}' and the like.",
     r"(?:No such file or|non-existent) directory: '/(?:mnt|content|home)\b": "Files are in the current "
     "directory, and only those written there come back: use a relative path.",
@@ -77,11 +82,9 @@ _LISTED_COLUMNS = 40
 
 def suggest(error: BaseException) -> str:
     """Return a hint for the error, or nothing."""
-    if isinstance(error, SyntaxError) and (error.text or "").lstrip().startswith(("%", "!")):
-        return (
-            "This is plain Python, with no % or ! commands. To get a package, import it: "
-            "those on the operator's list are installed then."
-        )
+    if isinstance(error, KeyboardInterrupt):
+        modules = {frame.f_globals.get("__name__") for frame, _ in traceback.walk_tb(error.__traceback__)}
+        return SLOW_EXCEL if modules & {"pandas.io.excel._openpyxl", "openpyxl.reader.excel"} else ""
     text = f"{type(error).__name__}: {error!s:.2000}"
     for pattern, advice in _ADVICE.items():
         if match := re.search(pattern, text):

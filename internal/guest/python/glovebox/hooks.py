@@ -1,5 +1,6 @@
 """Adapts a library at the moment when it is imported, in a template or by the user's code."""
 
+import importlib
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -30,6 +31,12 @@ def after_import(name: str, adapt: Adapter, *, during: Setting | None = None) ->
     _adapters.setdefault(name, []).append(adapt)
     if during:
         _settings[name] = during
+
+
+def lazily(name: str) -> Callable[..., Any]:
+    """Return a function such as "charts.movies.adapt". Its module loads when it is called, and not into every template."""
+    module, _, function = f"glovebox.{name}".rpartition(".")
+    return lambda *args, **options: getattr(importlib.import_module(module), function)(*args, **options)
 
 
 class _Watcher:

@@ -25,18 +25,22 @@ class Installer:
         """Report whether there is a server to ask."""
         return self._host is not None
 
+    def host(self) -> Host:
+        """Return the way to the server."""
+        if self._host is None:
+            raise ServerError("packages can be installed only during a run")
+        return self._host
+
     def fetch(self, name: str) -> str:
         """Have "fonts" or "maps" installed, and return their directory. ServerError says why they can't be."""
-        if self._host is None or sys.platform == "emscripten":
-            raise ServerError(f"the {name} can't be installed from here")
-        reply, _ = self._host.call({"type": "install", "ecosystem": "data", "name": name})
+        if sys.platform == "emscripten":
+            raise ServerError(f"Pyodide can't have the {name}")
+        reply, _ = self.host().call({"type": "install", "ecosystem": "data", "name": name})
         return str(reply["paths"][0])
 
     def require(self, name: str) -> None:
         """Have a package installed. ServerError says why it can't be."""
-        if self._host is None:
-            raise ServerError("packages can be installed only during a run")
-        reply, _ = self._host.call({"type": "install", "name": name})
+        reply, _ = self.host().call({"type": "install", "name": name})
         _extend_path(reply.get("paths") or ())
         importlib.invalidate_caches()
 
@@ -46,7 +50,7 @@ class Installer:
         """Install what the user's code imports. Libraries that probe for extras get nothing."""
         if path is not None or name in sys.stdlib_module_names or not _imported_by_user(sys._getframe(1)):
             return None
-        if name == "micropip":
+        if name in ("micropip", "IPython"):
             return PathFinder.find_spec(name, [f"{sys.modules['glovebox'].__path__[0]}/standins"])
         # A module written within the same clock tick as the last import is missing from the cache.
         importlib.invalidate_caches()
@@ -65,6 +69,11 @@ installer = Installer()
 def install() -> None:
     """Start answering failed imports."""
     sys.meta_path.append(installer)
+
+
+def installed_paths() -> list[str]:
+    """Return where the packages are that the server has added."""
+    return [path for path in sys.path if path.startswith("/opt/glovebox/packages/")]
 
 
 def _extend_path(paths: Iterable[str]) -> None:

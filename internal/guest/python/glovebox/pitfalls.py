@@ -1,6 +1,7 @@
-"""Warnings for pandas 2 habits that pandas 3 accepts, but that no longer do what they did."""
+"""What misleads a model in pandas: columns that print() hides, a slow reader, and habits from pandas 2."""
 
 import functools
+import os
 import sys
 import warnings
 from types import FrameType
@@ -9,6 +10,9 @@ from typing import Any
 from glovebox import hooks, rownumbers, source
 
 _IGNORE_ALL = ("ignore", None, Warning, None, 0)
+_SHOWN_COLUMNS, _SHOWN_WIDTH = 60, 250
+_LARGE_WORKBOOK_BYTES = 3 << 20
+
 _told: set[tuple[str, int]] = set()
 
 
@@ -16,14 +20,35 @@ def install() -> None:
     """Adapt pandas when it is imported."""
     hooks.after_import("pandas", _adapt)
     hooks.after_import("pandas", rownumbers.watch)
+    hooks.after_import("polars", lambda polars: polars.Config(tbl_cols=_SHOWN_COLUMNS, tbl_width_chars=_SHOWN_WIDTH))
 
 
 def _adapt(pandas: Any) -> None:
     # It appears only because the runtime has calamine, which the code didn't choose.
     warnings.filterwarnings("ignore", "The default engine for reading")
+    # pandas would fit tables to a terminal of 80 characters, and there is no terminal.
+    pandas.set_option("display.max_columns", _SHOWN_COLUMNS, "display.width", _SHOWN_WIDTH)
+    _watch_slow_reader(sys.modules["pandas.io.excel._openpyxl"].OpenpyxlReader)
     if not pandas.__version__.startswith("2."):
         _watch_chained_assignment(pandas.errors.ChainedAssignmentError)
         _watch_comparison_with_object(pandas.StringDtype)
+
+
+def _watch_slow_reader(reader: Any) -> None:
+    """Advise before the reading, since a run that is killed in the middle of it can't."""
+    original = reader.load_workbook
+
+    @functools.wraps(original)
+    def load_workbook(self: Any, file: Any, *args: Any, **options: Any) -> Any:
+        size = file.seek(0, os.SEEK_END)
+        file.seek(0)
+        if size > _LARGE_WORKBOOK_BYTES and sys.platform != "emscripten":
+            from glovebox import hints
+
+            sys.stderr.write(f"Hint: {hints.SLOW_EXCEL}\n")
+        return original(self, file, *args, **options)
+
+    reader.load_workbook = load_workbook
 
 
 def _watch_chained_assignment(warning: Any) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Sequence
 from types import CodeType, ModuleType
 from typing import Any
 
-from glovebox import adapters, charts, environment, errors, packages, shutdown, source, strays, values
+from glovebox import adapters, charts, environment, errors, hooks, packages, shutdown, source, strays, values
 from glovebox.dataframes import Dataframes
 from glovebox.host import STATE_MODES, Header, Host
 
@@ -20,7 +20,7 @@ def install() -> None:
     sys.dont_write_bytecode = True  # __pycache__ would come back as an output
     sys.set_int_max_str_digits(0)
     sys.path[:] = [entry for entry in sys.path if entry]
-    vars(builtins).update(exit=sys.exit, quit=sys.exit, display=charts.display)
+    vars(builtins).update(exit=sys.exit, quit=sys.exit, display=hooks.lazily("display.display"))
     adapters.install()
 
 
@@ -68,7 +68,7 @@ class Runner:
                 if isinstance(value, Awaitable):
                     value = await host.wait(value)
             if value is not None:
-                lenient = charts.show(value) or mode == "cell"
+                lenient = _show_result(value, rich=mode == "cell") or mode == "cell"
                 result = values.encode(value, lenient=lenient, limit=request["limits"]["result_bytes"])
             if value is not None or mode == "function":
                 done["result_type"] = type(value).__name__
@@ -170,6 +170,23 @@ class Runner:
         source.remove_file()
         charts.gallery.close(keep_interpreter=bool(session))
         return failure
+
+
+def _show_result(value: object, *, rich: bool) -> bool:
+    """Show a result that is a picture, or with rich, that has any rich form. Report whether it was a picture."""
+    if type(value).__module__ == "builtins":
+        return False
+    charts.gallery.showing_result = True
+    try:
+        if charts.show(value):
+            return True
+        if rich and any(name.startswith("_repr_") for kind in type(value).__mro__ for name in vars(kind)):
+            from glovebox import display
+
+            display.show_result(value)
+    finally:
+        charts.gallery.showing_result = False
+    return False
 
 
 def _object(data: memoryview) -> dict[str, Any]:

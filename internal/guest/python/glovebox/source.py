@@ -24,7 +24,11 @@ _written_by = 0  # the process that put FILE on disk, if it is there
 
 def is_users(frame: FrameType) -> bool:
     """Report whether the frame runs code that the user sent, evaluated or put in a file."""
-    name = frame.f_code.co_filename
+    return is_users_file(frame.f_code.co_filename)
+
+
+def is_users_file(name: str) -> bool:
+    """Report the same of the code that has this file name."""
     return name in cells or name in ("<string>", "<stdin>") or name.startswith(WRITABLE)
 
 
@@ -63,9 +67,18 @@ def remove_file() -> None:
 
 
 def compile_cell(text: str, name: str, *, keep_result: bool) -> CodeType:
-    """Compile the text. With keep_result, a final expression is assigned to RESULT."""
-    if "%matplotlib" in text:
-        text = _without_matplotlib_magic(text, name)
+    """Compile the text, which may have a notebook's commands. With keep_result, a final expression is RESULT."""
+    try:
+        return _compile(text, name, keep_result)
+    except SyntaxError:
+        if "!" not in text and "%" not in text and "pip" not in text:
+            raise
+    from glovebox.notebook import syntax
+
+    return _compile(syntax.translate(text, name), name, keep_result)
+
+
+def _compile(text: str, name: str, keep_result: bool) -> CodeType:
     flags = _ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
     if not keep_result:
         return cast("CodeType", compile(text, name, "exec", flags, dont_inherit=True))
@@ -77,12 +90,3 @@ def compile_cell(text: str, name: str, *, keep_result: bool) -> CodeType:
             node.lineno, node.col_offset = last.lineno, last.col_offset
             node.end_lineno, node.end_col_offset = last.end_lineno, last.end_col_offset
     return cast("CodeType", compile(tree, name, "exec", flags, dont_inherit=True))
-
-
-def _without_matplotlib_magic(text: str, name: str) -> str:
-    """Blank a notebook's `%matplotlib inline`, which asks for what happens here anyway."""
-    try:
-        compile(text, name, "exec", _ast.PyCF_ONLY_AST, dont_inherit=True)
-    except SyntaxError:
-        return "\n".join("" if line.startswith("%matplotlib") else line for line in text.split("\n"))
-    return text

@@ -13,6 +13,7 @@ MAX_DEPTH = 200
 PREVIEW_ROWS = 100
 PREVIEW_ELEMENTS = 1_000_000
 
+_STATISTICS = ("scipy.", "statsmodels.", "numpy.", "sklearn.")
 _AS_THEY_ARE = frozenset({str, int, bool, type(None)})
 _BASES: dict[type, Any] = {str: str.__str__, int: int.__int__, float: float.__float__}  # as for an Enum
 _to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
@@ -70,8 +71,15 @@ def plain(value: Any, *, lenient: bool = True, depth: int = 0) -> Any:
     if simpler is not value:
         return plain(simpler, lenient=lenient, depth=depth)
     if lenient:
-        return repr(value)
+        return describe(value)
     raise _UnfitError(f"is of type {kind.__name__}, which has no JSON form")
+
+
+def describe(value: Any) -> str:
+    """Return the value's repr, or where that would hide a table, the table."""
+    if (styles := sys.modules.get("pandas.io.formats.style")) and isinstance(value, styles.Styler):
+        return str(value.to_string(max_rows=PREVIEW_ROWS, delimiter="  "))
+    return repr(value)
 
 
 def _list(items: Any, lenient: bool, depth: int) -> list[Any]:
@@ -132,7 +140,16 @@ def _simplify(value: Any, *, preview: bool) -> Any:
         return format(value, "f" if abs(value.adjusted()) < 100 else "") if value.is_finite() else None
     if (array := sys.modules.get("array")) and isinstance(value, array.array):
         return value.tolist()
+    if preview and type(value).__module__.startswith(_STATISTICS) and (fields := _fields(value)):
+        return fields
     return _from_standard_type(value)
+
+
+def _fields(result: Any) -> dict[str, Any]:
+    """Return a library's result by the names of its fields, which a list would lose."""
+    if isinstance(result, tuple) and hasattr(result, "_asdict"):
+        return dict(result._asdict())
+    return {}
 
 
 def _from_standard_type(value: Any) -> Any:

@@ -1,4 +1,4 @@
-"""Images: matplotlib's figures, PIL's pictures, and what stands in for plotly's."""
+"""Images: matplotlib's figures, PIL's pictures, plotly's figures and Altair's charts."""
 
 import sys
 
@@ -6,20 +6,34 @@ from glovebox import hooks
 from glovebox.charts import fonts, patches, pictures
 from glovebox.charts.collector import gallery
 
-__all__ = ["display", "forget_rehearsal", "gallery", "install", "show"]
+__all__ = ["forget_rehearsal", "gallery", "install", "show"]
+
+_SELDOM_USED = {
+    "matplotlib.animation": "movies.adapt_animation",
+    "plotly.io._kaleido": "plotly.adapt_export",
+    "plotly.io._html": "plotly.adapt_pages",
+    "altair": "altair.adapt",
+    "altair.utils._importers": "altair.adapt_export",
+    "altair.utils.mimebundle": "altair.adapt_drawing",
+}
+_show_plotly = hooks.lazily("charts.plotly.show")
 
 
 def install() -> None:
     """Adapt each drawing library when it is imported."""
     hooks.after_import("matplotlib", fonts.use_prepared_cache, during=fonts.without_config_directory)
     hooks.after_import("matplotlib", patches.ignore_window_backends)
-    hooks.after_import("matplotlib.font_manager", fonts.fall_back_to_cjk)
+    hooks.after_import("matplotlib.font_manager", fonts.fall_back)
+    hooks.after_import("matplotlib.text", fonts.watch_texts)
     hooks.after_import("matplotlib._mathtext", fonts.fall_back_in_formulas)
     hooks.after_import("matplotlib.figure", patches.watch_figures)
     hooks.after_import("matplotlib.pyplot", patches.watch_pyplot)
     hooks.after_import("PIL.Image", pictures.watch_pil)
     hooks.after_import("PIL.ImageFont", fonts.fall_back_in_pil)
-    hooks.after_import("plotly.io._renderers", pictures.watch_plotly)
+    hooks.after_import("wordcloud.wordcloud", fonts.keep_words_whole)
+    hooks.after_import("plotly.io._renderers", lambda renderers: setattr(renderers, "show", _show_plotly))
+    for module, adapter in _SELDOM_USED.items():
+        hooks.after_import(module, hooks.lazily(f"charts.{adapter}"))
 
 
 def forget_rehearsal() -> None:
@@ -35,25 +49,20 @@ def forget_rehearsal() -> None:
 def show(value: object) -> bool:
     """Show the value if it is a picture of any kind, and report whether it was."""
     for kind in type(value).__mro__:
-        name = f"{kind.__module__}.{kind.__name__}"
+        name = f"{str(kind.__module__).partition('.')[0]}.{kind.__name__}"
         if name in _SHOWERS:
             _SHOWERS[name](value)
             return True
     return False
 
 
-def display(*values: object, **_options: object) -> None:
-    """Show pictures and print anything else, as a notebook's display() does."""
-    for value in values:
-        if not show(value):
-            sys.stdout.write(f"{value if isinstance(value, str) else repr(value)}\n")
-
-
+# By package and class.
 _SHOWERS = {
-    "matplotlib.figure.Figure": gallery.show,
-    "matplotlib.axes._axes.Axes": patches.show_owner,
-    "seaborn.axisgrid._BaseGrid": patches.show_owner,
-    "seaborn._core.plot.Plot": patches.show_seaborn_plot,
-    "PIL.Image.Image": pictures.show_picture,
-    "plotly.basedatatypes.BaseFigure": pictures.show_plotly,
+    "matplotlib.Figure": gallery.show,
+    "matplotlib.Axes": patches.show_owner,
+    "seaborn._BaseGrid": patches.show_owner,
+    "seaborn.Plot": patches.show_seaborn_plot,
+    "PIL.Image": pictures.show_picture,
+    "plotly.BaseFigure": _show_plotly,
+    "altair.TopLevelMixin": hooks.lazily("charts.altair.show"),
 }

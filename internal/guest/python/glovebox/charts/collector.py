@@ -32,15 +32,20 @@ class Gallery:
         self._charts: WeakKeyDictionary[Any, Chart] = WeakKeyDictionary()
         self._unsent: dict[Any, Chart] = {}
         self.strict = False
-        self.last_shown: Any = None
+        self.takes_displays = False
+        self.showing_result = False
+        self._most_bytes = 0  # of a message
+        self.last_shown: Any = None  # or else, the figure that was current as an earlier run ended
         self.pngs: list[bytes] = []  # the latest that savefig made in this run
-        self.pictures: dict[int, tuple[object, bytes]] = {}  # other libraries', shown in this run, by id
+        self._pictures: dict[int, tuple[object, bytes]] = {}  # other libraries', shown in this run, by id
 
     def open(self, host: Host, request: Header) -> None:
         """Begin a run."""
         self._host = host
         self._room = request["limits"]["images"] + 1  # one too many tells the server that some were cut
         self.strict = bool(request.get("strict"))
+        self.takes_displays = not request.get("no_displays")
+        self._most_bytes = request["limits"]["result_bytes"]
 
     def close(self, *, keep_interpreter: bool) -> None:
         """End a run. As in a notebook, the next one starts with no current figure."""
@@ -49,15 +54,39 @@ class Gallery:
             self._charts.clear()
             self._unsent.clear()
             self.pngs.clear()
-            self.pictures.clear()
+            self._pictures.clear()
             if helpers := sys.modules.get("matplotlib._pylab_helpers"):
+                if (current := helpers.Gcf.get_active()) and any(a.has_data() for a in current.canvas.figure.axes):
+                    self.last_shown = current.canvas.figure
                 helpers.Gcf.destroy_all()
 
     def send(self, png: bytes, saved_as: str = "") -> None:
         """Send an image."""
         if self._host and self._room:
             self._room -= 1
-            self._host.send({"type": "image", "saved_as": saved_as} if saved_as else {"type": "image"}, png)
+            self._host.send({"type": "image", "saved_as": saved_as, "is_result": self.showing_result}, png)
+
+    def send_display(self, forms: bytes, png: bytes) -> None:
+        """Send a display's forms, as JSON, and its picture if it has one."""
+        if self._host and self.takes_displays:
+            if len(forms) > self._most_bytes:
+                sys.stderr.write(f"A display of {len(forms)} bytes is too large to send: show less, or write a file.\n")
+            else:
+                header = {"type": "display", "has_image": bool(png and self._room), "is_result": self.showing_result}
+                self._host.send(header, forms)
+        if png:
+            self.send(png)
+
+    def is_new(self, picture: object, content: bytes) -> bool:
+        """Report whether this run has yet to show another library's picture with this content, and note it."""
+        known = self._pictures.get(id(picture))
+        self._pictures[id(picture)] = (picture, content)
+        return known is None or known[1] != content
+
+    def discard(self, figure: Any) -> None:
+        """Forget a figure that is not to be sent."""
+        self._charts.pop(figure, None)
+        self._unsent.pop(figure, None)
 
     def track(self, figure: Any) -> Chart:
         """Return the figure's chart, noting the figure if it is new to this run."""
@@ -101,8 +130,7 @@ class Gallery:
     def clear(self, figure: Any) -> None:
         """Note that the figure is about to be wiped for another chart."""
         self.show_saved(figure)
-        self._charts.pop(figure, None)
-        self._unsent.pop(figure, None)
+        self.discard(figure)
         self.track(figure).cleared = True
 
     def send_remaining(self) -> None:

@@ -86,6 +86,9 @@ def _after_showing_saved(destroy: Any) -> Any:
 def watch_pyplot(pyplot: Any) -> None:
     """Make show() send and close the open figures, as it does in a notebook."""
     from glovebox.charts import render
+    from glovebox.charts.edits import Edits
+
+    edits = Edits(pyplot)
 
     @functools.wraps(pyplot.show)
     def show(*_args: Any, **_options: Any) -> None:
@@ -100,6 +103,7 @@ def watch_pyplot(pyplot: Any) -> None:
     # The original draws the figure a second time, for a window.
     @functools.wraps(pyplot.savefig)
     def savefig(*args: Any, **options: Any) -> None:
+        edits.move_to_last_shown()
         figure = pyplot.gcf()
         if gallery.last_shown is not None and render.is_blank(figure, needs_data=False):
             figure = gallery.last_shown  # show() and then savefig() means that chart, not a blank page

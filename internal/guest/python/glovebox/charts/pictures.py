@@ -1,13 +1,9 @@
-"""Pictures that don't come from matplotlib."""
+"""PIL's pictures."""
 
-import importlib
 import io
-import itertools
-import os
 import sys
 from typing import Any
 
-from glovebox import source
 from glovebox.charts.collector import gallery
 
 _PNG_MODES = ("1", "L", "LA", "I;16", "P", "RGB", "RGBA")
@@ -26,10 +22,7 @@ def show_picture(picture: Any) -> None:
     out = io.BytesIO()
     shown.save(out, "png", compress_level=3)
     png = out.getvalue()
-    if gallery.pictures.get(id(picture), (None, None))[1] == png:
-        return
-    gallery.pictures[id(picture)] = (picture, png)
-    if not any(_looks_like(shown, saved) for saved in gallery.pngs):
+    if gallery.is_new(picture, png) and not any(_looks_like(shown, saved) for saved in gallery.pngs):
         gallery.send(png)
 
 
@@ -38,24 +31,3 @@ def _looks_like(picture: Any, png: bytes) -> bool:
     return bool(
         other.size == picture.size and other.convert("RGB").tobytes() == picture.convert("RGB").tobytes()
     )
-
-
-def watch_plotly(renderers: Any) -> None:
-    """Make plotly's show() write a page, where it would start a server and wait for a browser."""
-    renderers.show = show_plotly
-
-
-def show_plotly(figure: Any, *_args: Any, **_options: Any) -> None:
-    """Save a plotly figure as a page that needs no network. A PNG of it would need a browser."""
-    if id(figure) in gallery.pictures:
-        return
-    gallery.pictures[id(figure)] = (figure, b"")
-    if gallery.strict:
-        sys.stderr.write(
-            "plotly figures are files, which the strict policy rules out: draw with matplotlib.\n"
-        )
-        return
-    names = (f"plotly-{number}.html" for number in itertools.count(1))
-    name = next(name for name in names if not os.path.exists(f"{source.WORK}/{name}"))
-    importlib.import_module("plotly.io").write_html(figure, f"{source.WORK}/{name}", include_plotlyjs=True)
-    sys.stderr.write(f"The plotly figure is in the file {name}. For an image, draw with matplotlib.\n")

@@ -4,10 +4,13 @@ import io
 import struct
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.cbook import _setattr_cm  # type: ignore[attr-defined]
+from matplotlib.layout_engine import PlaceHolderLayoutEngine
 from matplotlib.transforms import Bbox
 
 _LONGEST_SIDE = 6000  # pixels
@@ -25,11 +28,9 @@ def is_blank(figure: Any, *, needs_data: bool) -> bool:
 
 def png(figure: Any) -> bytes:
     """Return the figure at its own size, made larger only if labels would be cut off."""
-    own_canvas, own_dpi = figure.canvas, figure.dpi
-    canvas: Any = own_canvas if type(own_canvas) is FigureCanvasAgg else FigureCanvasAgg(figure)
-    try:
+    with _borrowed(figure) as canvas:
         if (side := max(figure.bbox.size)) > _LONGEST_SIDE:
-            figure.dpi = own_dpi * _LONGEST_SIDE / side
+            figure.dpi *= _LONGEST_SIDE / side
         canvas.draw()
         renderer = canvas.get_renderer()
         if _fits(figure, renderer):
@@ -37,14 +38,33 @@ def png(figure: Any) -> bytes:
         whole = Bbox.union([figure.get_tightbbox(renderer).padded(_MARGIN), figure.bbox_inches])
         # A stray annotation far outside its axes must not make the picture enormous.
         area = Bbox.intersection(whole, figure.bbox_inches.expanded(3, 3))
+        if figure.get_layout_engine() is None and any(axes.get_axes_locator() for axes in figure.axes):
+            # Only with an engine does matplotlib give locators the renderer that those of axes_grid1 need.
+            figure._layout_engine = PlaceHolderLayoutEngine(adjust_compatible=True, colorbar_gridspec=True)
         out = io.BytesIO()
         canvas.print_figure(
             out, format="png", dpi=figure.dpi, bbox_inches=area, pil_kwargs={"compress_level": 3}
         )
         return out.getvalue()
+
+
+@contextmanager
+def _borrowed(figure: Any) -> Iterator[Any]:
+    """Give a canvas to draw the figure on, so that the code can't tell afterwards that it was drawn."""
+    own_canvas, own_dpi, engine = figure.canvas, figure.dpi, figure.get_layout_engine()
+    margins = dict(vars(figure.subplotpars))
+    places = [(axes, axes.get_position(original=True)) for axes in figure.axes] if engine else []
+    canvas: Any = own_canvas if type(own_canvas) is FigureCanvasAgg else FigureCanvasAgg(figure)
+    try:
+        # An animation starts over at its figure's first draw_event, and its moving parts are drawn only when saving.
+        with canvas.callbacks.blocked(signal="draw_event"), _setattr_cm(canvas, _is_saving=True):
+            yield canvas
     finally:
         figure.set_canvas(own_canvas)
-        figure.dpi = own_dpi
+        figure.dpi, figure._layout_engine = own_dpi, engine
+        vars(figure.subplotpars).update(margins)
+        for axes, place in places:
+            axes._set_position(place)
 
 
 def _fits(figure: Any, renderer: Any) -> bool:

@@ -85,17 +85,25 @@ class Bash:
                 os.close(fd)
         return self._state.removesuffix(_END) if self._state.endswith(_END) else None
 
-    def groups(self) -> set[int]:
-        """Return the process groups of all that it has started, as programs such as timeout make their own."""
-        children: dict[int, list[tuple[int, int]]] = {}
-        for pid in filter(str.isdigit, os.listdir("/proc")):
-            with suppress(OSError, ValueError), open(f"/proc/{pid}/stat", "rb") as stat:
-                _, parent, group, *_ = stat.read().rpartition(b")")[2].split()
-                children.setdefault(int(parent), []).append((int(pid), int(group)))
-        family = [(self.pid, self.pid)]
-        for member, _ in family:
-            family += children.pop(member, ())
-        return {group for _, group in family} - {os.getpgrp()}
+
+def family_groups(leader: int) -> set[int]:
+    """Return the process groups of all that a bash has started, as programs such as timeout make their own."""
+    children: dict[int, list[tuple[int, int]]] = {}
+    for pid in filter(str.isdigit, os.listdir("/proc")):
+        with suppress(OSError, ValueError), open(f"/proc/{pid}/stat", "rb") as stat:
+            _, parent, group, *_ = stat.read().rpartition(b")")[2].split()
+            children.setdefault(int(parent), []).append((int(pid), int(group)))
+    family = [(leader, leader)]
+    for member, _ in family:
+        family += children.pop(member, ())
+    return {group for _, group in family} - {os.getpgrp()}
+
+
+def signal_groups(groups: set[int], number: int) -> None:
+    """Signal those of the process groups that are left."""
+    for group in groups:
+        with suppress(ProcessLookupError):
+            os.killpg(group, number)
 
 
 def _path(fd: int) -> str:

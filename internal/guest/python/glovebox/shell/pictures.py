@@ -1,15 +1,13 @@
 """The pictures that a command has written."""
 
-import io
 import os
 from contextlib import suppress
 
 from glovebox import source
+from glovebox.charts import conversion
 from glovebox.host import Header, Host
 
 SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp")
-_LONGEST_SIDE = 2000  # pixels, of a picture that has to be converted
-_MOST_PIXELS = 30_000_000  # more would take the memory of the commands
 
 Listing = dict[str, tuple[int, int, int]]
 
@@ -46,21 +44,5 @@ def _send(host: Host, path: str, most_bytes: int) -> None:
         if b"<svg" in content and len(forms := json.dumps({"image/svg+xml": content.decode()})) <= most_bytes:
             host.send({"type": "display"}, forms.encode())
         return
-    if not content.startswith(b"\x89PNG\r\n\x1a\n") or len(content) > most_bytes:
-        content = _convert(path)
-    if 0 < len(content) <= most_bytes:
-        host.send({"type": "image", "saved_as": os.path.relpath(path, source.WORK)}, content)
-
-
-def _convert(path: str) -> bytes:
-    from PIL import Image, ImageOps
-
-    with Image.open(path) as picture:
-        picture.draft(None, (_LONGEST_SIDE, _LONGEST_SIDE))
-        if picture.width * picture.height > _MOST_PIXELS:
-            return b""
-        upright = ImageOps.exif_transpose(picture).convert("RGBA" if picture.has_transparency_data else "RGB")
-    upright.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
-    png = io.BytesIO()
-    upright.save(png, "png", compress_level=3)
-    return png.getvalue()
+    if len(png := conversion.to_png(content)) <= most_bytes:
+        host.send({"type": "image", "saved_as": os.path.relpath(path, source.WORK)}, png)

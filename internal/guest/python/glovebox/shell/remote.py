@@ -9,7 +9,8 @@ from glovebox.dataframes import Dataframes
 from glovebox.host import Body, Header, ServerError
 from glovebox.shell import ADDRESS_VARIABLE, pictures, wire
 
-_MOST_IMAGES = 1000  # the server applies the real limit
+# The server applies the real limit on images, and takes a message of this size whatever its limits.
+LIMITS = {"limits": {"images": 1000, "result_bytes": 4 << 20}}
 
 
 class Remote:
@@ -68,4 +69,4 @@ def connect(package_paths: list[str] | None = None) -> None:
     if package_paths is None:
         package_paths = host._ask({"type": "paths"}, b"")[0].get("paths", [])
     packages.installer.open(host, package_paths)
-    charts.gallery.open(host, {"limits": {"images": _MOST_IMAGES}})
+    charts.gallery.open(host, LIMITS)

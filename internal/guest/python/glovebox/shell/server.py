@@ -94,7 +94,7 @@ class Shell:
 
     def _rehearse(self) -> None:
         """Copy the pages that a job writes to, and have a bash waiting."""
-        self._run({"code_bytes": 0, "limits": {"images": 0}}, b"")
+        self._run({"code_bytes": 0, "limits": {"images": 0, "result_bytes": 0}}, b"")
         self._waiting_bash()
 
     def _waiting_bash(self) -> bash.Bash:
@@ -147,12 +147,12 @@ class Shell:
         while process.status is None and not self._interrupted:
             self._attend(None)
         if process.status is None:
-            groups = process.groups()
-            _signal_groups(groups, _signal.SIGINT)
+            groups = bash.family_groups(process.pid)
+            bash.signal_groups(groups, _signal.SIGINT)
             deadline = time.monotonic() + _CLEAN_UP_SECONDS
             while process.status is None and (left := deadline - time.monotonic()) > 0:
                 self._attend(left)
-            _signal_groups(groups | process.groups(), _signal.SIGKILL)
+            bash.signal_groups(groups | bash.family_groups(process.pid), _signal.SIGKILL)
         while process.status is None:
             self._attend(None)
         self._waiting.unregister(process.state_pipe)
@@ -211,12 +211,6 @@ class Shell:
 
     def wind_down(self, *, failed: bool) -> None:
         """Do nothing: commands exit by themselves."""
-
-
-def _signal_groups(groups: set[int], number: int) -> None:
-    for group in groups:
-        with suppress(ProcessLookupError):
-            os.killpg(group, number)
 
 
 def _failure(exit_code: int, message: str) -> Header:

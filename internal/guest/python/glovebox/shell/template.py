@@ -17,7 +17,7 @@ def main() -> None:
     sys.path.remove("")
     remote.install()
     gc.disable()  # nearly all of this stays, and collections would only scatter it
-    charts.gallery.open(remote.host, {"limits": {"images": 1}})  # so that the sample's chart is drawn
+    charts.gallery.open(remote.host, remote.LIMITS)  # so that the sample's chart is drawn
     for name in _SAMPLES[tier]:
         runpy.run_path(f"{os.path.dirname(charts.__path__[0])}/samples/{name}.py")
     charts.forget_rehearsal()

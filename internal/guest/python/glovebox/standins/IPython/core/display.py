@@ -1,0 +1,3 @@
+"""The older name of IPython.display."""
+
+from ..display import *  # noqa: F403
