@@ -12,10 +12,12 @@ RUN CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X glovebox/internal/server
 
 FROM $BASE_IMAGE
 # Chromium exports reports, in the scripts that Noto covers. curl is for health checks.
-# libgomp1 is for on-demand packages such as LightGBM.
+# libgomp1 is for on-demand packages such as LightGBM, and libfribidi0 lets PIL shape Indic and Arabic text.
+# The second line is for the shell.
 RUN apt-get update \
  && apt-get install --yes --no-install-recommends \
-    ca-certificates chromium curl fonts-noto-color-emoji fonts-noto-core libgomp1 nodejs npm python3 tzdata \
+    ca-certificates chromium curl fonts-noto-color-emoji fonts-noto-core libfribidi0 libgomp1 nodejs npm python3 tzdata \
+    bc bzip2 file jq procps sqlite3 unzip xz-utils zip \
  && rm -rf /var/lib/apt/lists/* \
  && useradd --uid 10001 --user-group --home-dir /var/lib/glovebox glovebox \
  && install -d -o glovebox -g glovebox /var/cache/glovebox /var/lib/glovebox

@@ -62,7 +62,7 @@ LOCK = uv pip compile --quiet --universal --python-version 3.11 --only-binary :a
 	--generate-hashes --no-annotate --custom-compile-command 'make pins'
 
 pins: ## brings the lock files in step with their inputs (needs uv; UPGRADE=1 takes new versions)
-	cd internal/toolchain/pins && for name in python fonts; do \
+	cd internal/toolchain/pins && for name in python fonts scripts; do \
 		$(LOCK) $(if $(UPGRADE),--upgrade) $$name.in -o $$name.lock || exit; done
 	cd internal/testkit/devtool/pins && \
 		$(LOCK) $(if $(UPGRADE),--upgrade) -c ../../../toolchain/pins/python.lock python.in -o python.lock

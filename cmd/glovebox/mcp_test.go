@@ -30,7 +30,7 @@ plt.title('Sales Growth')
 plt.ylabel('USD ($)')
 plt.show()`
 
-const mcpTools = "create_report execute_python execute_sql load_file sandbox search_metadata show_table"
+const mcpTools = "create_report execute_bash execute_python execute_sql load_file sandbox search_metadata show_table"
 
 func stopIf(t *testing.T, err error) {
 	t.Helper()

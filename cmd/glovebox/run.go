@@ -19,13 +19,14 @@ import (
 )
 
 type runCommand struct {
-	File string `arg:"" help:"A .py, .js or .ts file, or - for stdin."`
+	File string `arg:"" help:"A .py, .js, .ts or .sh file, or - for stdin."`
 
 	Arg      []string      `help:"Call main with this argument; may be repeated." placeholder:"NAME=JSON" sep:"none"`
 	Out      string        `help:"Where images and files are saved." placeholder:"DIR" default:"out"`
 	JSON     bool          `help:"Print the Execution as JSON, in place of the output."`
-	Language string        `help:"python, nodejs, typescript or pyodide (default: by the file's extension)." placeholder:"NAME"`
+	Language string        `help:"python, nodejs, typescript, pyodide or bash (default: by the file's extension)." placeholder:"NAME"`
 	Main     bool          `help:"Call main, even with no --arg."`
+	Stdin    string        `help:"A text file for the code's standard input, or - for this command's own." placeholder:"FILE"`
 	Timeout  time.Duration `help:"The time limit (default: 30s)." placeholder:"DURATION"`
 	Memory   config.Size   `help:"The memory limit (default: 512MiB)." placeholder:"SIZE"`
 	Strict   bool          `help:"Forbid writing files, starting processes and opening sockets."`
@@ -113,6 +114,14 @@ func (c *runCommand) job(ctx context.Context, limits config.Limits) (job engine.
 			return job, err
 		}
 	}
+	if c.Stdin == "-" && c.File == "-" {
+		return job, errors.New("the code and --stdin can't both come from standard input")
+	}
+	if c.Stdin != "" {
+		if job.Stdin, err = readSource(ctx, c.Stdin, int64(limits.Upload)); err != nil {
+			return job, err
+		}
+	}
 	job.Code, err = readSource(ctx, c.File, int64(limits.Code))
 	return job, err
 }
@@ -128,8 +137,10 @@ func (c *runCommand) language() (engine.Language, error) {
 		return engine.Node, nil
 	case ".ts", ".mts", ".cts":
 		return engine.TypeScript, nil
+	case ".sh", ".bash":
+		return engine.Bash, nil
 	}
-	return "", fmt.Errorf("%s is not a .py, .js or .ts file: say what it is with --language", c.File)
+	return "", fmt.Errorf("%s is not a .py, .js, .ts or .sh file: say what it is with --language", c.File)
 }
 
 // readSource reads one byte past the limit, which is enough for the engine to refuse it.

@@ -156,7 +156,7 @@ func (a *Agent) pursue(ctx context.Context, q Question, g goal) (Work, error) {
 	}
 	l := &loop{
 		model: a.model, budget: budget, goal: g, workspace: w, journal: journal{notify: q.OnStep},
-		tools: []Tool{ShowTable(), SearchMetadata(), ExecuteSQL(), ExecutePython()},
+		tools: append([]Tool{ShowTable(), SearchMetadata(), ExecuteSQL(), ExecutePython()}, a.services.ShellTools()...),
 	}
 	answer, err := l.run(ctx, q)
 	if err != nil {

@@ -17,13 +17,13 @@ type Analysis struct {
 	Images []Link    `json:"images"`
 	Files  []Link    `json:"files"`
 	Frames []Frame   `json:"frames" doc:"Those made on the way to this answer."`
-	Code   []Snippet `json:"code" doc:"The SQL and Python that ran without error, in order."`
+	Code   []Snippet `json:"code" doc:"The SQL, Python and commands that ran without error, in order."`
 	Work
 }
 
 // Snippet is a piece of code that an analysis ran.
 type Snippet struct {
-	Language string `json:"language" enum:"sql,python"`
+	Language string `json:"language" enum:"sql,python,bash"`
 	Code     string `json:"code"`
 }
 

@@ -96,6 +96,7 @@ func survivesMalformedCalls(t *testing.T, r rig) {
 		{"execute_python", `{}`, `"code" is missing`},
 		{"execute_python", `{"code": 1}`, `"code" can't be a JSON number`},
 		{"run_shell", `{}`, "show_table, search_metadata, execute_sql, execute_python"},
+		{"execute_bash", `{"command": "echo $((6 * 7)); exit 3"}`, "42"},
 		{"execute_python", `{"script": "1 + 1"}`, "Result: 2"},
 		{"execute_python", `"{\"code\": \"1 + 2\"}"`, "Result: 3"},
 		{"show_table", ``, "no tables or frames"},

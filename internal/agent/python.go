@@ -30,17 +30,32 @@ func ExecutePython() Tool {
 		Code string `json:"code" jsonschema:"Python source."`
 	}
 	return NewTool("execute_python", toolPrompt("execute_python"), func(ctx context.Context, w *Workspace, a arguments) (Result, error) {
-		return w.runPython(ctx, a.Code)
+		return w.runCode(ctx, engine.Python, a.Code)
 	})
 }
 
-func (w *Workspace) runPython(ctx context.Context, code string) (Result, error) {
+// ShellTools returns the tool that runs a command in the workspace's session, if the policy allows processes.
+func (s Services) ShellTools() []Tool {
+	if s.Engine.Policy() == engine.Strict {
+		return nil
+	}
+	type arguments struct {
+		Command string `json:"command" jsonschema:"A bash command or script."`
+	}
+	return []Tool{NewTool("execute_bash", toolPrompt("execute_bash"), func(ctx context.Context, w *Workspace, a arguments) (Result, error) {
+		return w.runCode(ctx, engine.Bash, a.Command)
+	})}
+}
+
+func (w *Workspace) runCode(ctx context.Context, language engine.Language, code string) (Result, error) {
 	session, replaced, err := w.session(ctx)
 	if err != nil {
 		return Result{}, err
 	}
 	frames := w.python.lacking(w.Frames())
-	execution, err := session.Run(ctx, engine.Request{Code: code, Mode: engine.Cell, Frames: frames, Inline: true})
+	execution, err := session.Run(ctx, engine.Request{
+		Sandbox: engine.Sandbox{Language: language}, Code: code, Mode: engine.Cell, Frames: frames, Inline: true,
+	})
 	if err != nil {
 		return Result{}, err
 	}

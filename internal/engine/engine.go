@@ -103,6 +103,9 @@ func (e *Engine) Prepare(ctx context.Context, language Language) error {
 // Limits returns the limits in force.
 func (e *Engine) Limits() Limits { return e.limits }
 
+// Policy returns the loosest policy that a sandbox can have.
+func (e *Engine) Policy() Policy { return e.options.Policy }
+
 // Budget returns the bound on the server's own memory, which the front doors share.
 func (e *Engine) Budget() *budget.Budget { return e.budget }
 

@@ -61,16 +61,12 @@ func TestOtherLibrariesPictures(t *testing.T) {
 		example{code: "ImageFont.truetype('a.jpg')", failure: "OSError"},
 		example{code: "import seaborn as sns\ngrid = sns.relplot(x=[1, 2], y=[3, 4], height=2); grid.savefig('grid.png'); grid", images: 1},
 		example{code: "import seaborn.objects as so\nso.Plot(x=[1], y=[2]).add(so.Dot())", images: 1},
-		example{
-			code:   "import plotly.graph_objects as go\nfig = go.Figure(go.Bar(y=[1])); fig.show(); fig",
-			stderr: "plotly-1.html", files: []string{"plotly-1.html"},
-		},
 	)
 }
 
 func TestASavedFigureIsDrawnOnceAndInItsLastState(t *testing.T) {
 	t.Parallel()
-	const start = pyplot + "plt.plot([1, 2]); plt.gcf().canvas.mpl_connect('draw_event', lambda _: print('drawn'))\n"
+	const start = pyplot + "plt.plot([1, 2])[0].draw = lambda renderer: print('drawn')\n"
 	for name, c := range map[string]struct {
 		code, stdout string
 		same         bool
@@ -139,4 +135,39 @@ func TestImagesPastTheLimitAreCutAndSaySo(t *testing.T) {
 	if !x.Truncated {
 		t.Error("truncated is not set")
 	}
+}
+
+// A box that stands for a missing letter is the same for every letter.
+func TestEveryScriptIsLegible(t *testing.T) {
+	t.Parallel()
+	inSession(t, engine.Sandbox{}, example{code: pyplot + `
+from PIL import Image, ImageDraw, ImageFont
+pairs = "กข कख কখ கங ሀለ ےہ 📈💰 质价 Łź".split()
+def drawn(text, font):
+    image = Image.new("L", (90, 50))
+    ImageDraw.Draw(image).text((45, 25), "a" + text, 255, font, anchor="mm")
+    return image.tobytes()
+plt.title(" ".join(pairs)); plt.xlabel("ไทย $x$")
+[pair for pair in pairs for font in (ImageFont.load_default(24), ImageFont.truetype("arial.ttf", 24)) if drawn(pair[0], font) == drawn(pair[1], font)]`,
+		result: "[]", images: 1,
+	})
+}
+
+func TestTakingThePictureChangesNothing(t *testing.T) {
+	t.Parallel()
+	inSession(t, engine.Sandbox{},
+		example{code: pyplot + `
+from matplotlib.animation import FuncAnimation
+calls = []
+movie = FuncAnimation(plt.plot([1])[0].figure, calls.append, 3); movie.save("a.gif")
+before = len(calls)`, images: 1},
+		example{code: "len(calls) - before", result: "0"},
+		example{code: "fig, ax = plt.subplots(layout='constrained'); ax.plot([1]); before = ax.get_position().bounds; fig.show(); ax.get_position().bounds == before", result: "true", images: 1},
+		example{code: `
+from mpl_toolkits.axes_grid1.axes_divider import make_axes_area_auto_adjustable
+fig, ax = plt.subplots(); ax.bar([1, 2], [1, 2]); fig.text(0.9, 0.5, "past the edge"); make_axes_area_auto_adjustable(ax)`, images: 1},
+		example{code: "plt.title('later'); plt.savefig('a.png'); ax.get_title()", result: `"later"`, images: 1},
+		example{code: "ax.set_title('again'); plt.savefig('a.png'); plt.imread('a.png').min() < 1", result: "true", images: 1},
+		example{code: "plt.title('new'); plt.plot([1]); plt.savefig('a.png'); ax.get_title()", result: `"again"`, images: 1},
+	)
 }

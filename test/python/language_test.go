@@ -77,7 +77,6 @@ func TestErrors(t *testing.T) {
 		"exit(3)":          {code: "import sys\nsys.exit(3)", failure: "SystemExit", message: "3", line: 2},
 		"exit with a text": {code: "exit('no rows')", failure: "SystemExit", message: "no rows"},
 		"MemoryError":      {code: "print('a')\nbytes(1 << 60)", status: engine.StatusOutOfMemory, stdout: "a\n", line: 2},
-		"shell command":    {code: "!pip install x", failure: "SyntaxError", hint: "import it"},
 		"read-only place":  {code: "open('/usr/x', 'w')", failure: "OSError", denied: "file", hint: "work directory"},
 		"unlisted package": {code: "import invented_by_a_model", failure: "ModuleNotFoundError", message: "glovebox packages add", line: 1},
 		"probe":            {code: "import importlib.util\nimportlib.util.find_spec('invented_by_a_model') is None", result: "true"},

@@ -117,3 +117,12 @@ func TestAStoredFileAsInput(t *testing.T) {
 		t.Errorf("another owner got %v", err)
 	}
 }
+
+func TestTheWarmPython3AgreesWithTheRealOne(t *testing.T) {
+	t.Parallel()
+	e := example{code: testdata(t, "python3.sh"), stdout: "by its first line\nTrue\nFalse\n"}
+	x := enginetest.Shared(t).Run(t, inBash(e).asRequest())
+	if e.check(t, x); t.Failed() {
+		t.Log(x.Stdout)
+	}
+}

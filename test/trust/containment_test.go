@@ -47,6 +47,7 @@ func probe(t *testing.T, function string, arguments map[string]any) {
 			}
 		})
 	}
+	probeInShell(t, script)
 }
 
 // pyodide is one jail for all the probes, as it takes seconds to start.
@@ -162,10 +163,13 @@ func TestGuestHasNoPrivileges(t *testing.T) {
 }
 
 func TestGuestInheritsNoDescriptors(t *testing.T) {
-	x := call(t, enginetest.Shared(t), engine.Sandbox{}, "probes.py", "descriptors", nil)
-	if open := decode[[]int](t, x); len(open) > 0 {
-		t.Errorf("open descriptors: %v", open)
-	}
+	t.Run("python", func(t *testing.T) {
+		x := call(t, enginetest.Shared(t), engine.Sandbox{}, "probes.py", "descriptors", nil)
+		if open := decode[[]int](t, x); len(open) > 0 {
+			t.Errorf("open descriptors: %v", open)
+		}
+	})
+	probeInShell(t, source(t, "probes.py")+"\nprint(descriptors(first=3))") // a command has no channel
 }
 
 func TestGuestCannotUseClosedCalls(t *testing.T) {

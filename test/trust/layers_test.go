@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -21,6 +22,9 @@ func without(file, text string) edit { return edit{file, text, ""} }
 
 // loosened multiplies a limit, so that the hogs, which stop by themselves, are still within one.
 func loosened(file, text string) edit { return edit{file, text, "16 * " + text} }
+
+// The test of each other layer that names /python must also notice from a shell, and from its warm python3.
+var beforeTheShell = []string{"own session", "single use", "renewed seeds"}
 
 // TestEachLayerHasATest takes out one layer at a time, and expects its test to fail.
 func TestEachLayerHasATest(t *testing.T) {
@@ -37,7 +41,7 @@ func TestEachLayerHasATest(t *testing.T) {
 		{"own session", "TestGuestReachesNoOtherSandbox/python", []edit{without("jail/confine.go", "p.call(unix.SYS_SETSID)")}},
 		{"read-only mounts", "TestGuestCanChangeNoRuntimeOrFrame/python", []edit{without("jail/warden_mount.go", "unix.MOUNT_ATTR_RDONLY | ")}},
 		{"no capabilities", "TestGuestHasNoPrivileges/python", []edit{{"jail/confine.go", "p.call(unix.SYS_CAPSET,", "p.call(unix.SYS_CAPGET,"}}},
-		{"closed descriptors", "TestGuestInheritsNoDescriptors", []edit{{"jail/confine.go", `p.begin("drop capabilities")`, "p.call(unix.SYS_DUP, 0)"}}},
+		{"closed descriptors", "TestGuestInheritsNoDescriptors/python", []edit{{"jail/confine.go", `p.begin("drop capabilities")`, "p.call(unix.SYS_DUP, 0)"}}},
 		{"seccomp", "TestGuestCannotUseClosedCalls/python", []edit{{"jail/confine.go",
 			"p.call(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, program)", "_ = program"}}},
 		{"ioctl allow-list", "TestGuestHasOnlyCommonRequests", []edit{{"jail/seccomp/policy.go", "IOCTL], unknownRequest)", "IOCTL], allow)"}}},
@@ -52,7 +56,9 @@ func TestEachLayerHasATest(t *testing.T) {
 		{"strict mounts", "TestStrictIsTheKernels", []edit{{"jail/warden_jail.go", "WorkDir, !o.Strict", "WorkDir, true"}}},
 		{"single use", "TestGuestLeavesNothingForTheNext/python", []edit{{"engine/pool/pools.go",
 			"\tlater := func() {", "\tif s != nil {\n\t\tps.pool(s.kind).putBack(entry[*Sandbox]{thing: s})\n\t\treturn\n\t}\n\tlater := func() {"}}},
-		{"renewed seeds", "TestGuestLeavesNothingForTheNext/python", []edit{without("guest/python/glovebox/template.py", "    _renew_randomness()\n")}},
+		{"renewed seeds", "TestGuestLeavesNothingForTheNext/python", []edit{without("guest/python/glovebox/template.py", "    randomness.renew()\n")}},
+		{"renewed seeds in a shell", "TestGuestForksOfAShellShareNothing", []edit{without("guest/python/glovebox/shell/interpreter.py", "        randomness.renew()\n")}},
+		{"a shell's own network namespace", "TestGuestReachesNoOtherShell", []edit{without("jail/warden_jail.go", " | unix.CLONE_NEWNET")}},
 		{"no links followed", "TestCollectorTakesOnlyRegularFiles", []edit{{"jail/disk.go",
 			"unix.RESOLVE_BENEATH | unix.RESOLVE_NO_SYMLINKS | unix.RESOLVE_NO_XDEV", "0"}}},
 		{"frames validated", "TestGuestCannotForgeFrames", []edit{{"engine/framecalls.go", "&frame); err != nil", "&frame); err != nil && false"}}},
@@ -67,16 +73,27 @@ func TestEachLayerHasATest(t *testing.T) {
 		{"resting sessions", "TestLimitsBind/cpu_between_calls", []edit{{"jail/limiter.go", "restingCPUs = 0.01", "restingCPUs = 1"}}},
 	} {
 		t.Run(c.layer, func(t *testing.T) {
+			name, inPython := strings.CutSuffix(c.test, "/python")
+			name, _, _ = strings.Cut(name, "/")
+			subtests := []string{""}
+			if inPython && !slices.Contains(beforeTheShell, c.layer) {
+				c.test, subtests = name+"/^(python|bash|warm)$", []string{"/python", "/bash", "/warm"}
+			}
+			if c.layer == "closed descriptors" {
+				subtests = subtests[:2] // a warm python3 has only its client's, which the test of bash covers
+			}
 			try := func(edits ...edit) string {
 				output, _ := exec.Command("go", "test", "-v", "-vet=off", "-count=1", "-overlay", overlay(t, edits), "-run", "^"+c.test, ".").CombinedOutput()
 				return string(output)
 			}
-			name, _, _ := strings.Cut(c.test, "/")
 			if output := try(unverified); !strings.Contains(output, "--- PASS: "+name) {
 				t.Fatalf("%s fails with the layer in place:\n%s", c.test, output)
 			}
-			if output := try(append(c.edits, unverified)...); !strings.Contains(output, "--- FAIL: "+name) || strings.Contains(output, "can't build a jail") {
-				t.Errorf("%s did not notice:\n%s", c.test, output)
+			output := try(append(c.edits, unverified)...)
+			for _, subtest := range subtests {
+				if !strings.Contains(output, "--- FAIL: "+name+subtest) || strings.Contains(output, "can't build a jail") {
+					t.Errorf("%s%s did not notice:\n%s", name, subtest, output)
+				}
 			}
 		})
 	}

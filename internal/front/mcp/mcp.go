@@ -67,6 +67,7 @@ func New(services Services, o Options) (*Server, error) {
 	s.shared = []agent.Tool{
 		agent.ExecutePython(), s.loadFile(), agent.ShowTable(), agent.SearchMetadata(), agent.ExecuteSQL(), agent.CreateReport(),
 	}
+	s.shared = append(s.shared, services.ShellTools()...)
 	return s, nil
 }
 

@@ -144,7 +144,8 @@ func TestEachConnectionAndTenantHasItsOwnWorkspace(t *testing.T) {
 	ours, theirs := s.As("", "ours"), s.As("", "theirs")
 	h := connect(t, ours, "")
 	h.succeeds(t, "execute_python", code("kept = 'our own'"), "printed nothing")
-	h.succeeds(t, "execute_python", code("kept"), "our own")
+	h.succeeds(t, "execute_bash", arguments{"command": "echo shared > a.txt"}, "Wrote a.txt")
+	h.succeeds(t, "execute_python", code("kept, open('a.txt').read()"), "our own", "shared")
 	connect(t, ours, "").fails(t, "execute_python", code("kept"), "NameError")
 
 	made := h.succeeds(t, "execute_sql", arguments{"sql": "SELECT 1 AS n"}, "df_1")
@@ -228,7 +229,7 @@ func TestPlainFunctionCalling(t *testing.T) {
 			t.Errorf("%+v differs from MCP's", tool)
 		}
 	}
-	if len(listed.Tools) != 7 {
+	if len(listed.Tools) != 8 {
 		t.Errorf("there are %d tools", len(listed.Tools))
 	}
 

@@ -12,7 +12,8 @@ import (
 
 type sandboxArguments struct {
 	Code     string   `json:"code" jsonschema:"The source to run."`
-	Language string   `json:"language,omitempty" jsonschema:"python (the default), javascript, typescript or pyodide."`
+	Language string   `json:"language,omitempty" jsonschema:"python (the default), javascript, typescript, pyodide, or where processes are allowed, bash."`
+	Stdin    string   `json:"stdin,omitempty" jsonschema:"Text for standard input."`
 	Install  []string `json:"install,omitempty" jsonschema:"Packages to have ready, from those available on demand."`
 }
 
@@ -24,7 +25,7 @@ func (s *Server) sandbox() agent.Tool {
 		}
 		execution, err := s.services.Engine.Run(ctx, w.Caller(), engine.Request{
 			Sandbox: engine.Sandbox{Language: language, Policy: s.options.Policy, Install: a.Install},
-			Code:    a.Code, Mode: engine.Cell, Inline: true,
+			Code:    a.Code, Stdin: a.Stdin, Mode: engine.Cell, Inline: true,
 		})
 		if err != nil {
 			return agent.Result{}, err

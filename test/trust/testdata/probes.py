@@ -49,6 +49,12 @@ def listeners(port, path, abstract):
 
 def other_processes():
     own = {os.getpid(), os.getppid()}
+    if "GLOVEBOX_SHELL" in os.environ:  # bash, the program that started it, and python3's client
+        own |= {
+            int(name)
+            for name in os.listdir("/proc")
+            if name.isdigit() and os.getsid(int(name)) == os.getsid(0)
+        }
     found = [f"sees {name}" for name in os.listdir("/proc") if name.isdigit() and int(name) not in own]
     for pid in set(range(2, 4096)) - own:
         if os.path.exists(f"/proc/{pid}"):  # one of its own threads
@@ -116,8 +122,8 @@ def namespaces(host):
     return [name for name, inode in host.items() if os.stat(f"/proc/self/ns/{name}").st_ino == inode]
 
 
-def descriptors():
-    return [fd for fd in range(4, 1024) if libc.fcntl(fd, 1) >= 0]
+def descriptors(first=4):
+    return [fd for fd in range(first, 1024) if libc.fcntl(fd, 1) >= 0]
 
 
 def strict_by_ctypes():

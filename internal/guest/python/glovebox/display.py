@@ -25,7 +25,7 @@ Forms = dict[str, Any]
 
 
 def display(*shown: Any, raw: bool = False, **_options: object) -> None:
-    """Show each value as a notebook would. All but pictures are printed too, for readers who get only text."""
+    """Show each value as a notebook would. All but pictures are printed too, for models to read."""
     for value in shown:
         if not raw and charts.show(value):
             continue
@@ -52,7 +52,9 @@ def text(value: object) -> str:
 def send(forms: Forms) -> None:
     """Send a display. Its picture, if it has one, becomes one of the run's images."""
     pictures = [forms.pop(kind) for kind in _PICTURES if kind in forms]
-    encoded = {kind: base64.b64encode(form).decode() if type(form) is bytes else form for kind, form in forms.items()}
+    encoded = {
+        kind: base64.b64encode(form).decode() if type(form) is bytes else form for kind, form in forms.items()
+    }
     body = json.dumps(values.plain(encoded), ensure_ascii=False, allow_nan=False).encode(errors="replace")
     gallery.send_display(body, _as_png(pictures[0]) if pictures else b"")
 

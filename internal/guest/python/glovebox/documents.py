@@ -29,7 +29,9 @@ def watch_openpyxl(module: Any) -> None:
         if any(cell.data_type == "f" for cell in cells):
             _tell(_NO_VALUES.format("empty"))
         elif book.data_only:
-            _tell("the workbook was opened with data_only=True, so it is saved without any formulas that it had")
+            _tell(
+                "the workbook was opened with data_only=True, so it is saved without any formulas that it had"
+            )
         original(self)
 
     module.ExcelWriter.save = save
@@ -71,7 +73,9 @@ def adapt_fpdf(module: Any) -> None:
     original = module.FPDF.add_font
 
     @functools.wraps(original)
-    def add_font(self: Any, family: Any = None, style: str = "", fname: Any = None, *args: Any, **options: Any) -> None:
+    def add_font(
+        self: Any, family: Any = None, style: str = "", fname: Any = None, *args: Any, **options: Any
+    ) -> None:
         options.pop("uni", None)  # fpdf 1 needed it
         original(self, family, style, fontfiles.find(fname) or fname, *args, **options)
 
@@ -86,10 +90,13 @@ def watch_reportlab(module: Any) -> None:
     def format_text(self: Any, text: Any) -> Any:
         if isinstance(text, str) and not text.isascii():
             told = vars(self._canvas).setdefault("_fonts_with_gaps", set())
-            font = module.pdfmetrics.getFont(self._fontname)
+            font = sys.modules["reportlab.pdfbase.pdfmetrics"].getFont(self._fontname)
             if self._fontname not in told and (missing := "".join(_missing(font, text))):
                 told.add(self._fontname)
-                _tell(f"the font {self._fontname} lacks {missing[:20]!r}, so the PDF shows squares. {_advice_for(missing[0])}")
+                _tell(
+                    f"the font {self._fontname} lacks {missing[:20]!r}, so the PDF shows squares. "
+                    + _advice_for(missing[0])
+                )
         return original(self, text)
 
     module.PDFTextObject._formatText = format_text

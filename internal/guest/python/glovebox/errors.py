@@ -53,7 +53,11 @@ def _explain(details: Header, error: BaseException, request: Header, namespace: 
         linecache.cache[name] = (0, None, lines, name)
     summary = TracebackException.from_exception(error)
     _hide_runner(summary)
-    text = re.sub(f'File "{_LEFT_OUT}", line (\\d+), in ', r"[\1 frames in libraries left out]", "".join(summary.format()))
+    text = re.sub(
+        f'File "{_LEFT_OUT}", line (\\d+), in ',
+        r"[\1 frames in libraries left out]",
+        "".join(summary.format()),
+    )
     text = "\n".join(_clip(line, _LINE_LIMIT) for line in text.split("\n"))
     details["traceback"] = _clip(text, _TRACEBACK_LIMIT)
 

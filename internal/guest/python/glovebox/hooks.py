@@ -34,7 +34,7 @@ def after_import(name: str, adapt: Adapter, *, during: Setting | None = None) ->
 
 
 def lazily(name: str) -> Callable[..., Any]:
-    """Return a function such as "charts.movies.adapt". Its module loads when it is called, and not into every template."""
+    """Return a function such as "charts.movies.adapt", whose module loads only when it is called."""
     module, _, function = f"glovebox.{name}".rpartition(".")
     return lambda *args, **options: getattr(importlib.import_module(module), function)(*args, **options)
 

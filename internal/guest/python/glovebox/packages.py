@@ -32,7 +32,7 @@ class Installer:
         return self._host
 
     def fetch(self, name: str) -> str:
-        """Have "fonts" or "maps" installed, and return their directory. ServerError says why they can't be."""
+        """Have "fonts" or "maps" installed, and return their directory. ServerError says why not."""
         if sys.platform == "emscripten":
             raise ServerError(f"Pyodide can't have the {name}")
         reply, _ = self.host().call({"type": "install", "ecosystem": "data", "name": name})

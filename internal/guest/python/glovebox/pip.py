@@ -62,7 +62,9 @@ def _install(requirement: str, *, quiet: bool) -> int:
         return _fail(str(refusal))
     version = _version(name)
     if version and not _fits(version, requirement):
-        print(f"WARNING: {name} is {version}, not {requirement}: the operator chooses versions", file=sys.stderr)
+        print(
+            f"WARNING: {name} is {version}, not {requirement}: the operator chooses versions", file=sys.stderr
+        )
     elif not quiet:
         print(f"Successfully installed {name} {version}".rstrip())
     return 0

@@ -20,7 +20,9 @@ def install() -> None:
     """Adapt pandas when it is imported."""
     hooks.after_import("pandas", _adapt)
     hooks.after_import("pandas", rownumbers.watch)
-    hooks.after_import("polars", lambda polars: polars.Config(tbl_cols=_SHOWN_COLUMNS, tbl_width_chars=_SHOWN_WIDTH))
+    hooks.after_import(
+        "polars", lambda polars: polars.Config(tbl_cols=_SHOWN_COLUMNS, tbl_width_chars=_SHOWN_WIDTH)
+    )
 
 
 def _adapt(pandas: Any) -> None:

@@ -173,7 +173,7 @@ class Runner:
 
 
 def _show_result(value: object, *, rich: bool) -> bool:
-    """Show a result that is a picture, or with rich, that has any rich form. Report whether it was a picture."""
+    """Show a result if it is a picture, and report whether it was. With rich, show any other form too."""
     if type(value).__module__ == "builtins":
         return False
     charts.gallery.showing_result = True

@@ -67,7 +67,7 @@ def remove_file() -> None:
 
 
 def compile_cell(text: str, name: str, *, keep_result: bool) -> CodeType:
-    """Compile the text, which may have a notebook's commands. With keep_result, a final expression is RESULT."""
+    """Compile Python or a notebook's cell. With keep_result, a final expression is assigned to RESULT."""
     try:
         return _compile(text, name, keep_result)
     except SyntaxError:

@@ -140,7 +140,7 @@ def _simplify(value: Any, *, preview: bool) -> Any:
         return format(value, "f" if abs(value.adjusted()) < 100 else "") if value.is_finite() else None
     if (array := sys.modules.get("array")) and isinstance(value, array.array):
         return value.tolist()
-    if preview and type(value).__module__.startswith(_STATISTICS) and (fields := _fields(value)):
+    if preview and str(type(value).__module__).startswith(_STATISTICS) and (fields := _fields(value)):
         return fields
     return _from_standard_type(value)
 
@@ -148,7 +148,7 @@ def _simplify(value: Any, *, preview: bool) -> Any:
 def _fields(result: Any) -> dict[str, Any]:
     """Return a library's result by the names of its fields, which a list would lose."""
     if isinstance(result, tuple) and hasattr(result, "_asdict"):
-        return dict(result._asdict())
+        return {name: field for name, field in result._asdict().items() if not name.startswith("_")}
     return {}
 
 

@@ -1,4 +1,4 @@
-"""Altair's charts, as their JSON and as a picture. vl-convert draws them, and is installed when first needed."""
+"""Altair's charts, as their JSON and as a picture. vl-convert draws them, once it is installed."""
 
 import functools
 import json
@@ -32,7 +32,9 @@ def adapt_export(importers: Any) -> None:
 def adapt_drawing(mimebundle: Any) -> None:
     """Have the fonts ready that a chart's text needs."""
     original = mimebundle._spec_to_mimebundle_with_engine
-    register = functools.cache(lambda _has_noto: mimebundle.import_vl_convert().register_font_directory(fontfiles.DIRECTORY))
+    register = functools.cache(
+        lambda _has_noto: mimebundle.import_vl_convert().register_font_directory(fontfiles.DIRECTORY)
+    )
 
     @functools.wraps(original)
     def draw(spec: Any, *args: Any, **options: Any) -> Any:
@@ -58,7 +60,9 @@ def show(chart: Any, *_args: Any, **_options: Any) -> None:
     version = re.search(r"/v(\d+)", spec["$schema"])
     forms = {f"application/vnd.vegalite.v{version[1] if version else 5}+json": spec}
     try:
-        bundle = sys.modules["altair.utils.mimebundle"].spec_to_mimebundle(spec, "png", "vega-lite", scale_factor=_SCALE)
+        bundle = sys.modules["altair.utils.mimebundle"].spec_to_mimebundle(
+            spec, "png", "vega-lite", scale_factor=_SCALE
+        )
         forms["image/png"] = bundle[0]["image/png"]
     except (ImportError, ValueError) as error:
         sys.stderr.write(f"The Altair chart has no picture: {error!s:.1000}\n")

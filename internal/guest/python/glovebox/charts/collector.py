@@ -56,7 +56,9 @@ class Gallery:
             self.pngs.clear()
             self._pictures.clear()
             if helpers := sys.modules.get("matplotlib._pylab_helpers"):
-                if (current := helpers.Gcf.get_active()) and any(a.has_data() for a in current.canvas.figure.axes):
+                if (current := helpers.Gcf.get_active()) and any(
+                    a.has_data() for a in current.canvas.figure.axes
+                ):
                     self.last_shown = current.canvas.figure
                 helpers.Gcf.destroy_all()
 
@@ -70,15 +72,21 @@ class Gallery:
         """Send a display's forms, as JSON, and its picture if it has one."""
         if self._host and self.takes_displays:
             if len(forms) > self._most_bytes:
-                sys.stderr.write(f"A display of {len(forms)} bytes is too large to send: show less, or write a file.\n")
+                sys.stderr.write(
+                    f"A display of {len(forms)} bytes is too large to send: show less, or write a file.\n"
+                )
             else:
-                header = {"type": "display", "has_image": bool(png and self._room), "is_result": self.showing_result}
+                header = {
+                    "type": "display",
+                    "has_image": bool(png and self._room),
+                    "is_result": self.showing_result,
+                }
                 self._host.send(header, forms)
         if png:
             self.send(png)
 
     def is_new(self, picture: object, content: bytes) -> bool:
-        """Report whether this run has yet to show another library's picture with this content, and note it."""
+        """Note another library's picture, and report whether this run has yet to show it as it now is."""
         known = self._pictures.get(id(picture))
         self._pictures[id(picture)] = (picture, content)
         return known is None or known[1] != content

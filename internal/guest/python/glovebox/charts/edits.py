@@ -49,7 +49,7 @@ class Edits:
         return figure is self._figure() and _count_parts(figure) == self._parts
 
     def move_to_last_shown(self) -> None:
-        """If the current figure has only such calls on it, make them on the earlier chart, and go on with that."""
+        """If the current figure has only such calls on it, make them on the earlier chart instead."""
         if self._is_unchanged():
             gallery.discard(self._pyplot.gcf())
             self._pyplot.close()

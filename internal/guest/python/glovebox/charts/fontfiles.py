@@ -1,4 +1,4 @@
-"""The fonts under /usr/share/fonts. Noto's, for scripts and emoji, are installed when text first needs one."""
+"""The fonts under /usr/share/fonts. Noto's, for scripts and emoji, are installed when first needed."""
 
 import functools
 import os
@@ -21,7 +21,10 @@ _SCRIPTS = """
     ARABIC ARMENIAN BENGALI DEVANAGARI ETHIOPIC GEORGIAN GUJARATI GURMUKHI HEBREW KANNADA KHMER LAO
     MALAYALAM MYANMAR ORIYA SINHALA TAMIL TELUGU THAI
 """
-_CJK_NAMES = "(?i)cjk|sim(hei|sun|kai|fang)|msyh|msjh|yahei|wqy|pingfang|heiti|song|gothic|mincho|meiryo|malgun|nanum|han|ukai|uming|ipa|(sc|tc|jp|kr)\\b|[^ -~]"
+_CJK_NAMES = (
+    r"(?i)cjk|sim(hei|sun|kai|fang)|ms(yh|jh)|yahei|wqy|pingfang|heiti|song|gothic|mincho|meiryo|malgun|nanum"
+    r"|sourcehan|u(kai|ming)|^ipa|(?-i:SC|TC|JP|KR)\b|[^ -~]"
+)
 
 
 def face(path: str) -> int:
@@ -61,12 +64,18 @@ def find(name: object) -> str | None:
             return f"{dejavu}/{file}"
     if re.search(_CJK_NAMES, stem):
         return CJK
-    family = "SansMono" if re.search("(?i)mono|cour|consol", stem) else "Serif" if re.search("(?i)serif|times", stem) else "Sans"
+    family = (
+        "SansMono"
+        if re.search("(?i)mono|cour|consol", stem)
+        else "Serif"
+        if re.search("(?i)serif|times", stem)
+        else "Sans"
+    )
     return f"{dejavu}/DejaVu{family}{'-Bold' if re.search('(?i)bold|bd$', stem) else ''}.ttf"
 
 
 def prepare_for(text: str) -> bool:
-    """Have the fonts there that a renderer which finds its own needs for the text. Report whether Noto's are."""
+    """Have a text's fonts there for a renderer that finds its own. Report whether Noto's are there."""
     for character in set() if text.isascii() else set(text):
         is_emoji = unicodedata.category(character) == "So" and unicodedata.east_asian_width(character) == "W"
         if is_emoji or unicodedata.name(character, "").partition(" ")[0] in _SCRIPTS.split():

@@ -12,7 +12,10 @@ _FAMILY = "Noto Sans CJK SC"
 _FIRST_NOT_IN_FORMULAS = 0x530  # after Latin, Greek and Cyrillic
 _IN_FORMULAS = (range(0x1D00, 0x2E80), range(0xE000, 0xF900), range(0x1D400, 0x1D800))
 # Letters, with the marks that Python's \w leaves out and that Indic scripts and Thai write their vowels with.
-_WORD = "[\\w\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0971-\u0eff\u1000-\u103f\u1780-\u17d3\u200c\u200d']"
+_WORD = (
+    "[\\w\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0971-\u0eff"
+    "\u1000-\u103f\u1780-\u17d3\u200c\u200d']"
+)
 
 _fallbacks: list[Any] = []  # the fonts that this process's texts have needed so far, besides the CJK font
 
@@ -37,7 +40,7 @@ def use_prepared_cache(matplotlib: Any) -> None:
 
 
 def fall_back(font_manager: Any) -> None:
-    """Put the CJK font, and any that a text has needed, behind every other. This is below rcParams, so no style can undo it."""
+    """Put the fallbacks behind every other font. This is below rcParams, so no style can undo it."""
     # A missing font is normal here, and nothing that the code's author could put right.
     font_manager._log.addFilter(lambda record: not str(record.msg).startswith("findfont:"))
     cjk = _cjk_font()
@@ -122,7 +125,7 @@ def _with_fallbacks(original: Any) -> Any:
 
 
 def fall_back_in_pil(image_font: Any) -> None:
-    """Give PIL a font in place of one such as arial.ttf, and others for the characters that its font lacks."""
+    """Give PIL a font in place of one such as arial.ttf, and others for what its font lacks."""
     original = image_font.truetype
 
     @functools.wraps(original)

@@ -37,7 +37,12 @@ class _Browser:
         flags = [f"--plotlyjs={_directory('plotly')}/package_data/plotly.min.js", *_FLAGS.split()]
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 (it lasts as long as the process)
         self.process = subprocess.Popen(
-            [f"{_directory('kaleido')}/executable/kaleido", "plotly", *flags, *[f"--topojson=file://{maps}/"] * bool(maps)],
+            [
+                f"{_directory('kaleido')}/executable/kaleido",
+                "plotly",
+                *flags,
+                *[f"--topojson=file://{maps}/"] * bool(maps),
+            ],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
@@ -58,7 +63,9 @@ class _Browser:
         assert self.process.stdout
         if not (line := self.process.stdout.readline()):
             self._log.seek(0)
-            raise RenderError(f"plotly's renderer stopped: {self._log.read()[-500:].decode(errors='replace')}")
+            raise RenderError(
+                f"plotly's renderer stopped: {self._log.read()[-500:].decode(errors='replace')}"
+            )
         answer = json.loads(line)
         if answer.get("code"):
             raise RenderError(f"plotly could not draw the figure: {answer.get('message')}")
@@ -76,7 +83,9 @@ _running: dict[tuple[int, str, bool], _Browser] = {}
 
 def draw(figure: str, *, maps: str, **options: Any) -> bytes:
     """Return a picture of a figure in JSON. maps is the directory of their outlines, if it needs any."""
-    has_fonts = fontfiles.prepare_for(json.dumps(json.loads(figure), ensure_ascii=False) if "\\u" in figure else figure)
+    has_fonts = fontfiles.prepare_for(
+        json.dumps(json.loads(figure), ensure_ascii=False) if "\\u" in figure else figure
+    )
     maps = maps or next((key[1] for key in _running), "")
     key = (os.getpid(), maps, has_fonts)
     if key not in _running or _running[key].process.poll() is not None:

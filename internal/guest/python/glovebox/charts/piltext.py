@@ -1,4 +1,4 @@
-"""PIL draws a text in one font, with boxes for what that lacks. This draws each part in a font that has it."""
+"""PIL draws a text in one font, with boxes for what that lacks. This gives each part a font that has it."""
 
 import functools
 import math
@@ -31,7 +31,7 @@ def split(font: Any, text: str) -> list[Run]:
         needed = [_font_for(font, c) for c in word if not _follows(c) and not _has(font, c)]
         joining = [other for other in needed if "Arabic" in str(other.path)]
         for character in f" {word}" if runs else word or " ":
-            if runs and _follows(character) and (character != " " or _has(runs[-1][0], " ")):
+            if runs and _follows(character) and (character != " " or _has_usual_space(runs[-1][0])):
                 chosen = runs[-1][0]
             else:
                 choices = (*joining, font, *needed)
@@ -47,6 +47,10 @@ def split(font: Any, text: str) -> list[Run]:
 def _follows(character: str) -> bool:
     """Report whether a character belongs with the one before it: a mark, a joiner or a space."""
     return unicodedata.category(character) in ("Mn", "Mc", "Me", "Cf", "Cc", "Zs")
+
+
+def _has_usual_space(font: Any) -> bool:
+    return "Emoji" not in str(font.path)  # whose space is as wide as an emoji
 
 
 def _has(font: Any, character: str) -> bool:
@@ -94,9 +98,11 @@ def getlength(_font: Any, runs: list[Run], mode: str = "", *_args: Any, **_optio
     return float(sum(_getlength(font, text, mode) for font, text in runs))
 
 
-def _place(font: Any, runs: list[Run], mode: str, stroke_width: float, anchor: str | None) -> tuple[list[int], int, Box]:
+def _place(
+    font: Any, runs: list[Run], mode: str, stroke_width: float, anchor: str | None
+) -> tuple[list[int], int, Box]:
     """Return where each run starts, where the baseline is, and the box around it all, from the anchor."""
-    across, down = anchor or "la"
+    across, down = list(anchor or "la")
     pen = -getlength(font, runs, mode) * {"l": 0, "m": 0.5, "r": 1}[across]
     starts, boxes = [], []
     for own, text in runs:
@@ -144,7 +150,9 @@ def getmask2(
     left, top = math.floor(box[0]), math.floor(box[1])
     whole = Image.new("RGBA" if mode == "RGBA" else "L", (math.ceil(box[2]) - left, math.ceil(box[3]) - top))
     for (own, text), pen in zip(runs, starts, strict=True):
-        mask, (x, y) = _getmask2(own, text, mode, None, features, language, stroke_width, "ls", ink, **options)
+        mask, (x, y) = _getmask2(
+            own, text, mode, None, features, language, stroke_width, "ls", ink, **options
+        )
         part, corner = whole._new(mask), (pen + x - left, baseline + y - top)
         if mode == "RGBA":
             whole.alpha_composite(part, corner)

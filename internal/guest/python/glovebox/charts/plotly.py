@@ -14,7 +14,7 @@ from glovebox.host import ServerError
 
 _FORMATS = ("png", "jpeg", "webp", "svg", "pdf", "json")
 _OUTLINE_TRACES = ("choropleth", "scattergeo")
-_TILE_TRACES = ("map", "mapbox")  # as their types end
+_TILE_TRACES = ("scattermap", "choroplethmap", "densitymap")  # each may go on with "box"
 
 Figure = dict[str, Any]
 
@@ -55,7 +55,7 @@ def adapt_export(module: Any) -> None:
 
 
 def adapt_pages(module: Any) -> None:
-    """Put a map's outlines in each page that has plotly.js in it. plotly would fetch them from its own site."""
+    """Put a map's outlines in its page. plotly would fetch them from its own site."""
     original = module.to_html
 
     @functools.wraps(original)
@@ -78,14 +78,18 @@ def _outline_script(name: str) -> str:
     except (ServerError, FileNotFoundError) as problem:
         sys.stderr.write(f"The page will fetch its map from the network: {problem}\n")
         return ""
-    assets = "window.PlotlyGeoAssets"
-    return f'<script>{assets} = {assets} || {{topojson: {{}}}}; {assets}.topojson["{name}"] = {outlines};</script>'
+    assets = "(window.PlotlyGeoAssets = window.PlotlyGeoAssets || {topojson: {}})"
+    return f'<script>{assets}.topojson["{name}"] = {outlines};</script>'
 
 
 def _outlines(figure: Figure) -> set[str]:
     """Return the names of the files of outlines that a figure's maps are drawn from."""
     layout = figure.get("layout", {})
-    maps = (layout.get(trace.get("geo", "geo"), {}) for trace in figure["data"] if trace.get("type") in _OUTLINE_TRACES)
+    maps = (
+        layout.get(trace.get("geo", "geo"), {})
+        for trace in figure["data"]
+        if trace.get("type") in _OUTLINE_TRACES
+    )
     return {f"{geo.get('scope', 'world').replace(' ', '-')}_{geo.get('resolution', 110)}m" for geo in maps}
 
 
@@ -98,7 +102,7 @@ def _draw(figure: Figure, **options: Any) -> bytes:
 
     if gallery.strict or sys.platform == "emscripten":
         raise kaleido.RenderError("plotly draws in a process, and none can start here: draw with matplotlib")
-    if any(str(trace.get("type")).endswith(_TILE_TRACES) for trace in figure["data"]):
+    if any(str(trace.get("type")).startswith(_TILE_TRACES) for trace in figure["data"]):
         raise kaleido.RenderError(
             "a map of tiles needs the network: use px.scatter_geo or px.choropleth, whose outlines are here"
         )

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.cbook import _setattr_cm  # type: ignore[attr-defined]
+from matplotlib.cbook import _setattr_cm
 from matplotlib.layout_engine import PlaceHolderLayoutEngine
 from matplotlib.transforms import Bbox
 
@@ -56,7 +56,7 @@ def _borrowed(figure: Any) -> Iterator[Any]:
     places = [(axes, axes.get_position(original=True)) for axes in figure.axes] if engine else []
     canvas: Any = own_canvas if type(own_canvas) is FigureCanvasAgg else FigureCanvasAgg(figure)
     try:
-        # An animation starts over at its figure's first draw_event, and its moving parts are drawn only when saving.
+        # An animation starts over at a draw_event, and its moving parts are drawn only when saving.
         with canvas.callbacks.blocked(signal="draw_event"), _setattr_cm(canvas, _is_saving=True):
             yield canvas
     finally:

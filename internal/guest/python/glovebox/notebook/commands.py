@@ -4,6 +4,7 @@ import _signal
 import os
 import re
 import subprocess
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -55,6 +56,7 @@ def expand(command: str, caller: FrameType) -> str:
 
 def run(script: str, *, capture: bool = False) -> tuple[int, Lines]:
     """Run a script in bash. Return its exit code and, with capture, all that it printed."""
+    sys.audit("subprocess.Popen", "bash", [script], None, None)  # the strict policy explains itself best here
     output, errors = (subprocess.PIPE, subprocess.STDOUT) if capture else (None, None)
     with _relay() as environment:
         process = subprocess.Popen(

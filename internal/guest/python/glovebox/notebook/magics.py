@@ -1,6 +1,5 @@
 """What a notebook's lines are rewritten to call."""
 
-import builtins
 import os
 import re
 import shlex
@@ -10,10 +9,12 @@ from collections.abc import Callable
 from types import CodeType, FrameType, ModuleType
 from typing import Any
 
-from glovebox import source
+from glovebox import display, source
 
 # A pip command that needs no shell, and so works under every policy.
-_PIP = re.compile(r"\s*(?:\S*python[\d.]* +-m +|uv +)?(?:pip3?|conda|mamba) +((?:[^;&|<>`$'\"]|'[^']*'|\"[^\"]*\")*)")
+_PIP = re.compile(
+    r"\s*(?:\S*python[\d.]* +-m +|uv +)?(?:pip3?|conda|mamba) +((?:[^;&|<>`$'\"]|'[^']*'|\"[^\"]*\")*)"
+)
 _SHELL_ALIASES = ("ls", "cat", "cp", "mv", "rm", "rmdir", "mkdir")
 # These ask for what happens here anyway, or set up a screen that there isn't.
 _NEEDLESS = ("matplotlib", "config", "load_ext", "reload_ext", "autoreload", "precision", "xmode", "pdb")
@@ -56,8 +57,12 @@ def cell(name: str, arguments: str, body: str) -> object:
 
 
 def _unknown(magic: str) -> UsageError:
-    known = [f"%{name}" for name in (*_LINE_MAGICS, *_TIMERS)] + [f"%%{name}" for name in (*_CELL_MAGICS, *_TIMERS)]
-    return UsageError(f"there is no magic {magic} here. A %% magic must begin its cell. These work: {' '.join(known)}")
+    known = [f"%{name}" for name in (*_LINE_MAGICS, *_TIMERS)] + [
+        f"%%{name}" for name in (*_CELL_MAGICS, *_TIMERS)
+    ]
+    return UsageError(
+        f"there is no magic {magic} here. A %% magic must begin its cell. These work: {' '.join(known)}"
+    )
 
 
 def _expand(text: str, caller: FrameType) -> str:
@@ -140,7 +145,9 @@ def _compile(text: str, caller: FrameType, first_line: int) -> CodeType:
 
 
 def _evaluate(code: CodeType, caller: FrameType) -> object:
-    names = caller.f_globals if caller.f_locals is caller.f_globals else {**caller.f_globals, **caller.f_locals}
+    names = (
+        caller.f_globals if caller.f_locals is caller.f_globals else {**caller.f_globals, **caller.f_locals}
+    )
     if awaitable := eval(code, names):
         from glovebox import eventloop
 
@@ -155,7 +162,10 @@ def _without_options(arguments: str) -> str:
 def _time(code: CodeType, caller: FrameType) -> object:
     wall, cpu = time.perf_counter(), time.process_time()
     value = _evaluate(code, caller)
-    print(f"CPU times: total: {_span(time.process_time() - cpu)}\nWall time: {_span(time.perf_counter() - wall)}")
+    print(
+        f"CPU times: total: {_span(time.process_time() - cpu)}\n"
+        f"Wall time: {_span(time.perf_counter() - wall)}"
+    )
     return value
 
 
@@ -202,7 +212,10 @@ def _capture(arguments: str, body: str, caller: FrameType) -> None:
 
     # By descriptor, since it is mostly commands that people want to silence.
     saved = {fd: os.dup(fd) for fd in (1, 2)}
-    with tempfile.TemporaryFile("w+", errors="replace") as out, tempfile.TemporaryFile("w+", errors="replace") as err:
+    with (
+        tempfile.TemporaryFile("w+", errors="replace") as out,
+        tempfile.TemporaryFile("w+", errors="replace") as err,
+    ):
         try:
             os.dup2(out.fileno(), 1)
             os.dup2(err.fileno(), 2)
@@ -215,11 +228,13 @@ def _capture(arguments: str, body: str, caller: FrameType) -> None:
         err.seek(0)
         stdout, stderr = out.read(), err.read()
     for name in filter(str.isidentifier, arguments.split()):
-        caller.f_globals[name] = SimpleNamespace(stdout=stdout, stderr=stderr, show=lambda: print(stdout, end=""))
+        caller.f_globals[name] = SimpleNamespace(
+            stdout=stdout, stderr=stderr, show=lambda: print(stdout, end="")
+        )
 
 
 def _display_as(kind: str) -> Callable[[str, str, FrameType], None]:
-    return lambda _arguments, body, _caller: vars(builtins)["display"]({kind: body}, raw=True)
+    return lambda _arguments, body, _caller: display.display({kind: body}, raw=True)
 
 
 _TIMERS = {"time": _time, "timeit": _timeit}

@@ -87,7 +87,7 @@ class Bash:
 
 
 def family_groups(leader: int) -> set[int]:
-    """Return the process groups of all that a bash has started, as programs such as timeout make their own."""
+    """Return the process groups of all that a bash has started: timeout, for one, makes its own."""
     children: dict[int, list[tuple[int, int]]] = {}
     for pid in filter(str.isdigit, os.listdir("/proc")):
         with suppress(OSError, ValueError), open(f"/proc/{pid}/stat", "rb") as stat:

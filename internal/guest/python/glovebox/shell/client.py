@@ -52,7 +52,7 @@ def main() -> "NoReturn":
 
 
 def _fork(signals: set[int], blocked: set[int]) -> "tuple[socket, int]":
-    """Return the connection on which the fork's end is reported, and its pid. Raise if there is to be none."""
+    """Return the connection that will tell of the fork's end, and its pid. Raise if there is none."""
     request = _program(sys.argv[1:])
     descriptors = [fd for fd in map(int, posix.listdir("/proc/self/fd")) if _is_open(fd)]
     if len(descriptors) >= wire.MOST_DESCRIPTORS:

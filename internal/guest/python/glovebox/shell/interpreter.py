@@ -33,7 +33,9 @@ def set_process_name(name: bytes) -> None:
     _prctl(_PR_SET_NAME, name)
 
 
-def run(request: Header, descriptors: list[int], group: int, first_path: str, packages: list[str]) -> NoReturn:
+def run(
+    request: Header, descriptors: list[int], group: int, first_path: str, packages: list[str]
+) -> NoReturn:
     """Run the program. All signals are blocked, and the last descriptor is the client's directory."""
     status = 1
     try:
@@ -95,7 +97,9 @@ def _open_streams() -> None:
             raw: Any = io.FileIO(fd, "w" if fd else "r", closefd=False)
             raw.name = f"<{name}>"
             errors = "backslashreplace" if name == "stderr" else "surrogateescape"
-            stream = io.TextIOWrapper(raw if fd else io.BufferedReader(raw), "utf-8", errors, "\n", False, True)
+            stream = io.TextIOWrapper(
+                raw if fd else io.BufferedReader(raw), "utf-8", errors, "\n", False, True
+            )
             stream.mode = "w" if fd else "r"
         vars(sys).update({name: stream, f"__{name}__": stream})
 

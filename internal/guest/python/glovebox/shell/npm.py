@@ -1,4 +1,4 @@
-"""`npm install`. The server installs from the operator's list, and the package is linked into node_modules."""
+"""`npm install`. The server installs from the operator's list, and this links it into node_modules."""
 
 import os
 import re

@@ -21,7 +21,9 @@ def find() -> Listing:
             for entry in entries:
                 if entry.is_dir(follow_symlinks=False):
                     directories.append(entry.path)
-                elif entry.name.lower().endswith((*SUFFIXES, ".svg")) and entry.is_file(follow_symlinks=False):
+                elif entry.name.lower().endswith((*SUFFIXES, ".svg")) and entry.is_file(
+                    follow_symlinks=False
+                ):
                     stat = entry.stat()
                     found[entry.path] = (stat.st_mtime_ns, stat.st_size, stat.st_ino)
     return found

@@ -115,7 +115,9 @@ class Shell:
         except OSError as error:
             return _failure(126, f"bash could not start: {error.strerror}")
         self._running, self._interrupted = True, False
-        process.start(code, self.state, self._settings(request, variables), keep_state=bool(request.get("session")))
+        process.start(
+            code, self.state, self._settings(request, variables), keep_state=bool(request.get("session"))
+        )
         status = self._await_end(process)
         self.state, self._bash = process.close() or self.state, None
         pictures.send_new(self, pictures_before, request["limits"])
@@ -136,11 +138,17 @@ class Shell:
                 script += f'export NODE_PATH="$NODE_PATH":{bash.quote(path)}\n'
         if (proxy := request.get("proxy", "")) != self._proxy:
             self._proxy, names = proxy, ("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY")
-            script += bash.exports(dict.fromkeys(names, proxy)) if proxy else f"unset {' '.join(names)}\n"
+            script += (
+                bash.exports(dict.fromkeys(names, str(proxy))) if proxy else f"unset {' '.join(names)}\n"
+            )
         for name, value in (json.loads(variables) if variables else {}).items():
             text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
             script += f"declare -- {bash.quote(f'{name}={text}')}\n"
-        return script + bash.exports({ADDRESS_VARIABLE: self._relay.address}) + bash.exports(request.get("env", {}))
+        return (
+            script
+            + bash.exports({ADDRESS_VARIABLE: self._relay.address})
+            + bash.exports(request.get("env", {}))
+        )
 
     def _await_end(self, process: bash.Bash) -> int:
         self._waiting.register(process.state_pipe, select.POLLIN)

@@ -20,19 +20,27 @@ class DisplayObject:
     _kind = "text/plain"
     _binary = False
 
-    def __init__(self, data: Any = None, url: str | None = None, filename: Any = None, **options: Any) -> None:
+    def __init__(
+        self, data: Any = None, url: str | None = None, filename: Any = None, **options: Any
+    ) -> None:
         if isinstance(data, str) and re.fullmatch(r"https?://\S+", data) and self._binary:
             data, url = None, data
-        elif isinstance(data, os.PathLike) or (isinstance(data, str) and (self._binary or os.path.isfile(data))):
+        elif isinstance(data, os.PathLike) or (
+            isinstance(data, str) and (self._binary or os.path.isfile(data))
+        ):
             data, filename = None, data
         if filename is not None:
             with open(filename, "rb") as file:
                 data = file.read()
-        self.data = data.decode() if isinstance(data, bytes) and not self._binary else data
+        self.data: Any = data.decode() if isinstance(data, bytes) and not self._binary else data
         self.url, self.filename, self.options = url, filename, options
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__} {self.filename or self.url or 'data'}>" if self._binary else str(self.data)
+        return (
+            f"<{type(self).__name__} {self.filename or self.url or 'data'}>"
+            if self._binary
+            else str(self.data)
+        )
 
     def _repr_mimebundle_(self, **_options: object) -> dict[str, Any]:
         return {self._kind: self.data}
@@ -102,7 +110,11 @@ class JSON(DisplayObject):
     """A value that has a JSON form."""
 
     def __repr__(self) -> str:
-        return self.data if isinstance(self.data, str) else json.dumps(self.data, ensure_ascii=False, default=str)
+        return (
+            self.data
+            if isinstance(self.data, str)
+            else json.dumps(self.data, ensure_ascii=False, default=str)
+        )
 
     def _repr_mimebundle_(self, **_options: object) -> dict[str, Any]:
         return {"application/json": json.loads(self.data) if isinstance(self.data, str) else self.data}
