@@ -1,6 +1,6 @@
 # Given Go, Python and Node, each target installs whatever else it needs.
 
-.PHONY: build dist test test-deploy test-vm test-layers test-suites test-firefox soak fuzz bench tools lint lint-go lint-python lint-js format pins clean bin/devtool
+.PHONY: build dist test test-deploy test-vm test-layers test-interpreter test-suites test-firefox soak fuzz bench tools lint lint-go lint-python lint-js format pins clean bin/devtool
 
 build: ## the binary, as bin/glovebox
 	CGO_ENABLED=0 go build -o bin/glovebox ./cmd/glovebox
@@ -25,6 +25,9 @@ test-vm: ## the limits under cgroup v2, in qemu (long; takes Debian)
 
 test-layers: ## takes out each layer of isolation in turn, and expects its test to fail (long; takes cgroups)
 	go test -tags layers -count 1 -timeout 60m -v -run TestEachLayerHasATest ./test/trust
+
+test-interpreter: ## charts, films and documents by the larger packages on demand, as root and as a user (downloads them)
+	go test -tags interpreter -count 1 -timeout 30m -run TestInterpreterAcceptance ./cmd/glovebox
 
 test-suites: ## CPython's, NumPy's and pandas' own tests, inside a sandbox and outside (long)
 	go test -tags suites -count 1 -timeout 120m -v -run TestLibrarySuites ./test/trust

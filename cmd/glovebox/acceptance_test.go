@@ -40,6 +40,8 @@ type acceptanceStep struct {
 		ErrorName      string          `json:"error_name"`
 		ErrorLine      *int            `json:"error_line"`
 		Images         *int            `json:"images"`
+		Files          []string        `json:"files"`
+		Displays       []string        `json:"displays"`
 		StdoutContains []string        `json:"stdout_contains"`
 		StdoutLacks    []string        `json:"stdout_lacks"`
 		StderrContains []string        `json:"stderr_contains"`
@@ -48,29 +50,32 @@ type acceptanceStep struct {
 }
 
 func TestAcceptance(t *testing.T) {
-	own := serve(t)
-	t.Run("standard", func(t *testing.T) { accept(t, own.Client, engine.Standard) })
-	t.Run("strict", func(t *testing.T) { accept(t, own.Client, engine.Strict) })
+	own, files := serve(t), []string{"one_shot", "sessions"}
+	t.Run("standard", func(t *testing.T) { accept(t, own.Client, engine.Standard, files...) })
+	t.Run("strict", func(t *testing.T) { accept(t, own.Client, engine.Strict, files...) })
 	if os.Geteuid() != 0 {
 		return // that was the ordinary user
 	}
-	t.Run("as an ordinary user", func(t *testing.T) {
-		binary, err := exec.LookPath("glovebox")
-		if err != nil {
-			t.Fatal(err)
-		}
-		ordinary := start(t, usertest.Command(t, binary, "serve", "--listen", "127.0.0.1:0"))
-		var info struct{ Isolation jail.Layers }
-		if ordinary.Get(t, "/v1/info").Decode(t, &info); info.Isolation.GuestUID != usertest.ID {
-			t.Errorf("guests run as %d", info.Isolation.GuestUID)
-		}
-		accept(t, ordinary.Client, engine.Standard)
-	})
+	t.Run("as an ordinary user", func(t *testing.T) { accept(t, serveAsOrdinaryUser(t), engine.Standard, files...) })
 }
 
-func accept(t *testing.T, c servertest.Client, policy engine.Policy) {
+func serveAsOrdinaryUser(t *testing.T) servertest.Client {
 	t.Helper()
-	for _, each := range readCases(t) {
+	binary, err := exec.LookPath("glovebox")
+	if err != nil {
+		t.Fatal(err)
+	}
+	ordinary := start(t, usertest.Command(t, binary, "serve", "--listen", "127.0.0.1:0"))
+	var info struct{ Isolation jail.Layers }
+	if ordinary.Get(t, "/v1/info").Decode(t, &info); info.Isolation.GuestUID != usertest.ID {
+		t.Errorf("guests run as %d", info.Isolation.GuestUID)
+	}
+	return ordinary.Client
+}
+
+func accept(t *testing.T, c servertest.Client, policy engine.Policy, files ...string) {
+	t.Helper()
+	for _, each := range readCases(t, files) {
 		t.Run(each.ID, func(t *testing.T) {
 			path, steps := "/v1/run", each.Steps
 			if steps == nil {
@@ -92,9 +97,9 @@ func accept(t *testing.T, c servertest.Client, policy engine.Policy) {
 	}
 }
 
-func readCases(t *testing.T) (cases []acceptanceCase) {
+func readCases(t *testing.T, files []string) (cases []acceptanceCase) {
 	t.Helper()
-	for _, name := range []string{"one_shot", "sessions"} {
+	for _, name := range files {
 		text, err := os.ReadFile("testdata/acceptance/" + name + ".jsonl")
 		if err != nil {
 			t.Fatal(err)
@@ -126,12 +131,21 @@ func (s acceptanceStep) check(t *testing.T, c servertest.Client, reply servertes
 	notIn := func(stream string) func(string) bool {
 		return func(text string) bool { return !strings.Contains(stream, text) }
 	}
+	var files, kinds []string
+	for _, file := range run.Files {
+		files = append(files, file.Name)
+	}
+	for _, display := range run.Displays {
+		kinds = slices.AppendSeq(kinds, maps.Keys(display))
+	}
 	for what, wrong := range map[string]bool{
 		"status":       run.Status != want.Status,
 		"result":       want.Result != nil && !sameValue(exactly(t, run.Result), exactly(t, want.Result)),
 		"error's name": want.ErrorName != "" && failure.Name != want.ErrorName,
 		"error's line": want.ErrorLine != nil && failure.Line != *want.ErrorLine,
 		"images":       want.Images != nil && len(run.Images) != *want.Images,
+		"files":        want.Files != nil && !slices.Equal(files, want.Files),
+		"displays":     slices.ContainsFunc(want.Displays, func(kind string) bool { return !slices.Contains(kinds, kind) }),
 		"stdout":       slices.ContainsFunc(want.StdoutContains, notIn(run.Stdout)) || slices.ContainsFunc(want.StdoutLacks, in(run.Stdout)),
 		"stderr":       slices.ContainsFunc(want.StderrContains, notIn(run.Stderr)) || slices.ContainsFunc(want.StderrLacks, in(run.Stderr)),
 	} {

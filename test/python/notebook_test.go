@@ -25,6 +25,7 @@ func TestNotebookCommands(t *testing.T) {
 		example{code: "%mkdir d\n%cd d", stdout: "/work/d\n"},
 		example{code: "%%writefile m.py\nn = 5", stdout: "Writing m.py\n", files: []string{"d/m.py"}},
 		example{code: "import m\n!python m.py\nm.n", result: "5"},
+		example{code: `!python -c "import PIL.Image as I; I.new('L', (1, 1)).save('a.png')"`, images: 1},
 		example{code: "%%bash\necho a\nnope", stdout: "a\n", stderr: "line 3: nope", failure: "CalledProcessError", line: 1},
 		example{code: "%%capture kept\n!echo quiet"},
 		example{code: "kept.stdout", result: `"quiet\n"`},

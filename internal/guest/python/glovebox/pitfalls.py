@@ -42,7 +42,8 @@ def _watch_slow_reader(reader: Any) -> None:
 
     @functools.wraps(original)
     def load_workbook(self: Any, file: Any, *args: Any, **options: Any) -> Any:
-        size = file.seek(0, os.SEEK_END)
+        file.seek(0, os.SEEK_END)
+        size = file.tell()
         file.seek(0)
         if size > _LARGE_WORKBOOK_BYTES and sys.platform != "emscripten":
             from glovebox import hints

@@ -88,7 +88,7 @@ class Runner:
         text = str(view[:code_end], "utf-8", "replace").removeprefix("\ufeff")
         name = source.register(text, session=bool(request.get("session")))
 
-        self._strays = strays.find(text)
+        self._strays = None if request.get("no_displays") else strays.find(text)  # nothing is delivered then
         charts.gallery.open(self._host, request)
         self._enter(request)
         self._globals["__name__"] = source.MODULE if request["mode"] == "function" else "__main__"

@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from types import FrameType
 
 from glovebox import packages
-from glovebox.shell import bash
+from glovebox.shell import bash, pictures, remote
 from glovebox.shell.relay import Relay
 
 _PLACEHOLDER = re.compile(r"\{\{([^{}]*)\}\}|\$\$(?=\w)|\$([A-Za-z_]\w*)|\$?\{([^{}]+)\}")
@@ -58,6 +58,7 @@ def run(script: str, *, capture: bool = False) -> tuple[int, Lines]:
     """Run a script in bash. Return its exit code and, with capture, all that it printed."""
     sys.audit("subprocess.Popen", "bash", [script], None, None)  # the strict policy explains itself best here
     output, errors = (subprocess.PIPE, subprocess.STDOUT) if capture else (None, None)
+    before = pictures.find()
     with _relay() as environment:
         process = subprocess.Popen(
             ["bash", "-c", script], stdout=output, stderr=errors, env=environment, process_group=0
@@ -68,6 +69,7 @@ def run(script: str, *, capture: bool = False) -> tuple[int, Lines]:
             bash.signal_groups(bash.family_groups(process.pid), _signal.SIGKILL)
             process.wait()
             raise
+    pictures.send_new(packages.installer.host(), before, remote.LIMITS["limits"])
     return process.returncode, Lines(printed.decode(errors="replace").splitlines())
 
 
