@@ -8,9 +8,6 @@ import (
 // advise adds to a failure's hint what can be done about the limit that it met.
 func (r *run) advise() {
 	x, limits := r.execution, r.engine.limits
-	if x.Error == nil {
-		return
-	}
 	var advice string
 	switch {
 	case x.Status == StatusOutOfMemory:
@@ -21,10 +18,14 @@ func (r *run) advise() {
 		} else {
 			advice += "memory_mb is at this server's ceiling (limits.max_memory)."
 		}
-	case diskIsFull(x.Error.Message) || diskIsFull(x.Stderr[max(0, len(x.Stderr)-4096):]):
+	case x.Error != nil && diskIsFull(x.Error.Message) || diskIsFull(x.Stderr[max(0, len(x.Stderr)-4096):]):
 		advice = fmt.Sprintf("The work directory and /tmp together hold %d MiB and %d files (limits.work_dir). "+
 			"Delete what is not needed, or write less: Parquet and gzip are compact.", limits.WorkDirMB, limits.WorkInodes)
 	default:
+		return
+	}
+	if x.Error == nil { // a script went on after the command that failed
+		r.warn("a file could not be written whole. %s", advice)
 		return
 	}
 	x.Error.Hint = strings.TrimSpace(x.Error.Hint + " " + advice)

@@ -50,6 +50,7 @@ func private(t *testing.T, o Options) *Toolchain {
 		testkit.Must(shared.Python(t.Context())).dir,
 		testkit.Must(shared.Node(t.Context())).dir,
 		testkit.Must(shared.Pyodide(t.Context())).dir,
+		shared.path(fontsName(testkit.Must(shared.Python(t.Context())).dir)),
 		shared.path("hosts"),
 		filepath.Dir(uv),
 	} {

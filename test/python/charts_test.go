@@ -35,6 +35,7 @@ func TestEachFigureOnce(t *testing.T) {
 		"can't be drawn":         {code: "plt.title('$\\\\nope$'); plt.figure(); plt.plot([1])", failure: "ValueError", message: "nope", images: 1},
 		"returned by main":       {code: "def main(): return plt.plot([1])[0].figure", arguments: "{}", resultType: "Figure", images: 1},
 		"reopened with PIL":      {code: "from PIL import Image\nplt.plot([1]); plt.savefig('a.png'); Image.open('a.png')", images: 1},
+		"reopened with IPython":  {code: "from IPython.display import Image\nplt.plot([1]); plt.savefig('a.png'); display(Image('a.png')); plt.close(); Image('a.png')", images: 1},
 		"animated":               {code: "from matplotlib.animation import FuncAnimation as F\nF(plt.figure(), lambda n: (plt.cla(), plt.plot([n])), 3).save('a.gif', 'pillow')", images: 1, files: []string{"a.gif"}},
 		"freed once sent":        {code: "import gc, weakref\nfig = weakref.ref(plt.plot([1])[0].figure); plt.savefig('a.png'); plt.close(); gc.collect(); fig() is None", result: "true", images: 1},
 		"many without pyplot":    {code: "for n in range(3): f = plt.Figure(); f.subplots(); f.savefig(io.BytesIO())", images: 3},
@@ -119,13 +120,14 @@ func TestCJKLabels(t *testing.T) {
 	lateAndStrict := late
 	lateAndStrict.request.Policy = engine.Strict
 	examples{
-		"SimHei as sans-serif": draw("plt.rcParams['font.sans-serif'] = ['SimHei']", ", weight='bold'"),
-		"a missing family":     draw("plt.rc('font', family='Microsoft YaHei')", ", style='italic'"),
-		"a missing file":       draw("from matplotlib.font_manager import FontProperties as F", ", fontproperties=F(fname='C:/simhei.ttf')"),
-		"after a style":        draw("plt.rcdefaults(); plt.style.use('seaborn-v0_8')", ""),
-		"beside a formula":     draw("", " + ' $x^2$'"),
-		"imported late":        late,
-		"imported late strict": lateAndStrict,
+		"SimHei as sans-serif":    draw("plt.rcParams['font.sans-serif'] = ['SimHei']", ", weight='bold'"),
+		"a missing family":        draw("plt.rc('font', family='Microsoft YaHei')", ", style='italic'"),
+		"a missing file":          draw("from matplotlib.font_manager import FontProperties as F", ", fontproperties=F(fname='C:/simhei.ttf')"),
+		"a font by its bare name": draw("from matplotlib.font_manager import FontProperties as F", " + ' Łódź', fontproperties=F(fname='DejaVuSans.ttf')"),
+		"after a style":           draw("plt.rcdefaults(); plt.style.use('seaborn-v0_8')", ""),
+		"beside a formula":        draw("", " + ' $x^2$'"),
+		"imported late":           late,
+		"imported late strict":    lateAndStrict,
 	}.run(t, engine.Sandbox{})
 }
 

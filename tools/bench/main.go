@@ -43,6 +43,7 @@ var sections = []struct {
 }{
 	{"latency", (*bench).latency},
 	{"sessions", (*bench).sessions},
+	{"shell", (*bench).shell},
 	{"frames", (*bench).frames},
 	{"import", (*bench).importCSV},
 	{"jsx", (*bench).jsx},

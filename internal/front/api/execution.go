@@ -14,13 +14,13 @@ import (
 // Execution is what a run produced, as the API gives it. Its lists are never null.
 type Execution struct {
 	Status     engine.Status   `json:"status" enum:"ok,error,timeout,out_of_memory,interrupted,crashed"`
-	ExitCode   int             `json:"exit_code" doc:"A shell's exit status, or the one that a process running this code would have had."`
 	Result     json.RawMessage `json:"result" doc:"The last expression of a cell, or the value of main."`
 	ResultType *string         `json:"result_type" doc:"The language's own name for the result's type."`
 	Stdout     string          `json:"stdout"`
 	Stderr     string          `json:"stderr"`
 	Truncated  bool            `json:"truncated" doc:"Output, images or files were cut at a limit."`
 	Error      *guestError     `json:"error" doc:"Null only if the status is ok."`
+	ExitCode   int             `json:"exit_code" doc:"A shell's exit status, or the one that a process running this code would have had."`
 	Images     []image         `json:"images"`
 	Displays   []display       `json:"displays" doc:"Each thing displayed, in order, by MIME type. image/png is the id of an entry in images. The rest is the code's own, so show it only in a sandboxed frame."`
 	Files      []file          `json:"files"`

@@ -52,11 +52,14 @@ def text(value: object) -> str:
 def send(forms: Forms) -> None:
     """Send a display. Its picture, if it has one, becomes one of the run's images."""
     pictures = [forms.pop(kind) for kind in _PICTURES if kind in forms]
+    png = _as_png(pictures[0]) if pictures else b""
+    if png and gallery.show_if_saved(png):
+        return
     encoded = {
         kind: base64.b64encode(form).decode() if type(form) is bytes else form for kind, form in forms.items()
     }
     body = json.dumps(values.plain(encoded), ensure_ascii=False, allow_nan=False).encode(errors="replace")
-    gallery.send_display(body, _as_png(pictures[0]) if pictures else b"")
+    gallery.send_display(body, png)
 
 
 def _as_png(picture: bytes | str) -> bytes:

@@ -11,7 +11,7 @@ from glovebox import hooks, rownumbers, source
 
 _IGNORE_ALL = ("ignore", None, Warning, None, 0)
 _SHOWN_COLUMNS, _SHOWN_WIDTH = 60, 250
-_LARGE_WORKBOOK_BYTES = 3 << 20
+_LARGE_WORKBOOK_BYTES = 2 << 20
 
 _told: set[tuple[str, int]] = set()
 

@@ -31,6 +31,7 @@ class Gallery:
         # A figure holds megabytes of pixels, so only those still to be sent are kept alive.
         self._charts: WeakKeyDictionary[Any, Chart] = WeakKeyDictionary()
         self._unsent: dict[Any, Chart] = {}
+        self._sent_as_saved: set[int] = set()  # hashes of PNGs
         self.strict = False
         self.takes_displays = False
         self.showing_result = False
@@ -53,6 +54,7 @@ class Gallery:
         if keep_interpreter:
             self._charts.clear()
             self._unsent.clear()
+            self._sent_as_saved.clear()
             self.pngs.clear()
             self._pictures.clear()
             if helpers := sys.modules.get("matplotlib._pylab_helpers"):
@@ -114,7 +116,15 @@ class Gallery:
         chart.sent = True  # first: a figure that can't be drawn should fail once
         self._unsent.pop(figure, None)
         self.send(chart.png or render.png(figure), chart.saved_as)
+        self._sent_as_saved.add(hash(chart.png))
         chart.png = b""
+
+    def show_if_saved(self, png: bytes) -> bool:
+        """Report whether this is what a figure was saved as in this run. If so, that has now been sent."""
+        for figure, chart in list(self._unsent.items()):
+            if chart.png == png:
+                self.show(figure)
+        return hash(png) in self._sent_as_saved
 
     def show_saved(self, figure: Any) -> None:
         """Send the figure if the code saved it, as it is about to go."""

@@ -60,7 +60,8 @@ def fall_back(font_manager: Any) -> None:
     def find_font(self: Any, prop: Any, *args: Any) -> Any:
         file = font_manager.FontProperties._from_any(prop).get_file()
         if file is not None and not os.path.exists(getattr(file, "path", file)):
-            return cjk  # such as C:/Windows/Fonts/simhei.ttf
+            path = _stand_in(getattr(file, "path", file))  # for one such as C:/Windows/Fonts/simhei.ttf
+            return path if path and path.endswith(".ttf") else cjk
         return find_one.__wrapped__(self, prop, *args)
 
     @functools.wraps(add_font)
@@ -79,7 +80,7 @@ def watch_texts(module: Any) -> None:
         original(self, s)
         if not self._text.isascii():
             for character in self._text:
-                if ord(character) >= _FIRST_NOT_IN_FORMULAS and character != "\N{MINUS SIGN}":
+                if not character.isascii() and character != "\N{MINUS SIGN}":  # which most axes have
                     _fallback_for(character)
 
     module.Text.set_text = set_text

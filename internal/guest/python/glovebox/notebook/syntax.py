@@ -9,7 +9,7 @@ from glovebox.notebook import magics
 
 _NAME = "__notebook__"
 _CELL_MAGIC = re.compile(r"((?:[ \t]*(?:#.*)?\n)*)[ \t]*%%(\w+)(.*)\n?")
-_LINE = re.compile(r"(\s*(?:[\w.,()\[\] ]+=\s*)?)(!!?(?!=)|%(?=[A-Za-z]))(.*)")
+_LINE = re.compile(r"""(\s*(?:[\w.,()\[\]'" ]+=\s*)?)(!!?(?!=)|%(?=[A-Za-z]))(.*)""")
 _BARE_PIP = re.compile(r"(\s*)()(pip3? +install .*)")
 
 
