@@ -16,6 +16,7 @@ func TestLoadFileStaysInsideTheAllowedFolders(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	write(t, dir+"/real/2024/sales.csv", "day;amount\n03/04/2024;1,5\n")
+	write(t, dir+"/second/vague.csv", "day\n03/04/2024\n")
 	write(t, dir+"/real/.hidden", "")
 	write(t, dir+"/second/targets.csv", "target\n5\n")
 	write(t, dir+"/real-private/secret.csv", "canary\n1\n")
@@ -37,6 +38,8 @@ func TestLoadFileStaysInsideTheAllowedFolders(t *testing.T) {
 	h.succeeds(t, "load_file", arguments{"path": "targets.csv"}, "df_targets")
 	h.succeeds(t, "load_file", arguments{"path": dir + "/allowed/2024/sales.csv", "dayfirst": true}, "df_sales", "| 2024-04-03 | 1.5 |")
 	h.succeeds(t, "load_file", arguments{"path": dir + "/real/latest.csv", "dayfirst": false}, "df_latest", "2024-03-04")
+	h.fails(t, "load_file", arguments{"path": "vague.csv"}, "dayfirst=true (3 April 2024)")
+	h.succeeds(t, "load_file", arguments{"path": "vague.csv", "locale": "en-GB"}, "2024-04-03", "was read with the day first")
 	h.fails(t, "load_file", arguments{"path": "missing.csv"}, "there is no file")
 	h.fails(t, "load_file", arguments{"path": "pipe.csv"}, "not a regular file")
 	for _, path := range []string{

@@ -128,7 +128,11 @@ class _Search:
             return []
         stated, summed = self._amounts[called].sum(axis=0), self._amounts[rest].sum(axis=0)
         agree = self._agree(stated, summed, self._weights[rest].sum()) & (abs(stated) > 10 * self._units)
-        return list(called) if agree.any() else []
+        return (
+            list(called)
+            if agree.any() and (len(called) > 1 or words.is_total(self._label(called[0])))
+            else []
+        )
 
     def statistics(self, left: Integers) -> list[int]:
         """Return the averages, counts and closing balances at the foot."""
@@ -239,11 +243,12 @@ class _Search:
         is_rate = (stated >= parts).any(axis=0) & (stated <= parts).any(axis=0)
         odds -= min(1.0, 0.3 * (others & is_rate).sum()) + 2 * (others & ~is_rate).sum()
         if self._called[entry]:
-            return float(odds + 3)
+            first, _, rest = label.partition(" ")  # Total Eclipse may be a product, unlike Total sales
+            return float(odds + (2.6 if words.is_total(first) and not words.names_amount(rest) else 3))
         if oddness < 2:
             odds -= 1.5 * (not np.isclose(stated, summed, rtol=1e-9)[agree].any())
             odds -= 3 * (added > 2 and self._agree(2 * self._amounts[group[-1]], summed, 0)[agree].all())
-        return float(odds + 2 * words.is_everything(label) - self._likeness(entry, group[-1]))
+        return float(odds + 2.5 * words.is_everything(label) - self._likeness(entry, group[-1]))
 
     def _digits(self, c: int, parts: Floats, stated: float, summed: float) -> float:
         """Return how many digits of a sum had to be right: one, for 10, 20 and 30."""
@@ -256,7 +261,7 @@ class _Search:
         row, usual = self.row(entry), zip(self.row(first), self.row(last), strict=True)
         filled = {c: cells.kind(pair[1]) for c, pair in enumerate(usual) if all(pair)}
         labels = [c for c in filled if c not in self._ledger.columns]
-        if any(kind != "text" and cells.kind(row[c]) == "text" for c, kind in filled.items()):
+        if any(kind in ("number", "date") and cells.kind(row[c]) == "text" for c, kind in filled.items()):
             return 3
         if (
             filled

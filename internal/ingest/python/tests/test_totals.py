@@ -16,6 +16,7 @@ LEFT_OUT = {
     "in no known language": table("Nuuk,118|Qaanaaq,221|Tasiilaq,357|*Katillugit,696"),
     "in no known language, twice": table("Nuuk,12,7.5|Qaanaaq,31,2.2|*Katillugit,43,9.7", "k,n,m"),
     "of one row": table("a,100|*Total,100"),
+    "of an amount": table("a,10|b,20|*Total sales,30"),
     "with no label": table("a,1|b,5|*,6"),
     "rounded": table("a,101|b,202|c,303|*,607"),
     "first": table("*All shops,21|a,5|b,6|c,10"),
@@ -53,6 +54,7 @@ KEPT = {
     "Fibonacci": table(
         "|".join(f"{i},{n}" for i, n in enumerate([1, 2, 3, 5, 8, 13, 21, 34, 55, 89, 144, 233], 1))
     ),
+    "beside labels that could be placeholders": table("Open,5|Pending,3|Unknown,2"),
     "a rating": table("Good,5|Poor,9|Fair,2|Average,3"),
     "pairs": table("Ann,517|Bob,517|Cy,342|Di,342"),
 }
@@ -72,6 +74,7 @@ test_doubts = cases(
         "that doesn't add up": Case(WRONG, asks="totals=drop totals=keep", refusal="row 4"),
         "dropped": Case(WRONG, "item:string,n:integer\na,1\nb,5\n", ("row 4",), "totals=drop"),
         "kept": Case(WRONG, "item:string,n:integer\na,1\nb,5\nTotal,7\n", (), "totals=keep"),
+        "a product": Case("item,n\nTotal Eclipse,30\nPen,10\nInk,20\n", asks="totals=drop totals=keep"),
         "a balance": Case("item,n\na,5\nb,9\nClosing balance,114\n", asks="totals=drop totals=keep"),
     }
 )
