@@ -74,6 +74,13 @@ function describe(date: Date, part: "day" | "time" | "both"): string {
   return part === "both" ? `${parts.day} ${parts.time}` : parts[part];
 }
 
+// A proxy would be shorter, but would slow each `instanceof Date`, and charts ask that of every cell.
+function ZonedDate(...given: unknown[]) {
+  return new.target
+    ? Object.setPrototypeOf(construct(given), new.target.prototype)
+    : describe(construct([]), "both");
+}
+
 export function installClock(timeZone: string): void {
   setZone(timeZone);
   "FullYear Month Date Day Hours Minutes Seconds Milliseconds".split(" ").forEach(replaceField);
@@ -97,9 +104,7 @@ export function installClock(timeZone: string): void {
       return describe(this, "time");
     },
   });
-  globalThis.Date = new Proxy(NativeDate, {
-    construct: (_, given, { prototype }) => Object.setPrototypeOf(construct(given), prototype),
-    apply: () => describe(construct([]), "both"),
-    get: (target, key) => (key === "parse" ? parse : Reflect.get(target, key)),
-  });
+  const { prototype, now, UTC } = NativeDate;
+  Object.assign(prototype, { constructor: ZonedDate });
+  Object.assign(globalThis, { Date: Object.assign(ZonedDate, { prototype, now, UTC, parse }) });
 }
