@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"glovebox/internal/engine"
+	"glovebox/internal/testkit"
 	"glovebox/internal/testkit/enginetest"
 )
 
@@ -147,5 +148,19 @@ func TestALibrarysResultKeepsItsFieldNames(t *testing.T) {
 	var fields map[string]float64
 	if err := json.Unmarshal(x.Result, &fields); err != nil || len(fields) != 3 || fields["df"] != 4 {
 		t.Errorf("the result is %s", x.Result)
+	}
+}
+
+func TestWhatANotebookMadeSurvivesSleep(t *testing.T) {
+	t.Parallel()
+	session := enginetest.Shared(t).Session(t, engine.Sandbox{})
+	for _, e := range []example{
+		{code: "from IPython.display import HTML\npage = HTML('<b>a</b>')\nlines = !echo b\ndef f():\n    !echo c"},
+		{code: "display(page, HTML(lines.s)); f()", stdout: "a\nb\nc\n"},
+	} {
+		e.check(t, testkit.Must(session.Run(t.Context(), e.asRequest())))
+		if err := session.Sleep(t.Context()); err != nil {
+			t.Fatal(err)
+		}
 	}
 }

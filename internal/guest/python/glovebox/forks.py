@@ -114,7 +114,8 @@ def _threads_are_safe() -> bool:
         compiled = {
             _package_of(file, name)
             for name, module in list(sys.modules.items())
-            if type(module) is type(sys) and _is_third_party_binary(file := vars(module).get("__file__") or "")
+            if type(module) is type(sys)
+            and _is_third_party_binary(file := vars(module).get("__file__") or "")
         }
         _judged = len(sys.modules), compiled <= _SAFE_PACKAGES
     return _judged[1]

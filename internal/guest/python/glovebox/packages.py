@@ -48,10 +48,19 @@ class Installer:
         self, name: str, path: Sequence[str] | None, _target: ModuleType | None = None
     ) -> ModuleSpec | None:
         """Install what the user's code imports. Libraries that probe for extras get nothing."""
-        if path is not None or name in sys.stdlib_module_names or not _imported_by_user(sys._getframe(1)):
+        if (
+            path is not None
+            or name in sys.stdlib_module_names
+            or not (importer := _importer(sys._getframe(1)))
+        ):
             return None
-        if name in ("micropip", "IPython"):
+        is_restoring = str(importer.f_globals.get("__name__")).startswith(
+            "glovebox.state."
+        )  # a user's variables
+        if name in ("micropip", "IPython") and (is_restoring or source.is_users(importer)):
             return PathFinder.find_spec(name, [f"{sys.modules['glovebox'].__path__[0]}/standins"])
+        if not source.is_users(importer):
+            return None
         # A module written within the same clock tick as the last import is missing from the cache.
         importlib.invalidate_caches()
         if spec := PathFinder.find_spec(name):
@@ -81,7 +90,7 @@ def _extend_path(paths: Iterable[str]) -> None:
     sys.path.extend([path for path in paths if path not in sys.path])
 
 
-def _imported_by_user(frame: FrameType | None) -> bool:
+def _importer(frame: FrameType | None) -> FrameType | None:
     machinery = (
         "importlib",
         "importlib._bootstrap",
@@ -91,4 +100,4 @@ def _imported_by_user(frame: FrameType | None) -> bool:
     )
     while frame and frame.f_globals.get("__name__") in machinery:
         frame = frame.f_back
-    return frame is not None and source.is_users(frame)
+    return frame

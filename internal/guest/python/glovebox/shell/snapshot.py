@@ -44,4 +44,6 @@ def describe(script: bytes, environment: dict[str, str]) -> list[dict[str, str]]
         if name not in environment and name not in _SET_BY_BASH and not name.lower().endswith("_proxy")
     }
     found.update(dict.fromkeys(_FUNCTION.findall(text), ("function", "")))
-    return [{"name": name, "type": kind, "summary": summary} for name, (kind, summary) in sorted(found.items())]
+    return [
+        {"name": name, "type": kind, "summary": summary} for name, (kind, summary) in sorted(found.items())
+    ]

@@ -69,7 +69,9 @@ def load(host: Host, namespace: dict[str, Any], sizes: list[int], skip: set[str]
     """Replace the variables with a snapshot's, and say which are not as they were saved."""
     snapshot = _Snapshot(host, sizes, skip)
     index = json.loads(snapshot.read(len(sizes) - 1))
-    kept = [name for name in index["lost"] if name in namespace and save.unsaved.get(name) == id(namespace[name])]
+    kept = [
+        name for name in index["lost"] if name in namespace and save.unsaved.get(name) == id(namespace[name])
+    ]
     for name in listing.variables(namespace).keys() - kept:
         del namespace[name]
     gc.collect()  # the new values may need the room

@@ -88,7 +88,9 @@ def changes() -> list[Change]:
         with suppress(Exception):  # the code has broken the module, or a new version has other insides
             now, before = read(sys.modules[name]), _defaults.get(name, {})
             found += [(name, key, None) for key in before.keys() - now.keys()]
-            found += [(name, key, now[key]) for key in now if key not in before or _differ(now[key], before[key])]
+            found += [
+                (name, key, now[key]) for key in now if key not in before or _differ(now[key], before[key])
+            ]
     return found
 
 

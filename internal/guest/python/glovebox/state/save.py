@@ -120,7 +120,9 @@ class _Groups:
     def add(self, name: str, value: object, mutable: dict[int, object]) -> None:
         group = self._group[name] = [name]
         self._held.append(mutable)
-        ids = [*mutable, id(value)] if isinstance(value, str | bytes | tuple) and len(value) > 100 else mutable
+        ids = (
+            [*mutable, id(value)] if isinstance(value, str | bytes | tuple) and len(value) > 100 else mutable
+        )
         for other in {self._first_user.setdefault(key, name) for key in ids}:
             if self._group[other] is not group:
                 group += self._group[other]
