@@ -1,7 +1,7 @@
-// Package llm calls an OpenAI-compatible chat completions endpoint, and evens
-// out the ways in which servers and models stray from that protocol.
+// Package llm calls a model through OpenAI's chat completions or Responses
+// protocol, and evens out the ways in which servers and models stray from them.
 //
-// It is written by hand because it needs one route, and the official library
+// It is written by hand because it needs two routes, and the official library
 // runs hundreds of init functions, which every start of the binary would pay for.
 package llm
 
@@ -9,7 +9,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"strings"
+	"io"
+	"maps"
 	"sync/atomic"
 	"time"
 
@@ -22,6 +23,10 @@ type Options struct {
 	BaseURL string
 	Model   string
 	APIKey  string
+	// API is ChatAPI or ResponsesAPI. If it is empty, the client chooses.
+	API string
+	// ExtraBody holds further fields for each request. They replace the client's own.
+	ExtraBody map[string]any
 	// Temperature and MaxReplyTokens are the server's own unless they are set.
 	Temperature    *float64
 	MaxReplyTokens int
@@ -34,13 +39,15 @@ type Options struct {
 // Client calls one model. It is safe for concurrent use.
 type Client struct {
 	options Options
-	// renamedLimit is set once the server has asked for max_completion_tokens,
-	// which OpenAI's newer models require and several other servers ignore.
-	renamedLimit atomic.Bool
+	dialect atomic.Pointer[dialect]
 }
 
 // New returns a client. It makes no request.
-func New(o Options) *Client { return &Client{options: o} }
+func New(o Options) *Client {
+	c := &Client{options: o}
+	c.dialect.Store(&dialect{responses: o.API == ResponsesAPI || o.API == "" && isOpenAI(o.BaseURL)})
+	return c
+}
 
 // Request asks for the next message of a conversation.
 type Request struct {
@@ -50,9 +57,12 @@ type Request struct {
 	MustAnswer bool
 	// OnRetry, if set, is told why and for how long the client is about to wait.
 	OnRetry func(cause error, wait time.Duration)
+	// OnText, if set, is given all of the reply's text so far, each time that more
+	// arrives. It is a draft: the reply may yet fail, or begin again.
+	OnText func(text string)
 }
 
-// Reply is a model's message, without its private reasoning. Each call has an id of its own.
+// Reply is a model's message, whose text is free of its private reasoning. Each call has an id of its own.
 type Reply struct {
 	Message
 	// CutOff says that the reply ran into a limit on its length.
@@ -61,19 +71,32 @@ type Reply struct {
 	InputTokens, OutputTokens int64
 }
 
-// Complete returns the model's next message. Its errors are fault.Unavailable.
+// Complete returns the model's next message. Its errors are fault.Invalid if
+// the model or a filter declined to answer, and otherwise fault.Unavailable.
 func (c *Client) Complete(ctx context.Context, r Request) (Reply, error) {
+	d := *c.dialect.Load()
 	for attempt := 0; ; attempt++ {
-		reply, err := c.attempt(ctx, r)
+		reply, err := c.attempt(ctx, r, d)
 		if err == nil {
 			return reply, nil
 		}
 		if ctx.Err() != nil {
 			return Reply{}, context.Cause(ctx)
 		}
-		if c.renameLimit(err) {
-			attempt--
-			continue
+		if refused, ok := errors.AsType[*refusal](err); ok {
+			refused.hide(c.options.APIKey)
+			if refused.declined() {
+				return Reply{}, fault.Invalid.Errorf("the model declined to answer: %.400s", refused.message)
+			}
+			if adapted := d.adapt(refused, c.options); adapted != d {
+				d = adapted
+				c.dialect.Store(&adapted)
+				attempt--
+				continue
+			}
+		}
+		if errors.Is(err, errUnfinished) {
+			r.OnText = nil // a server whose streams never finish properly may still answer in one piece
 		}
 		wait, again := backoff(err, attempt)
 		if !again || attempt >= c.options.Retries {
@@ -90,69 +113,73 @@ func (c *Client) Complete(ctx context.Context, r Request) (Reply, error) {
 	}
 }
 
-func (c *Client) renameLimit(err error) bool {
-	refused, ok := errors.AsType[*refusal](err)
-	return ok && strings.Contains(refused.message, "max_completion_tokens") && !c.renamedLimit.Swap(true)
+// protocol is one way to ask for a reply. Each attempt has a value of its own, in which the reply gathers.
+type protocol interface {
+	route() string
+	body(r Request, o Options, d dialect) map[string]any
+	// readWhole takes a reply that came in one piece.
+	readWhole(data []byte) error
+	// readEvent takes one event of a stream, and reports whether it was the last.
+	readEvent(data []byte) (last bool, err error)
+	// draft returns the text so far.
+	draft() string
+	// reply fails unless the model came to the end of its reply, or to the limit on its length.
+	reply() (Reply, error)
 }
 
-func (c *Client) attempt(ctx context.Context, r Request) (Reply, error) {
-	body, err := json.Marshal(c.body(r))
+func (c *Client) attempt(ctx context.Context, r Request, d dialect) (Reply, error) {
+	var p protocol = &chat{}
+	if d.responses {
+		p = &responses{}
+	}
+	body, err := json.Marshal(c.body(p, r, d))
 	if err != nil {
 		return Reply{}, err
 	}
-	data, err := c.post(ctx, body)
+	resp, err := c.post(ctx, p.route(), body)
 	if err != nil {
 		return Reply{}, err
 	}
-	reply, err := c.parseReply(data, r.Tools)
+	defer resp.Body.Close()
+	if isStream(resp) {
+		err = readStream(io.LimitReader(resp.Body, maxStreamBytes), p, r.OnText)
+	} else {
+		err = readWhole(resp, p)
+	}
+	if err != nil {
+		return Reply{}, err
+	}
+	reply, err := p.reply()
+	if err != nil {
+		return Reply{}, err
+	}
 	if reply.InputTokens == 0 {
 		const bytesPerToken = 4
-		reply.InputTokens, reply.OutputTokens = int64(len(body)/bytesPerToken), int64(len(data)/bytesPerToken)
+		written, _ := json.Marshal(reply.Message) // it came from JSON
+		reply.InputTokens, reply.OutputTokens = int64(len(body)/bytesPerToken), int64(len(written)/bytesPerToken)
 	}
-	return reply, err
+	reply.tidy(r.Tools)
+	return reply, nil
 }
 
-func (c *Client) body(r Request) map[string]any {
-	body := map[string]any{"model": c.options.Model}
+func (c *Client) body(p protocol, r Request, d dialect) map[string]any {
+	if c.options.TextTools {
+		r.Messages, r.Tools = withTextTools(r.Messages, r.Tools), nil
+	}
+	if d.noStream {
+		r.OnText = nil
+	}
+	body := p.body(r, c.options, d)
+	body["model"] = c.options.Model
 	if c.options.Temperature != nil {
 		body["temperature"] = *c.options.Temperature
 	}
-	if limit := c.options.MaxReplyTokens; limit > 0 && c.renamedLimit.Load() {
-		body["max_completion_tokens"] = limit
-	} else if limit > 0 {
-		body["max_tokens"] = limit
+	if r.OnText != nil {
+		body["stream"] = true
 	}
-	if c.options.TextTools {
-		body["messages"] = withTextTools(r.Messages, r.Tools)
-		return body
+	if r.MustAnswer && len(r.Tools) > 0 {
+		body["tool_choice"] = "none"
 	}
-	body["messages"] = withValidArguments(r.Messages)
-	if len(r.Tools) > 0 {
-		tools := make([]any, len(r.Tools))
-		for i, tool := range r.Tools {
-			tools[i] = map[string]any{"type": "function", "function": tool}
-		}
-		body["tools"] = tools
-		if r.MustAnswer {
-			body["tool_choice"] = "none"
-		}
-	}
+	maps.Copy(body, c.options.ExtraBody)
 	return body
-}
-
-// withValidArguments blanks the arguments that a model garbled. vLLM and
-// llama.cpp parse those of earlier calls, and would refuse every later request.
-func withValidArguments(messages []Message) []Message {
-	valid := make([]Message, len(messages))
-	for i, message := range messages {
-		valid[i], valid[i].Calls = message, nil
-		for _, call := range message.Calls {
-			var object map[string]json.RawMessage
-			if json.Unmarshal([]byte(call.Function.Arguments), &object) != nil || object == nil {
-				call.Function.Arguments = "{}"
-			}
-			valid[i].Calls = append(valid[i].Calls, call)
-		}
-	}
-	return valid
 }

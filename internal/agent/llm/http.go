@@ -1,10 +1,9 @@
 package llm
 
 import (
+	"bufio"
 	"bytes"
-	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -18,51 +17,17 @@ import (
 )
 
 const (
-	maxReplyBytes = 16 << 20
-	firstWait     = 500 * time.Millisecond
-	longestWait   = time.Minute
+	maxReplyBytes  = 16 << 20
+	maxStreamBytes = 128 << 20 // each token comes wrapped in some 300 bytes
+	firstWait      = 500 * time.Millisecond
+	longestWait    = time.Minute
 )
 
-// ErrContextFull means that the conversation no longer fits the model.
-var ErrContextFull = errors.New("the conversation is too long for the model")
+var errUnfinished = errors.New("the model's server broke off its reply")
 
-// refusal is a reply that holds no message.
-type refusal struct {
-	status     int
-	message    string
-	retryAfter time.Duration
-}
-
-func (r *refusal) Error() string {
-	text := fmt.Sprintf("the model's server answered %d: %.400s", r.status, r.message)
-	switch {
-	case r.status == http.StatusUnauthorized, r.status == http.StatusForbidden:
-		return text + "; check the key that llm.api_key_env names"
-	case r.status == http.StatusNotFound, r.status == http.StatusOK:
-		return text + "; check llm.model, and llm.base_url, which usually ends in /v1"
-	case r.mentions("does not support tools", "enable-auto-tool-choice", "requires --jinja"):
-		return text + "; enable tool calling on that server, or set llm.text_tools"
-	}
-	return text
-}
-
-// Is goes by the wording, because servers agree on no code for this.
-func (r *refusal) Is(target error) bool {
-	return target == ErrContextFull && r.status != http.StatusTooManyRequests &&
-		r.mentions("context length", "context size", "context window", "prompt is too long")
-}
-
-func (r *refusal) mentions(phrases ...string) bool {
-	for _, phrase := range phrases {
-		if strings.Contains(strings.ToLower(r.message), phrase) {
-			return true
-		}
-	}
-	return false
-}
-
-func (c *Client) post(ctx context.Context, body []byte) ([]byte, error) {
-	endpoint, err := url.JoinPath(c.options.BaseURL, "chat/completions")
+// post returns a response whose status is 200.
+func (c *Client) post(ctx context.Context, route string, body []byte) (*http.Response, error) {
+	endpoint, err := url.JoinPath(c.options.BaseURL, route)
 	if err != nil {
 		return nil, unreachable(err)
 	}
@@ -78,15 +43,55 @@ func (c *Client) post(ctx context.Context, body []byte) ([]byte, error) {
 	if err != nil {
 		return nil, unreachable(err)
 	}
+	if resp.StatusCode == http.StatusOK {
+		return resp, nil
+	}
 	defer resp.Body.Close()
+	data, _ := io.ReadAll(io.LimitReader(resp.Body, maxReplyBytes)) // the status says enough without it
+	refused := parseRefusal(resp.StatusCode, data)
+	refused.retryAfter = retryAfter(resp.Header.Get("Retry-After"))
+	return nil, refused
+}
+
+func isStream(resp *http.Response) bool {
+	return strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream")
+}
+
+func readWhole(resp *http.Response, p protocol) error {
 	data, err := io.ReadAll(io.LimitReader(resp.Body, maxReplyBytes))
 	if err != nil {
-		return nil, unreachable(err)
+		return unreachable(err)
 	}
-	if resp.StatusCode != http.StatusOK {
-		return nil, &refusal{resp.StatusCode, c.complaint(data), retryAfter(resp.Header.Get("Retry-After"))}
+	return p.readWhole(data)
+}
+
+// readStream hands p the data of each server-sent event. An event that the
+// connection's end cuts short is dropped, and p then finds its reply unfinished.
+func readStream(body io.Reader, p protocol, onText func(string)) error {
+	lines := bufio.NewScanner(body)
+	lines.Buffer(nil, maxReplyBytes)
+	var data []byte
+	shown := 0
+	for lines.Scan() {
+		if more, ok := bytes.CutPrefix(lines.Bytes(), []byte("data:")); ok {
+			data = append(data, bytes.TrimSpace(more)...)
+		}
+		if len(lines.Bytes()) > 0 || len(data) == 0 {
+			continue
+		}
+		if string(data) == "[DONE]" {
+			return nil
+		}
+		if last, err := p.readEvent(data); last || err != nil {
+			return err
+		}
+		data = nil
+		if draft := p.draft(); onText != nil && len(draft) > shown {
+			shown = len(draft)
+			onText(visible(draft))
+		}
 	}
-	return data, nil
+	return nil
 }
 
 // unreachable leaves out the URL, which can hold a secret.
@@ -95,19 +100,6 @@ func unreachable(err error) error {
 		err = wrapper.Err
 	}
 	return fmt.Errorf("the model's server at llm.base_url can't be reached: %w", err)
-}
-
-// complaint finds the text of an error. Callers see it, so it never quotes the key.
-func (c *Client) complaint(body []byte) string {
-	var nested struct{ Error struct{ Message string } }
-	var flat struct{ Error, Message string }
-	// Whichever shape doesn't fit stays empty.
-	_, _ = json.Unmarshal(body, &nested), json.Unmarshal(body, &flat)
-	text := cmp.Or(nested.Error.Message, flat.Error, flat.Message, string(bytes.TrimSpace(body)), "nothing")
-	if c.options.APIKey != "" {
-		text = strings.ReplaceAll(text, c.options.APIKey, "[key]")
-	}
-	return text
 }
 
 func retryAfter(header string) time.Duration {
@@ -129,7 +121,7 @@ func backoff(err error, attempt int) (wait time.Duration, again bool) {
 		// A server that is restarting is soon back. One that was never started should be said so soon.
 		return wait, attempt < 2 || !errors.Is(err, syscall.ECONNREFUSED)
 	}
-	if errors.Is(err, ErrContextFull) || refused.retryAfter > longestWait {
+	if errors.Is(err, ErrContextFull) || refused.outOfCredit() || refused.retryAfter > longestWait {
 		return 0, false
 	}
 	switch refused.status {

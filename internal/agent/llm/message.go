@@ -23,8 +23,7 @@ type Message struct {
 	Calls   []Call `json:"tool_calls,omitempty"`
 	// CallID is the call that a ToolResult answers.
 	CallID string `json:"tool_call_id,omitempty"`
-	// Reasoning goes back as it came, since some servers refuse a call without it.
-	Reasoning json.RawMessage `json:"reasoning_content,omitempty"`
+	Reasoning
 }
 
 // Call is a model's request to run a tool.
@@ -32,7 +31,7 @@ type Call struct {
 	ID       string   `json:"id"`
 	Type     string   `json:"type"`
 	Function Function `json:"function"`
-	// Extra goes back as it came, like Message.Reasoning.
+	// Extra goes back as it came, like Reasoning.
 	Extra json.RawMessage `json:"extra_content,omitempty"`
 }
 

@@ -84,7 +84,7 @@ func withTextTools(messages []Message, tools []Tool) []Message {
 		if last := len(plain) - 1; last >= 0 && plain[last].Role == role {
 			plain[last].Content += Text("\n\n" + text)
 		} else {
-			plain = append(plain, Message{Role: role, Content: Text(strings.TrimSpace(text))})
+			plain = append(plain, Message{Role: role, Content: Text(strings.TrimSpace(text)), Reasoning: message.Reasoning})
 		}
 	}
 	return plain

@@ -1,10 +1,13 @@
 // Package modeltest is a scripted server of OpenAI's chat completions protocol.
+// Its Responses route records requests, and takes replies from Raw and Events.
 // It is as strict about requests as the strictest real ones.
 package modeltest
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -22,6 +25,12 @@ type Request struct {
 	MaxTokens           int    `json:"max_tokens"`
 	MaxCompletionTokens int    `json:"max_completion_tokens"`
 	Authorization       string `json:"-"`
+
+	Stream bool
+	// Input is what the Responses route has in place of Messages.
+	Input []struct{ Content any }
+	// Path and Body are as they were sent.
+	Path, Body string `json:"-"`
 }
 
 // Message is one turn of a Request.
@@ -66,6 +75,7 @@ func Start() *Server {
 	s := &Server{scripts: map[string]*Script{}}
 	routes := http.NewServeMux()
 	routes.HandleFunc("POST /v1/chat/completions", s.complete)
+	routes.HandleFunc("POST /v1/responses", s.complete)
 	s.Server = httptest.NewServer(routes)
 	return s
 }
@@ -91,8 +101,9 @@ func (s *Script) Requests() []Request {
 }
 
 func (s *Server) complete(w http.ResponseWriter, r *http.Request) {
-	request := Request{Authorization: r.Header.Get("Authorization")}
-	err := json.NewDecoder(r.Body).Decode(&request)
+	body, _ := io.ReadAll(r.Body) // half of one is no JSON
+	request := Request{Authorization: r.Header.Get("Authorization"), Path: r.URL.Path, Body: string(body)}
+	err := json.Unmarshal(body, &request)
 	if err == nil {
 		err = check(request.Messages)
 	}
@@ -100,8 +111,16 @@ func (s *Server) complete(w http.ResponseWriter, r *http.Request) {
 		Refuse(http.StatusBadRequest, err.Error())(w, r)
 		return
 	}
-	s.next(request)(w, r)
+	for _, item := range request.Input {
+		if text, ok := item.Content.(string); ok {
+			request.Messages = append(request.Messages, Message{Content: text})
+		}
+	}
+	s.next(request)(w, r.WithContext(context.WithValue(r.Context(), wantsStream{}, request.Stream)))
 }
+
+// wantsStream is the key under which a reply learns how it was asked for.
+type wantsStream struct{}
 
 func (s *Server) next(request Request) http.HandlerFunc {
 	s.mu.Lock()

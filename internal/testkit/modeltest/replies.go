@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"slices"
 )
 
 // The usage that each reply reports.
@@ -47,6 +48,17 @@ func Raw(status int, body string) http.HandlerFunc {
 	}
 }
 
+// Events replies with a stream that has each of these as an event's data.
+func Events(events ...string) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "text/event-stream")
+		for _, data := range events {
+			fmt.Fprintf(w, "data: %s\n\n", data)
+		}
+		_ = http.NewResponseController(w).Flush() // the client may have gone
+	}
+}
+
 // Hang never replies.
 func Hang(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }
 
@@ -58,15 +70,29 @@ func reply(reason string, content any, calls []Call) http.HandlerFunc {
 			arguments = encode(call.Arguments)
 		}
 		written = append(written, map[string]any{
-			"id": fmt.Sprint("call_", i), "type": "function",
+			"index": i, "id": fmt.Sprint("call_", i), "type": "function",
 			"function": map[string]string{"name": call.Name, "arguments": arguments},
 		})
 	}
 	message := map[string]any{"role": "assistant", "content": content, "tool_calls": written}
-	return Raw(http.StatusOK, encode(map[string]any{
-		"choices": []any{map[string]any{"message": message, "finish_reason": reason}},
-		"usage":   map[string]int{"prompt_tokens": InputTokens, "completion_tokens": OutputTokens},
-	}))
+	usage := map[string]int{"prompt_tokens": InputTokens, "completion_tokens": OutputTokens}
+	choice := func(fields map[string]any) string {
+		return encode(map[string]any{"choices": []any{fields}, "usage": usage})
+	}
+	return func(w http.ResponseWriter, r *http.Request) {
+		if r.Context().Value(wantsStream{}) != true {
+			Raw(http.StatusOK, choice(map[string]any{"message": message, "finish_reason": reason}))(w, r)
+			return
+		}
+		const runesPerEvent = 3
+		var events []string
+		text, _ := content.(string)
+		for piece := range slices.Chunk([]rune(text), runesPerEvent) {
+			events = append(events, choice(map[string]any{"delta": map[string]string{"content": string(piece)}}))
+		}
+		last := choice(map[string]any{"delta": map[string]any{"tool_calls": written}, "finish_reason": reason})
+		Events(append(events, last, "[DONE]")...)(w, r)
+	}
 }
 
 func encode(value any) string {
