@@ -21,6 +21,8 @@ type Question struct {
 
 	// OnStep, if set, is told of each step as it starts and as it ends.
 	OnStep func(Step) `json:"-"`
+	// OnText, if set, is given all of an analysis's answer so far, each time that it changes.
+	OnText func(string) `json:"-"`
 }
 
 // Conversation is what an agent carries from one question to the next.
@@ -35,6 +37,8 @@ type Conversation struct {
 type Message struct {
 	Role    string `json:"role"` // user or assistant
 	Content string `json:"content"`
+	// State is what the agent keeps of an answer besides its text. Send it back unchanged.
+	State string `json:"state,omitempty"`
 }
 
 // Step is one thing that an agent did.
@@ -88,31 +92,49 @@ type Snippet struct {
 }
 
 // GenerateReport has the server's model answer q with a verified report.
+// If the model asks something back, the error is a *Problem with a Question.
 func (c *Client) GenerateReport(ctx context.Context, q Question, look Appearance) (*GeneratedReport, error) {
 	body := struct {
 		Question
 		Appearance
 	}{q, look}
-	return ask[GeneratedReport](ctx, c, "/v1/reports/generate", body, "report", q.OnStep)
+	return ask[GeneratedReport](ctx, c, "/v1/reports/generate", body, "report", q)
 }
 
 // Analyze has the server's model answer q in Markdown.
 func (c *Client) Analyze(ctx context.Context, q Question) (*Analysis, error) {
-	return ask[Analysis](ctx, c, "/v1/analyses", q, "analysis", q.OnStep)
+	return ask[Analysis](ctx, c, "/v1/analyses", q, "analysis", q)
 }
 
-func ask[T any](ctx context.Context, c *Client, path string, body any, last string, onStep func(Step)) (*T, error) {
-	if onStep == nil {
+type textDelta struct {
+	Text    string `json:"text"`
+	Replace bool   `json:"replace"`
+}
+
+func ask[T any](ctx context.Context, c *Client, path string, body any, last string, q Question) (*T, error) {
+	if q.OnStep == nil && q.OnText == nil {
 		return call[T](ctx, c, http.MethodPost, path, body)
 	}
+	var written string
 	return stream[T](ctx, c, path, body, last, func(e event) error {
-		if e.name != "step" {
-			return nil
+		switch {
+		case e.name == "step" && q.OnStep != nil:
+			step, err := decodeEvent[Step](e)
+			if err != nil {
+				return err
+			}
+			q.OnStep(*step)
+		case e.name == "text" && q.OnText != nil:
+			delta, err := decodeEvent[textDelta](e)
+			if err != nil {
+				return err
+			}
+			if delta.Replace {
+				written = ""
+			}
+			written += delta.Text
+			q.OnText(written)
 		}
-		step, err := decodeEvent[Step](e)
-		if err == nil {
-			onStep(*step)
-		}
-		return err
+		return nil
 	})
 }

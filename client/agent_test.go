@@ -51,6 +51,18 @@ func TestDatasourcesReportsAndAgents(t *testing.T) {
 		}
 	})
 
+	t.Run("a question back, then streamed text", func(t *testing.T) {
+		model.Script("Sales?", modeltest.Say("Which year?"))
+		model.Script("2024", modeltest.CutOff("They fell"), modeltest.Say("They rose."))
+		_, err := c.GenerateReport(ctx, client.Question{Text: "Sales?"}, client.Appearance{})
+		asked := wantProblem(t, err, http.StatusUnprocessableEntity, "Which year?")
+		var written string
+		analysis := testkit.Must(c.Analyze(ctx, client.Question{Text: "2024", Conversation: asked.FollowUp, OnText: func(text string) { written = text }}))
+		if asked.Question != "Which year?" || written != "They rose." || len(analysis.FollowUp.History) != 4 {
+			t.Errorf("%+v, then %q", asked, written)
+		}
+	})
+
 	t.Run("an error in a stream", func(t *testing.T) {
 		model.Script("Who?", modeltest.Refuse(http.StatusUnauthorized, "no key"))
 		_, err := c.Analyze(ctx, client.Question{Text: "Who?", OnStep: func(client.Step) {}})

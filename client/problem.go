@@ -20,6 +20,9 @@ type Problem struct {
 	Diagnostics []Diagnostic `json:"diagnostics"`
 	// Choices are the readings of an ambiguous file. Pass one in ImportOptions.
 	Choices []Choice `json:"choices"`
+	// Question is what the report agent asks back. Reply to it with FollowUp as the Conversation.
+	Question string       `json:"question"`
+	FollowUp Conversation `json:"follow_up"`
 	// RetryAfter is how long a busy server asks to be left alone.
 	RetryAfter time.Duration `json:"-"`
 }

@@ -71,6 +71,8 @@ type Question struct {
 	Preference, UserProfile string
 	// OnStep, if set, is told of each step as it starts and as it ends.
 	OnStep func(Step)
+	// OnText, if set, is told of an analysis's answer as it is written.
+	OnText func(TextDelta)
 }
 
 // Conversation is what one question hands on to the next. The server keeps none
@@ -79,12 +81,6 @@ type Conversation struct {
 	History   []Turn            `json:"history"`
 	Frames    map[string]string `json:"frames" doc:"The workspace: short names to ids."`
 	SessionID string            `json:"session_id,omitempty"`
-}
-
-// Turn is an earlier question or answer.
-type Turn struct {
-	Role    string `json:"role" enum:"user,assistant"`
-	Content string `json:"content"`
 }
 
 // Work is how an agent came by its answer.
@@ -111,6 +107,9 @@ func (q Question) check() error {
 		if role := llm.Role(turn.Role); role != llm.User && role != llm.Assistant {
 			return fault.Invalid.Errorf("history[%d].role: expected user or assistant, found %.40q", i, turn.Role)
 		}
+		if _, err := turn.state(); err != nil {
+			return fault.Invalid.Errorf("history[%d].state: it is not as follow_up gave it; send it unchanged, or leave it out", i)
+		}
 	}
 	return nil
 }
@@ -121,6 +120,10 @@ type goal interface {
 	instructions(b briefing) string
 	// observe sees each tool's result before the model does, and may add to it.
 	observe(tool, input string, result *Result)
+	// preview returns how to show an answer that is still being written, or nil if half of one is of no use.
+	preview(ctx context.Context, w *Workspace) func(text string) string
+	// assets maps the names of the charts and files that a later answer may use to their ids.
+	assets() map[string]string
 	// accept takes the model's answer, and returns it as it should stand in the
 	// history. An error that is mendable goes back to the model.
 	accept(ctx context.Context, l *loop, answer string) (string, error)
@@ -155,7 +158,8 @@ func (a *Agent) pursue(ctx context.Context, q Question, g goal) (Work, error) {
 		return Work{}, err
 	}
 	l := &loop{
-		model: a.model, budget: budget, goal: g, workspace: w, journal: journal{notify: q.OnStep},
+		model: a.model, modelName: a.options.Model.Model, draft: draft{notify: q.OnText},
+		budget: budget, goal: g, workspace: w, journal: journal{notify: q.OnStep},
 		tools: append([]Tool{ShowTable(), SearchMetadata(), ExecuteSQL(), ExecutePython()}, a.services.ShellTools()...),
 	}
 	answer, err := l.run(ctx, q)
@@ -167,6 +171,8 @@ func (a *Agent) pursue(ctx context.Context, q Question, g goal) (Work, error) {
 		return Work{}, err
 	}
 	l.usage.WallMS = millisecondsSince(start)
-	history := append(append([]Turn{}, q.History...), Turn{string(llm.User), q.Text}, Turn{string(llm.Assistant), answer})
+	state := turnState{Model: l.modelName, Reasoning: l.reasoning, Assets: g.assets()}
+	history := append(append([]Turn{}, q.History...),
+		Turn{Role: string(llm.User), Content: q.Text}, Turn{Role: string(llm.Assistant), Content: answer, State: state.encode()})
 	return Work{l.journal.steps, l.usage, w.SessionID(), Conversation{history, w.Frames(), w.SessionID()}}, nil
 }

@@ -1,13 +1,13 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"path"
+	"slices"
 	"strings"
 
 	"glovebox/internal/agent/markdown"
-	"glovebox/internal/engine"
 	"glovebox/internal/fault"
 )
 
@@ -31,7 +31,7 @@ type Snippet struct {
 func (a *Agent) Analyze(ctx context.Context, q Question) (*Analysis, error) {
 	g := &analysisGoal{
 		Analysis: Analysis{Images: []Link{}, Files: []Link{}, Frames: []Frame{}, Code: []Snippet{}},
-		charts:   map[string]string{},
+		names:    newAssetNames(q.History),
 	}
 	var err error
 	if g.Work, err = a.pursue(ctx, q, g); err != nil {
@@ -43,14 +43,18 @@ func (a *Agent) Analyze(ctx context.Context, q Question) (*Analysis, error) {
 // analysisGoal gathers the evidence, and is met by any answer in words.
 type analysisGoal struct {
 	Analysis
-	// charts maps what the answer may call a chart to its URL.
-	charts map[string]string
+	names *assetNames
 }
 
 func (*analysisGoal) instructions(b briefing) string { return prompt("analysis", b) }
 
 func (g *analysisGoal) observe(tool, input string, result *Result) {
 	g.Frames = append(g.Frames, result.Frames...)
+	var charts []string
+	if result.Execution != nil {
+		// A cell that failed may have written a file first, to which the answer can link.
+		charts = g.names.add(result.Execution)
+	}
 	if result.Failed {
 		return
 	}
@@ -61,17 +65,8 @@ func (g *analysisGoal) observe(tool, input string, result *Result) {
 		return
 	}
 	g.Files = append(g.Files, Links(result.Execution.Files)...)
-	for _, image := range result.Execution.Images {
-		if image.ID == "" {
-			continue
-		}
-		g.Images = append(g.Images, Links([]engine.Output{image})...)
-		// A signed URL is too long for a model to copy.
-		name := fmt.Sprintf("chart-%d", len(g.Images))
-		g.charts[name] = image.URL
-		if image.SavedAs != "" {
-			g.charts[path.Base(image.SavedAs)] = image.URL
-		}
+	g.Images = append(g.Images, Links(result.Execution.Images)...)
+	for _, name := range charts {
 		result.Text += fmt.Sprintf("\nTo show it in your answer, write ![what it shows](%s).", name)
 	}
 }
@@ -80,11 +75,53 @@ func (*analysisGoal) repairRequest(_ *Workspace, _, cause string) string {
 	return prompt("repair", cause)
 }
 
-func (g *analysisGoal) accept(_ context.Context, _ *loop, answer string) (string, error) {
-	g.Answer = markdown.Clean(answer, func(destination string) string { return g.charts[path.Base(destination)] })
+func (g *analysisGoal) assets() map[string]string { return g.names.made }
+
+func (g *analysisGoal) preview(ctx context.Context, w *Workspace) func(string) string {
+	return func(text string) string {
+		return markdown.Clean(text, func(destination string, image bool) markdown.Target {
+			link, _ := g.names.resolve(ctx, w, destination, image) // accept reports a failure that lasts
+			return markdown.Target{URL: link.URL, Image: link.isImage()}
+		})
+	}
+}
+
+func (g *analysisGoal) accept(ctx context.Context, l *loop, answer string) (history string, err error) {
+	resolve := func(destination string, image bool) Link {
+		link, failure := g.names.resolve(ctx, l.workspace, destination, image)
+		err = cmp.Or(err, failure)
+		return link
+	}
+	g.Answer = markdown.Clean(answer, func(destination string, image bool) markdown.Target {
+		link := resolve(destination, image)
+		if link.URL != "" {
+			g.cite(link, image && link.isImage())
+		}
+		return markdown.Target{URL: link.URL, Image: link.isImage()}
+	})
+	if err != nil {
+		return "", err
+	}
 	if g.Answer == "" {
 		return "", fault.Invalid.Errorf("the answer is empty: write it in Markdown, without HTML")
 	}
-	// The charts' names mean nothing to the next question.
-	return markdown.Clean(answer, func(string) string { return "" }), nil
+	l.draft.show(g.Answer)
+	// The history keeps the model's own names, which it can use again.
+	return markdown.Clean(answer, func(destination string, image bool) markdown.Target {
+		if link := resolve(destination, image); link.URL != "" {
+			return markdown.Target{URL: destination, Image: link.isImage()}
+		}
+		return markdown.Target{}
+	}), nil
+}
+
+// cite adds an earlier chart or file to the evidence.
+func (g *analysisGoal) cite(link Link, shown bool) {
+	list := &g.Files
+	if shown {
+		list = &g.Images
+	}
+	if !slices.Contains(g.Images, link) && !slices.Contains(*list, link) {
+		*list = append(*list, link)
+	}
 }

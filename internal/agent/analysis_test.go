@@ -45,7 +45,7 @@ print(f"r = {stats.pearsonr(pairs.amount, pairs.margin)[0]:.3f}")`
 	if len(analysis.Images) != 1 || analysis.Images[0].URL == "" || len(analysis.Frames) != 1 || analysis.Frames[0].Name != "df_pairs" {
 		t.Fatalf("the evidence is %+v", analysis)
 	}
-	if want := "They move together. ![Scatter](" + analysis.Images[0].URL + ")"; analysis.Answer != want {
+	if want := "They move &lt;b>together&lt;/b>. ![Scatter](" + analysis.Images[0].URL + ")"; analysis.Answer != want {
 		t.Errorf("the answer is %q", analysis.Answer)
 	}
 	if got, want := fmt.Sprint(analysis.Code), "[{sql select amount, margin from sales} {python "+code+"}]"; got != want {

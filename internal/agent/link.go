@@ -1,9 +1,11 @@
 package agent
 
 import (
+	"strings"
 	"time"
 
 	"glovebox/internal/engine"
+	"glovebox/internal/store"
 )
 
 // Link is a stored image or file, as an agent's reply gives it.
@@ -16,11 +18,15 @@ type Link struct {
 	Size     int64     `json:"size"`
 }
 
+func linkTo(a store.Asset) Link { return Link{a.ID, a.Name, a.URL, a.Expires, a.MimeType, a.Size} }
+
+func (l Link) isImage() bool { return strings.HasPrefix(l.MimeType, "image/") }
+
 // Links leaves out what could not be stored, of which the model has been told.
 func Links(outputs []engine.Output) (links []Link) {
 	for _, o := range outputs {
 		if o.ID != "" {
-			links = append(links, Link{o.ID, o.Name, o.URL, o.Expires, o.MimeType, o.Size})
+			links = append(links, linkTo(o.Asset))
 		}
 	}
 	return links

@@ -19,6 +19,7 @@ const maxCallsPerReply = 16
 // loop is the work on one question.
 type loop struct {
 	model     *llm.Client
+	modelName string
 	budget    Budget
 	goal      goal
 	workspace *Workspace
@@ -26,8 +27,11 @@ type loop struct {
 
 	transcript transcript
 	journal    journal
+	draft      draft
 	usage      Usage
 	repairs    int
+	// reasoning is that of the latest reply.
+	reasoning llm.Reasoning
 	// made are the frames that the tools added.
 	made []Frame
 	// review, if a goal sets it as it accepts an answer, asks the model to look at that answer again.
@@ -41,6 +45,9 @@ type loop struct {
 // run calls the model, and its tools, until the goal accepts an answer.
 func (l *loop) run(ctx context.Context, q Question) (string, error) {
 	answer, err := l.converse(ctx, q)
+	if err != nil {
+		l.draft.withdraw()
+	}
 	if err != nil && l.accepted != "" {
 		return l.accepted, nil
 	}
@@ -54,7 +61,7 @@ func (l *loop) converse(ctx context.Context, q Question) (string, error) {
 	}
 	l.transcript = newTranscript(l.goal.instructions(briefing{
 		Data: data, Preference: q.Preference, UserProfile: q.UserProfile, Today: time.Now().Format(time.DateOnly),
-	}), q)
+	}), q, l.modelName)
 
 	for {
 		reply, err := l.ask(ctx)
@@ -64,7 +71,7 @@ func (l *loop) converse(ctx context.Context, q Question) (string, error) {
 		switch {
 		case reply.CutOff:
 			// Half a statement can be valid and wrong, so none of it runs.
-			l.transcript.add(llm.Assistant, Trim(string(reply.Content), maxErrorBytes))
+			l.transcript.addReply(Trim(string(reply.Content), maxErrorBytes), reply.Reasoning)
 			err = l.sendBack(fault.Invalid.Errorf("the reply was cut off at the model's limit on length"), prompt("cut_off", nil))
 		case len(reply.Calls) > 0:
 			err = l.callTools(ctx, reply.Message)
@@ -73,7 +80,8 @@ func (l *loop) converse(ctx context.Context, q Question) (string, error) {
 			if answer, err = l.goal.accept(ctx, l, string(reply.Content)); !mendable(err) && l.review == "" {
 				return answer, err
 			}
-			l.transcript.add(llm.Assistant, string(reply.Content))
+			l.draft.withdraw()
+			l.transcript.addReply(string(reply.Content), reply.Reasoning)
 			if l.review != "" {
 				l.transcript.add(llm.User, l.review)
 				l.accepted, l.review = answer, ""
@@ -109,8 +117,12 @@ func (l *loop) ask(ctx context.Context) (llm.Reply, error) {
 	request := llm.Request{
 		MustAnswer: l.usage.ModelCalls == l.budget.Steps-1,
 		OnRetry: func(cause error, wait time.Duration) {
+			l.draft.withdraw()
 			l.journal.retitle(fmt.Sprintf("Trying again in %.1f s: %s", wait.Seconds(), oneLine(cause.Error(), 2*maxCellRunes)))
 		},
+	}
+	if clean := l.goal.preview(ctx, l.workspace); clean != nil && l.draft.notify != nil {
+		request.OnText = func(text string) { l.draft.grow(text, clean) }
 	}
 	for _, tool := range l.tools {
 		request.Tools = append(request.Tools, llm.Tool{Name: tool.Name, Description: tool.Description, Parameters: tool.Parameters})
@@ -127,13 +139,16 @@ func (l *loop) ask(ctx context.Context) (llm.Reply, error) {
 		l.journal.fail(err)
 		return llm.Reply{}, err
 	}
+	l.reasoning = reply.Reasoning
 	l.usage.ModelCalls++
 	l.usage.InputTokens += reply.InputTokens
 	l.usage.OutputTokens += reply.OutputTokens
 	switch {
 	case reply.CutOff:
+		l.draft.withdraw()
 		l.journal.end(false, "The reply was cut off.")
 	case len(reply.Calls) > 0:
+		l.draft.withdraw()
 		l.journal.end(true, string(reply.Content))
 	default:
 		l.journal.end(true, "")

@@ -3,27 +3,48 @@ package agent
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"strings"
+	"sync"
 
+	"glovebox/internal/agent/markdown"
+	"glovebox/internal/fault"
 	"glovebox/internal/report"
 	"glovebox/internal/store"
 )
 
 // Report has the model answer q with a report. look gives its appearance.
+// If the model needs to know more first, the error is a *QuestionBack.
 func (a *Agent) Report(ctx context.Context, q Question, look report.Spec) (store.Report, Work, error) {
 	// The model could do nothing about these.
 	if err := look.CheckAppearance(); err != nil {
 		return store.Report{}, Work{}, err
 	}
-	g := &reportGoal{spec: look}
+	g := &reportGoal{spec: look, names: newAssetNames(q.History)}
 	work, err := a.pursue(ctx, q, g)
+	if err == nil && g.question != "" {
+		err = fault.Invalid.Errorf("%w", &QuestionBack{g.question})
+	}
 	return g.report, work, err
 }
 
-// reportGoal is met by code that passes verification.
+// QuestionBack is the report agent's question to the asker. The Work that comes
+// with it is whole, so the reply can be sent as a follow-up.
+type QuestionBack struct {
+	// Text is Markdown, cleaned like an analysis's answer.
+	Text string
+}
+
+func (q *QuestionBack) Error() string {
+	return "the model asks, before it writes the report: " + q.Text
+}
+
+// reportGoal is met by code that passes verification, or by a question back.
 type reportGoal struct {
-	spec   report.Spec
-	report store.Report
+	spec     report.Spec
+	report   store.Report
+	question string
+	names    *assetNames
 }
 
 func (*reportGoal) instructions(b briefing) string {
@@ -31,13 +52,28 @@ func (*reportGoal) instructions(b briefing) string {
 	return prompt("report", b)
 }
 
-func (*reportGoal) observe(string, string, *Result) {}
+// observe notes the files, or a later analysis would link to their older versions.
+func (g *reportGoal) observe(_, _ string, result *Result) {
+	if result.Execution != nil {
+		g.names.add(result.Execution)
+	}
+}
+
+func (*reportGoal) preview(context.Context, *Workspace) func(string) string { return nil }
+
+func (g *reportGoal) assets() map[string]string { return g.names.made }
 
 // accept shows the model the warnings of its first sound report. It may then send another, which takes that one's place.
 func (g *reportGoal) accept(ctx context.Context, l *loop, answer string) (history string, err error) {
 	earlier := g.report
 	if earlier.ID != "" && (!holdsCode(answer) || report.Extract(answer) == earlier.Source) {
 		return g.history(), nil
+	}
+	if asksBack(answer) {
+		g.question = markdown.Clean(answer, func(string, bool) markdown.Target { return markdown.Target{} })
+		if g.question != "" {
+			return g.question, nil
+		}
 	}
 	l.journal.begin(Step{Kind: KindVerify, Title: "Verify the report", Input: answer})
 	g.spec.Code = answer
@@ -61,6 +97,14 @@ func (g *reportGoal) history() string { return "<code>\n" + g.report.Source + "\
 
 func holdsCode(answer string) bool {
 	return strings.Contains(answer, "load_dataframe") || strings.Contains(answer, "<code>")
+}
+
+// questionMark matches one that ends a sentence, and not one in a URL.
+var questionMark = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\?($|[^\w.?])|[？؟]`) })
+
+func asksBack(answer string) bool {
+	isCode := holdsCode(answer) || strings.Contains(answer, "export default") || strings.Contains(answer, "</") || strings.Contains(answer, "/>")
+	return !isCode && questionMark().MatchString(answer)
 }
 
 // repairRequest says again what the task is to a model that has lost sight of

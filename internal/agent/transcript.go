@@ -15,11 +15,15 @@ type transcript struct {
 	earlier int
 }
 
-func newTranscript(instructions string, q Question) transcript {
+func newTranscript(instructions string, q Question, model string) transcript {
 	var t transcript
 	t.add(llm.System, instructions)
 	for _, turn := range q.History {
 		t.add(llm.Role(turn.Role), turn.Content)
+		// Question.check refuses a bad state.
+		if state, _ := turn.state(); state.Model == model && llm.Role(turn.Role) == llm.Assistant {
+			t.messages[len(t.messages)-1].Reasoning = state.Reasoning
+		}
 	}
 	t.earlier = len(t.messages) - 1
 	t.messages = append(t.messages, llm.Message{Role: llm.User, Content: llm.Text(q.Text)})
@@ -37,18 +41,33 @@ func (t *transcript) add(role llm.Role, text string) {
 	t.messages = append(t.messages, llm.Message{Role: role, Content: content})
 }
 
+// addReply adds a reply whose calls, if it has any, were not run.
+func (t *transcript) addReply(text string, reasoning llm.Reasoning) {
+	t.add(llm.Assistant, text)
+	t.messages[len(t.messages)-1].Reasoning = reasoning
+}
+
 // shorten gives up what the model needs least, and reports whether there was
-// any: first the bulk of old results and drafts, then the earliest question.
+// any: first the bulk of old results and drafts, then the earliest question,
+// and last the oldest reasoning.
 func (t *transcript) shorten() bool {
 	const keep, latest = 300, 2
 	shortened := false
 	for i := t.earlier + 2; i < len(t.messages)-latest; i++ {
 		if text := string(t.messages[i].Content); len(text) > 2*keep {
-			t.messages[i].Content, shortened = llm.Text(Trim(text, keep)), true
+			t.messages[i].Rewrite(Trim(text, keep))
+			shortened = true
 		}
 	}
-	if shortened || t.earlier == 0 {
-		return shortened
+	if shortened {
+		return true
+	}
+	if t.earlier == 0 {
+		oldest := slices.IndexFunc(t.messages, func(m llm.Message) bool { return !m.Empty() })
+		if oldest >= 0 {
+			t.messages[oldest].Reasoning = llm.Reasoning{}
+		}
+		return oldest >= 0
 	}
 	dropped := min(2, t.earlier)
 	t.messages, t.earlier = slices.Delete(t.messages, 1, 1+dropped), t.earlier-dropped

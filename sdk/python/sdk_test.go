@@ -37,6 +37,7 @@ func TestClient(t *testing.T) {
 	for _, major := range []string{"2", "3"} {
 		model.Script("Report "+major, modeltest.Use(modeltest.SQL("select sum(n) as total from df_n")), modeltest.Say(report))
 		model.Script("Analyse "+major, modeltest.Use(modeltest.Python("total = load_dataframe('df_n').n.sum()")), modeltest.Say("It is **6**."))
+		model.Script("Vague "+major, modeltest.Say("Which year?"), modeltest.CutOff("It fell"), modeltest.Say("It rose."))
 		model.Script("Double it "+major, modeltest.Use(modeltest.Python("print(2 * total)")), modeltest.Say("12"))
 	}
 	sales, err := filepath.Abs("tests/sales.csv")

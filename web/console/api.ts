@@ -10,14 +10,27 @@ interface Choice {
   example: string;
 }
 
+interface ProblemReply {
+  status: number;
+  detail: string;
+  choices?: Choice[];
+  question?: string;
+  follow_up?: object;
+}
+
 export class Problem extends Error {
   readonly status: number;
   readonly choices: Choice[];
+  /** What the report agent asks back, and how to reply to it. */
+  readonly question: string | undefined;
+  readonly followUp: object | undefined;
 
-  constructor({ status, detail, choices = [] }: { status: number; detail: string; choices?: Choice[] }) {
+  constructor({ status, detail, choices = [], question, follow_up }: ProblemReply) {
     super(detail);
     this.status = status;
     this.choices = choices;
+    this.question = question;
+    this.followUp = follow_up;
   }
 }
 

@@ -1,4 +1,4 @@
-import { call, stream } from "./api";
+import { call, Problem, stream } from "./api";
 import { frameIDs } from "./data";
 import { byId, make, onSubmit } from "./dom";
 import { renderMarkdown } from "./markdown";
@@ -64,9 +64,25 @@ async function ask(signal: AbortSignal, action: string): Promise<void> {
   };
   const steps = answer.appendChild(make("ol", { className: "steps" }));
   const path = action === "analyse" ? "v1/analyses" : "v1/reports/generate";
-  const reply = await stream<(Analysis | Report) & { follow_up: FollowUp }>(path, request, signal, {
+  const draft = make("article", {});
+  let written = "";
+  const listeners = {
     step: (step: Step) => showStep(steps, step),
-  });
+    text: ({ text, replace }: { text: string; replace?: boolean }) => {
+      written = replace ? text : written + text;
+      answer.appendChild(draft).replaceChildren(...renderMarkdown(written, []));
+    },
+  };
+  let reply: (Analysis | Report) & { follow_up: FollowUp };
+  try {
+    reply = await stream<typeof reply>(path, request, signal, listeners);
+  } catch (error) {
+    if (!(error instanceof Problem) || !error.question) throw error;
+    continueFrom(error.followUp);
+    return showAnalysis({ answer: error.question, images: [], files: [] });
+  } finally {
+    draft.remove();
+  }
   continueFrom(reply.follow_up);
   if ("answer" in reply) return showAnalysis(reply);
   answer.append(...embed(reply));

@@ -1,28 +1,32 @@
 /**
- * The Markdown that models write, as elements. Raw HTML is dropped, and so is
- * every image but the answer's own charts, since fetching one could carry data out.
+ * The Markdown that models write, as elements. Raw HTML stays text. Every image
+ * but the answer's own charts is dropped, since fetching one could carry data out.
  */
 import { type Child, link, make } from "./dom";
 import { type Asset, picture } from "./run";
 
 const span =
-  /\\([!-/:-@[-`{-~])|`([^`]+)`|(!?)\[([^\]]*)\]\(<?([^\s)>]*)[^)]*\)|\*\*(.+?)\*\*|\*([^\s*][^*]*)\*|<!--.*?-->|<\/?[a-z][^>]*>/gis;
+  /\\([!-/:-@[-`{-~])|`([^`]+)`|(!?)\[([^\]]*)\]\(<?([^\s)>]*)[^)]*\)|\*\*(.+?)\*\*|\*([^\s*][^*]*)\*/gis;
 const listItem = /^\s*(?:[-*+]|(\d+)[.)])\s+/;
 const tableRule = /^\s*\|?\s*:?-+:?\s*(\|\s*:?-+:?\s*)*\|?\s*$/;
+
+/** The server writes the bracket of what would be a tag as an entity. */
+const unescaped = (text: string) => text.replaceAll("&lt;", "<");
 
 function inline(text: string, images: Asset[]): Child[] {
   const parts: Child[] = [];
   let position = 0;
   for (const match of text.matchAll(span)) {
     const [whole, escaped, code, isImage, label = "", url, strong, emphasis] = match;
-    parts.push(text.slice(position, match.index), escaped, code && make("code", {}, code));
+    parts.push(unescaped(text.slice(position, match.index)), escaped, code && make("code", {}, code));
     position = match.index + whole.length;
     if (strong) parts.push(make("strong", {}, ...inline(strong, images)));
     if (emphasis) parts.push(make("em", {}, ...inline(emphasis, images)));
     if (isImage) parts.push(...images.filter((image) => image.url === url).map(picture));
-    else if (url !== undefined) parts.push(/^https?:\/\//.test(url) ? link(url, label) : label);
+    else if (url !== undefined)
+      parts.push(/^https?:\/\//.test(url) ? link(url, unescaped(label)) : unescaped(label));
   }
-  return [...parts, text.slice(position)];
+  return [...parts, unescaped(text.slice(position))];
 }
 
 function table(lines: string[], images: Asset[]): HTMLElement {

@@ -59,6 +59,12 @@ func (a *API) generateReport(w http.ResponseWriter, r *http.Request) error {
 		if diagnostics, ok := errors.AsType[report.Diagnostics](err); ok {
 			return nil, httpkit.WithMember(err, "diagnostics", diagnostics)
 		}
+		if back, ok := errors.AsType[*agent.QuestionBack](err); ok {
+			for name, value := range map[string]any{"question": back.Text, "follow_up": work.FollowUp, "steps": work.Steps, "usage": work.Usage} {
+				err = httpkit.WithMember(err, name, value)
+			}
+			return nil, err
+		}
 		made.Compiled = ""
 		return generateReply{replyWith(made), work}, err
 	})
@@ -74,7 +80,7 @@ func (a *API) analyze(w http.ResponseWriter, r *http.Request) error {
 	})
 }
 
-// answer sends what ask returns: with status, or as the event that ends a stream of steps.
+// answer sends what ask returns: with status, or as the event that ends a stream of steps and text.
 func (a *API) answer(w http.ResponseWriter, r *http.Request, request QuestionRequest, event string, status int, ask func(agent.Question) (any, error)) error {
 	q, err := a.question(r, request)
 	if err != nil {
@@ -83,6 +89,7 @@ func (a *API) answer(w http.ResponseWriter, r *http.Request, request QuestionReq
 	if httpkit.WantsStream(r) {
 		stream := httpkit.NewStream(w, r)
 		q.OnStep = func(step agent.Step) { stream.Send("step", step) }
+		q.OnText = func(delta agent.TextDelta) { stream.Send("text", delta) }
 		reply, err := ask(q)
 		return stream.Finish(event, reply, err)
 	}

@@ -103,11 +103,16 @@ func TestConsoleAsksAModel(t *testing.T) {
 	page.Click("#start-over")
 	page.Fill("#question", "Did sales rise?")
 	page.Click("#analyse")
-	page.WaitText("February was 25% higher.")
+	page.WaitText("February was 25% higher.<script>alert(1)</script>")
 	page.Wait(`[...document.querySelectorAll("#answer article *")].map((element) => element.localName).join(" ") ===
 		"h3 p strong div table tr th th tr td td p img ul li em code"`)
 	page.Wait(`document.querySelector("#answer article img").naturalWidth > 0`)
 	page.Photograph("console-analysis")
+
+	model.Script("And last year?", modeltest.Say("Which year do you mean?"))
+	page.Fill("#question", "And last year?")
+	page.Click("#generate")
+	page.Wait(`document.querySelector("#answer article")?.textContent === "Which year do you mean?"`)
 
 	var past string
 	page.Eval(`document.querySelector("#reports a").href`, &past)

@@ -52,3 +52,13 @@ def test_the_analysis_agent_takes_a_follow_up(box):
     second = box.analyze(f"Double it {MAJOR}", after=first.follow_up)
     assert second.steps[1].output == "12"
     assert len(second.follow_up.history) == 4
+
+
+def test_a_question_back_is_answered_with_the_same_frames(box):
+    with pytest.raises(glovebox.APIError) as asked:
+        box.generate_report(f"Vague {MAJOR}", frames=NUMBERS)
+    assert asked.value.question == "Which year?"
+    drafts = []
+    answer = box.analyze("2024", after=asked.value, on_text=drafts.append)
+    assert drafts[-1] == answer.answer == "It rose."
+    assert list(answer.follow_up.frames) == ["df_n"]

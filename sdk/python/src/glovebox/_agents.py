@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypedDict
 
+from ._errors import APIError
 from ._execution import Asset, parse_asset
 from ._frames import Frame, Frames, Uploads, parse_frame
 from ._reports import Appearance, Report, parse_report
@@ -13,7 +14,11 @@ from ._transport import Transport
 
 
 class QuestionOptions(TypedDict, total=False):
-    """What an agent may look at. `after` makes the question a follow-up to an answer."""
+    """What an agent may look at. `after` makes the question a follow-up to an answer.
+
+    It also takes the `APIError` in which the report agent asked a `question` back.
+    `on_text` is given all of an analysis's answer so far, each time that it changes.
+    """
 
     frames: Frames
     datasource: str
@@ -22,8 +27,9 @@ class QuestionOptions(TypedDict, total=False):
     preference: str
     user_profile: str
     session_id: str
-    after: Conversation
+    after: Conversation | APIError
     on_step: Callable[[Step], object]
+    on_text: Callable[[str], object]
 
 
 class ReportQuestionOptions(QuestionOptions, Appearance, total=False):
@@ -118,19 +124,40 @@ def analyze(transport: Transport, question: str, options: QuestionOptions) -> An
 def _ask(transport: Transport, path: str, last: str, question: str, options: QuestionOptions) -> Any:
     fields: dict[str, Any] = {"question": question, **options}
     on_step = fields.pop("on_step", None)
+    on_text = fields.pop("on_text", None)
     earlier = fields.pop("after", None) or Conversation()
+    if isinstance(earlier, APIError):
+        if earlier.question is None:
+            raise ValueError(f"after: this error asks no question: {earlier}")
+        earlier = _parse_conversation(earlier.problem["follow_up"])
     fields["history"] = earlier.history
     fields.setdefault("session_id", earlier.session_id)
+    written = ""
 
     def deliver(event: str, data: Any) -> None:
-        if event == "step":
+        nonlocal written
+        if event == "step" and on_step is not None:
             on_step(_parse_step(data, transport))
+        elif event == "text" and on_text is not None:
+            written = data["text"] if data.get("replace") else written + data["text"]
+            on_text(written)
 
     with Uploads(transport).kept_on_success(options.get("frames")) as ids:
         fields["frames"] = {**earlier.frames, **(ids or {})}
-        if on_step is None:
-            return transport.call("POST", path, fields)
-        return transport.stream(path, fields, last, deliver)
+        try:
+            if on_step is None and on_text is None:
+                return transport.call("POST", path, fields)
+            return transport.stream(path, fields, last, deliver)
+        except APIError as error:
+            if error.question is None:
+                raise
+            asked = error
+    # Raised out here, so that the uploads are kept for the reply to that question.
+    raise asked
+
+
+def _parse_conversation(data: Mapping[str, Any]) -> Conversation:
+    return Conversation(data["history"], data["frames"], data.get("session_id"))
 
 
 def _parse_step(data: Mapping[str, Any], transport: Transport) -> Step:
@@ -147,9 +174,9 @@ def _parse_step(data: Mapping[str, Any], transport: Transport) -> Step:
 
 
 def _parse_work(data: Mapping[str, Any], transport: Transport) -> tuple[list[Step], ModelUsage, Conversation]:
-    usage, follow_up = data["usage"], data["follow_up"]
+    usage = data["usage"]
     return (
         [_parse_step(step, transport) for step in data["steps"]],
         ModelUsage(usage["model_calls"], usage["input_tokens"], usage["output_tokens"], usage["wall_ms"]),
-        Conversation(follow_up["history"], follow_up["frames"], follow_up.get("session_id")),
+        _parse_conversation(data["follow_up"]),
     )

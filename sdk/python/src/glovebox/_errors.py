@@ -42,6 +42,8 @@ class APIError(GloveboxError):
         self.status: int = problem["status"]
         self.detail: str = problem.get("detail") or problem.get("title") or "no reason given"
         self.retry_after = retry_after
+        # What the report agent asks back. To reply, pass this error as `after`.
+        self.question: str | None = problem.get("question")
         self.choices = [Choice(c["option"], c["value"], c["example"]) for c in problem.get("choices", ())]
         self.diagnostics = [
             Diagnostic(d["kind"], d["message"], d.get("line"), d.get("suggestion"))
