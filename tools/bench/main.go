@@ -44,6 +44,7 @@ var sections = []struct {
 	{"latency", (*bench).latency},
 	{"sessions", (*bench).sessions},
 	{"shell", (*bench).shell},
+	{"undo", (*bench).undo},
 	{"frames", (*bench).frames},
 	{"import", (*bench).importCSV},
 	{"jsx", (*bench).jsx},
@@ -52,6 +53,7 @@ var sections = []struct {
 	{"neighbour", (*bench).neighbour},
 	{"scaling", (*bench).scaling},
 	{"density", (*bench).density},
+	{"sleepers", (*bench).sleepers},
 	{"idle", (*bench).idle},
 	{"cold", (*bench).cold},
 }

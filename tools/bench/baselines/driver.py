@@ -61,6 +61,26 @@ def kernel_cell(code: str) -> float:
     return timed(lambda: kernels[0].run(code))
 
 
+@cache
+def filled_kernel(code: str) -> Kernel:
+    kernels.append(Kernel())
+    kernels[-1].run(f"import dill\n{code}")
+    return kernels[-1]
+
+
+def dill_save(code: str, path: str) -> float:
+    kernel = filled_kernel(code)
+    return timed(lambda: kernel.run(f"dill.dump_module({path!r})"))
+
+
+def dill_load(path: str) -> float:
+    return timed(lambda: kernels[-1].run(f"dill.load_module({path!r})"))
+
+
+def dill_wake(path: str, code: str) -> float:
+    return new_kernel(f"import dill; dill.load_module({path!r}); {code}")
+
+
 def kernel_memory(code: str) -> float:
     """Private bytes of one of several kernels, so that the files they all map count as shared."""
     group = [Kernel() for _ in range(3)]
