@@ -154,10 +154,13 @@ func (s *Session) use(ctx context.Context, work func(context.Context, *resident)
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	defer context.AfterFunc(r.life, func() { cancel(context.Cause(r.life)) })()
+	if err := r.checkLease(ctx); err != nil {
+		return err
+	}
 	if err := work(ctx, r); err != nil {
 		return cmp.Or(context.Cause(r.life), err)
 	}
-	return nil
+	return r.checkLease(ctx) // another replica may have taken it during a long cell
 }
 
 // inTurn is use, with the session awake, once the calls before this one are over.

@@ -65,55 +65,69 @@ func (r *resident) capture() (m moment, err error) {
 	return m, err
 }
 
+// A checkpoint is in memory until it has been encoded. From then on only its parked
+// versions are, since a hundred lists of files would take too much of the server's own.
 type checkpoint struct {
 	Checkpoint
 
 	mu     sync.Mutex
-	moment *moment       // nil until a stored one is first needed
-	stored snapshot.Blob // nil until it has been encoded
+	held   moment
+	stored snapshot.Blob   // nil until it has been encoded
+	chunks map[string]bool // that it needs; nil until they are known
 }
 
 func (c *checkpoint) load(ctx context.Context, r *resident) (moment, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.moment == nil {
-		state, err := r.loadState(ctx, c.stored)
-		if err != nil {
-			return moment{}, err
-		}
-		c.moment = new(momentOf(state))
+	if c.stored == nil {
+		return c.held, nil
 	}
-	return *c.moment, nil
+	state, err := r.loadState(ctx, c.stored)
+	if err != nil {
+		return moment{}, err
+	}
+	m := momentOf(state)
+	maps.Copy(m.versions, c.held.versions)
+	return m, nil
 }
 
-// versions leaves out those of a checkpoint that has not been loaded, which are all saved.
+// versions leaves out those that are only stored.
 func (c *checkpoint) versions() []*version {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.moment == nil {
-		return nil
+	return slices.Collect(maps.Values(c.held.versions))
+}
+
+// shrink needs the turn. It reports whether the checkpoint has been encoded.
+func (c *checkpoint) shrink() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.stored != nil {
+		c.held = moment{versions: maps.Clone(c.held.versions)}
+		maps.DeleteFunc(c.held.versions, func(_ string, v *version) bool { return !v.isParked() })
 	}
-	return slices.Collect(maps.Values(c.moment.versions))
+	return c.stored != nil
 }
 
 // encode returns the checkpoint's stored form, and adds the chunks that it needs to live.
-func (c *checkpoint) encode(ctx context.Context, r *resident, live map[string]bool) (_ snapshot.Blob, err error) {
-	m, err := c.load(ctx, r)
-	if err != nil && !errors.Is(err, store.ErrDamagedChunk) { // a rollback will say so
-		return nil, err
-	}
-	state := m.state()
-	state.AddChunks(live)
+func (c *checkpoint) encode(ctx context.Context, r *resident, live map[string]bool) (snapshot.Blob, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.stored == nil {
-		stored, err := state.Encode(r.chunks)
+	if c.chunks == nil {
+		state, stored, err := c.held.state(), c.stored, error(nil)
+		if stored == nil {
+			stored, err = state.Encode(r.chunks)
+		} else if state, err = r.loadState(ctx, stored); errors.Is(err, store.ErrDamagedChunk) {
+			state, err = &snapshot.State{}, nil // a rollback will say so
+		}
 		if err != nil {
 			return nil, err
 		}
-		c.stored = stored
+		c.stored, c.chunks, c.held.files = stored, map[string]bool{}, nil
+		stored.AddChunks(c.chunks)
+		state.AddChunks(c.chunks)
 	}
-	c.stored.AddChunks(live)
+	maps.Copy(live, c.chunks)
 	return c.stored, nil
 }
 
@@ -192,10 +206,9 @@ func (r *resident) goBack(ctx context.Context, m moment) error {
 	left := r.versions
 	r.versions, r.untold.Restarted = maps.Clone(m.versions), nil
 	r.unpark(left)
-	if err := r.box.RestoreFiles(ctx, m.files, r.chunks); err != nil {
+	if err := r.box.RestoreFiles(ctx, m.files, m.omitted, r.chunks); err != nil {
 		return err
 	}
-	r.box.WarnOmitted(m.omitted)
 	for _, language := range changed {
 		if _, err := r.interpreter(ctx, language); err != nil {
 			return err
@@ -210,19 +223,24 @@ func (s *Session) Checkpoint(ctx context.Context) (made Checkpoint, err error) {
 		if len(r.checkpoints) >= maxCheckpoints {
 			return fault.Invalid.Errorf("the session has its limit of %d checkpoints: delete one", maxCheckpoints)
 		}
+		if err := r.files.Acquire(ctx, maxUsers); err != nil {
+			return context.Cause(ctx)
+		}
+		defer r.files.Release(maxUsers)
 		return r.change(ctx, func() error {
 			defer r.measure()
-			if err := cmp.Or(r.makeRoom(ctx, 0), r.boundParked(ctx)); err != nil {
+			if err := cmp.Or(r.makeRoom(ctx, 0), r.boundParked(ctx), r.boundUnsaved(ctx)); err != nil {
 				return err
 			}
 			r.forgetDead()
+			r.forgetStale()
 			m, err := r.keep(ctx, slices.Collect(maps.Values(r.versions))...)
 			if err != nil {
 				r.unpark(r.versions)
 				return err
 			}
 			made = Checkpoint{store.NewID("ckpt_"), time.Now().UTC()}
-			r.checkpoints = append(r.checkpoints, &checkpoint{Checkpoint: made, moment: &m})
+			r.checkpoints = append(r.checkpoints, &checkpoint{Checkpoint: made, held: m})
 			return nil
 		})
 	})
@@ -247,6 +265,16 @@ func (r *resident) boundParked(ctx context.Context) error {
 	oldest.parked.Discard()
 	oldest.parked = nil
 	return nil
+}
+
+// boundUnsaved saves the session if checkpoints come more quickly than it saves itself.
+func (r *resident) boundUnsaved(ctx context.Context) error {
+	if unsaved := slices.DeleteFunc(slices.Clone(r.checkpoints), (*checkpoint).shrink); len(unsaved) < maxParked {
+		return nil
+	}
+	r.saving.Lock()
+	defer r.saving.Unlock()
+	return r.saveNow(ctx)
 }
 
 // Checkpoints lists the session's, the oldest first.

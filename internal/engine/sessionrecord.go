@@ -167,6 +167,9 @@ func (r *resident) markUnsaved() *pendingWrite {
 		go func() {
 			defer close(w.done)
 			w.err = r.writeRecord(r.life, func(_ *store.Session, body *sessionBody) { body.Unsaved = true })
+			if w.err != nil { // Executions say so until a save succeeds
+				r.noteSave(w.err)
+			}
 		}()
 	}
 	return c.marker
@@ -175,15 +178,12 @@ func (r *resident) markUnsaved() *pendingWrite {
 // change runs work that may change the session. The record is marked meanwhile, and
 // before change returns, so that no acknowledged change can be lost in silence.
 func (r *resident) change(ctx context.Context, work func() error) error {
-	if err := r.checkLease(ctx); err != nil {
-		return err
-	}
 	r.addInProgress(1)
 	defer r.addInProgress(-1)
 	marker := r.markUnsaved()
 	err := work()
 	r.markUnsaved() // for a save that began meanwhile
-	// Any other failure to write is the next save's to report: the work has been done.
+	// Any other failure to write is a warning: the work has been done.
 	if errors.Is(marker.wait(ctx), errTakenOver) {
 		return errTakenOver
 	}
@@ -196,19 +196,22 @@ func (r *resident) addInProgress(n int) {
 	r.changes.inProgress += n
 }
 
+// surelyHeld reports whether no other process can have taken the session since its record was written.
+func (r *resident) surelyHeld() bool {
+	valid, lapses := r.lease.Check()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return valid && lapses == r.lapses
+}
+
 // checkLease makes sure that no other replica has the session. A server that has no
 // replicas goes on while its bucket is down.
 func (r *resident) checkLease(ctx context.Context) error {
-	valid, lapses := r.lease.Check()
-	r.mu.Lock()
-	lapsed := lapses != r.lapses
-	r.mu.Unlock()
-	switch {
-	case r.engine.options.Replica == "":
-	case !valid:
-		return fault.Unavailable.Errorf("this replica can't reach the bucket, and so can't be sure that the session is its own: try again")
-	case lapsed:
-		return r.writeRecord(ctx, func(*store.Session, *sessionBody) {})
+	if r.engine.options.Replica == "" || r.surelyHeld() {
+		return nil
 	}
-	return nil
+	if valid, _ := r.lease.Check(); !valid {
+		return fault.Unavailable.Errorf("this replica can't reach the bucket, and so can't be sure that the session is its own: try again")
+	}
+	return r.writeRecord(ctx, func(*store.Session, *sessionBody) {})
 }

@@ -94,6 +94,7 @@ func (r *resident) runAtomically(ctx context.Context, language *guest.Language, 
 		return nil, context.Cause(ctx)
 	}
 	defer r.files.Release(maxUsers)
+	r.forgetStale()
 	// Even an interpreter that has run nothing is kept: another starts more slowly than a fork.
 	if r.versions[language.Name] == nil {
 		r.versions[language.Name] = &version{language: language}

@@ -84,6 +84,7 @@ func (r *resident) trySave() time.Duration {
 
 // saveNow needs the turn and saving, and keeps them.
 func (r *resident) saveNow(ctx context.Context) error {
+	r.forgetStale()
 	for {
 		if err := r.save(ctx, func() {}); !errors.Is(err, errWriterFailed) {
 			return err
@@ -110,6 +111,9 @@ func (r *resident) save(ctx context.Context, endTurn func()) (err error) {
 	}
 	r.chunks.Mark()
 	r.forgetDead()
+	for _, c := range r.checkpoints {
+		c.shrink()
+	}
 	r.untold.Warnings = addNew(r.untold.Warnings, r.box.TakeWarnings()...)
 	r.mu.Lock()
 	d := draft{taken: time.Now(), changes: r.changes.count}
@@ -190,7 +194,7 @@ func (r *resident) commit(ctx context.Context, d draft) error {
 		r.changes.since = time.Time{}
 	}
 	r.mu.Unlock()
-	if err := r.chunks.Prune(ctx, live); err != nil && ctx.Err() == nil { // the next save tries again
+	if err := r.chunks.Prune(ctx, live, r.surelyHeld); err != nil && ctx.Err() == nil { // the next save tries again
 		r.engine.log.Warn("a session's old chunks could not be removed", "error", err)
 	}
 	return nil
@@ -202,12 +206,17 @@ func (s *Session) Branch(ctx context.Context) (branch *Session, err error) {
 		if err := r.takeTurn(ctx); err != nil {
 			return err
 		}
+		if r.files.Acquire(ctx, maxUsers) != nil {
+			r.endTurn()
+			return context.Cause(ctx)
+		}
 		r.saving.Lock() // which also keeps the chunks from being pruned while they are copied
 		defer r.saving.Unlock()
 		var err error
 		if r.awake.Load() {
 			err = r.saveNow(ctx)
 		}
+		r.files.Release(maxUsers)
 		if r.endTurn(); err != nil {
 			return err
 		}

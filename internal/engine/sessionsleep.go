@@ -91,12 +91,11 @@ func (r *resident) wake(ctx context.Context, language *guest.Language) (err erro
 	if err := r.makeRoom(ctx, r.box.Memory()+state.FileBytes()); err != nil {
 		return err
 	}
-	if len(state.Files) > 0 {
-		if err := r.box.RestoreFiles(ctx, state.Files, r.chunks); err != nil {
+	if len(state.Files)+len(state.Omitted) > 0 {
+		if err := r.box.RestoreFiles(ctx, state.Files, state.Omitted, r.chunks); err != nil {
 			return err
 		}
 	}
-	r.box.WarnOmitted(state.Omitted)
 	r.box.RestoreGrants(ctx, state.Grants)
 	r.versions = momentOf(state).versions
 	for _, stored := range body.Checkpoints {

@@ -9,6 +9,7 @@ import (
 	"io"
 	"slices"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -35,6 +36,7 @@ type version struct {
 	language *guest.Language
 	parked   *process.Process // needs the turn
 	saved    atomic.Pointer[snapshot.Variables]
+	changing atomic.Bool // threads were running when it was saved
 
 	// These need saving.
 	failures int
@@ -49,6 +51,15 @@ func (r *resident) holder(language *guest.Language) *process.Process {
 		return p
 	}
 	return nil
+}
+
+// forgetStale starts a new version of variables that threads may have changed since they were saved.
+func (r *resident) forgetStale() {
+	for name, v := range r.versions {
+		if v.changing.Load() && r.holder(v.language) != nil {
+			r.versions[name] = &version{language: v.language}
+		}
+	}
 }
 
 // forgetDead drops the versions that existed only in a process that has died.
@@ -120,8 +131,9 @@ func (r *resident) restore(ctx context.Context, language *guest.Language, saved 
 		}
 		if err == nil && p.Usable() {
 			r.untold.Lost = addNew(r.untold.Lost, clipAll(result.Lost)...)
-			for _, name := range clipAll(result.Kept) {
-				r.box.Warn(name + " was not rolled back: it can't be saved, so it is as the last call left it")
+			if len(result.Kept) > 0 {
+				r.box.Warn("these can't be saved, so they were not rolled back, and are as the last call left them: " +
+					clip(strings.Join(result.Kept, ", "), maxErrorText))
 			}
 			return nil
 		}
@@ -231,6 +243,7 @@ func (w writer) write(ctx context.Context, r *resident) error {
 	out, room := snapshot.NewWriter(r.chunks), r.engine.limits.UploadBytes+4*int64(r.settings.MemoryMB)<<20
 	var parts []*snapshot.Blob
 	var badParts error
+	var culprit string
 	w.job.handle = func(_ *process.Run, m *guest.Message) error {
 		if m.Type != guest.Output || badParts != nil { // the interpreter itself may be writing, so nothing here kills it
 			return nil
@@ -238,8 +251,8 @@ func (w writer) write(ctx context.Context, r *resident) error {
 		if m.Name == strconv.Itoa(len(parts)) {
 			parts = append(parts, out.Begin())
 		}
-		if room -= m.Body.N; m.Name != strconv.Itoa(len(parts)-1) || len(parts) == 0 || len(parts) > maxParts || room < 0 {
-			badParts = errStateJobFailed
+		if m.Name != strconv.Itoa(len(parts)-1) || len(parts) == 0 || len(parts) > maxParts || out.Distinct() > room {
+			badParts, culprit = errStateJobFailed, w.job.working
 		} else {
 			_, _ = out.ReadFrom(m.Body) // Close has the writer's error, and the job's end the channel's
 		}
@@ -251,7 +264,7 @@ func (w writer) write(ctx context.Context, r *resident) error {
 	case errors.Is(err, errStateJobFailed):
 		w.version.failures++
 		if w.version.failures > 1 || !w.job.outOfMemory { // the next attempt has more room
-			w.version.skip = append(w.version.skip, w.job.working)
+			w.version.skip = append(w.version.skip, cmp.Or(culprit, w.job.working))
 		}
 		return errWriterFailed
 	case err != nil:
@@ -266,6 +279,7 @@ func (w writer) write(ctx context.Context, r *resident) error {
 			saved.Parts[unused] = nil
 		}
 	}
+	w.version.changing.Store(result.Changing)
 	w.version.saved.Store(saved)
 	return nil
 }

@@ -115,6 +115,78 @@ func TestWhatSurvivesSleep(t *testing.T) {
 	}
 }
 
+// Each case is what a session does, and what must hold afterwards.
+func TestWhatPickleAloneWouldChange(t *testing.T) {
+	t.Parallel()
+	cases := [][2]string{{`
+import dataclasses, os, sys, numpy as np, pandas as pd
+twins = [pd.DataFrame({'a': pd.array(values, dtype=kind)}) for kind, values in
+         {'str': ['x', 'y'], 'category': ['x', 'y'], 'Int64': [1, 2], 'boolean': [True, False], 'float64': [1, 2], 'object': [1, 2]}.items()]
+for t in twins: t['b'] = t['a']
+twins += [t.set_index('a', drop=False) for t in twins]`, `
+for t in twins:
+    first, label = t.iloc[0, 0], t.index[0]
+    t.iloc[0, 0] = t.iloc[1, 0]
+    assert (t.iloc[0, 1], t.index[0]) == (first, label), t.dtypes`,
+	}, {`
+names = [b'caf\xe9', b'caf\xe8', b'\xe0' * 200]
+for name in names: open(name, 'wb').write(name)
+os.symlink(names[0], 'link')`, `
+assert [open(name, 'rb').read() for name in [*names, 'link']] == [*names, names[0]]`,
+	}, {`
+big = np.arange(5_000_000)
+for n in range(60): globals()[f'holder{n}'] = {'data': big}`, `
+assert holder59['data'] is big`,
+	}, {`
+class Key:
+    def __init__(self, n): self.n = n
+    def __hash__(self): return helper(self.n)
+seen = {Key(1)}; alias = seen
+def helper(n): return n
+same_helper = helper`, `
+assert alias is seen and len(seen) == 1`,
+	}, {`
+@dataclasses.dataclass
+class Base: x: int`, `
+@dataclasses.dataclass
+class Derived(Base): y: int`,
+	}, {`
+mapped = np.memmap('mapped', 'u1', 'w+', shape=4); mapped[:] = 1`, `
+assert open('mapped', 'rb').read() == b'\1' * 4
+mapped[:] = 2
+assert open('mapped', 'rb').read() == b'\2' * 4`,
+	}}
+	s := enginetest.Shared(t).Session(t, engine.Sandbox{MemoryMB: 256})
+	for _, c := range cases {
+		holds(t, s, c[0])
+	}
+	sleep(t, s)
+	for _, c := range cases {
+		holds(t, s, c[1])
+	}
+	sleep(t, s)
+	holds(t, s, "assert open('mapped', 'rb').read() == b'\\2' * 4")
+}
+
+func TestSleepSavesWhatAThreadHasDoneSinceTheLastSave(t *testing.T) {
+	t.Parallel()
+	rig := enginetest.Shared(t)
+	s := rig.Session(t, engine.Sandbox{})
+	holds(t, s, `
+import os, sys, threading, time
+sys.setrecursionlimit(10**6); deep = []; done = []
+for _ in range(200_000): deep = [deep]
+def work():
+    while not os.path.exists('go'): time.sleep(0.05)
+    done.append(1); open('done', 'w').close()
+threading.Thread(target=work).start()`)
+	awaitSave(t, rig, s.ID())
+	testkit.Must(s.PutFile(t.Context(), "go", strings.NewReader("")))
+	eventually(t, "the thread is done", func() bool { return len(testkit.Must(s.Files(t.Context()))) == 2 })
+	sleep(t, s)
+	holds(t, s, "assert done == [1]", "deep")
+}
+
 func TestWhatCannotBeSavedCostsNothingElse(t *testing.T) {
 	t.Parallel()
 	s := enginetest.Shared(t).Session(t, engine.Sandbox{MemoryMB: 256})

@@ -98,6 +98,38 @@ func TestAtomicUndoesEveryKindOfFailure(t *testing.T) {
 	wantFault(t, err, fault.Invalid, "atomic is for a session")
 }
 
+func TestAFailedAtomicCallLeavesWhatCameBefore(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ before, call, after string }{
+		"directory": {"os.mkdir('d'); os.chdir('d'); open('a', 'w').close()", "os.remove('a'); os.rmdir('/work/d')", "open('a')"},
+		"child":     {"import subprocess; child = subprocess.Popen(['sleep', '600'])", "", "assert child.poll() is None"},
+		"sparse":    {"open('a', 'w').truncate(255 << 20); open('b', 'w').write('x' * (2 << 20))", "", "assert os.path.getsize('a') and len(open('b').read()) == 2 << 20"},
+		"mapped":    {"import numpy as np; m = np.memmap('m', 'u1', 'w+', shape=1); m[0] = 1", "m[0] = 9", "assert (m[0], open('m', 'rb').read()) == (1, b'\\1')"},
+		"remapped":  {"import numpy as np; open('m', 'wb').write(b'\\1')", "np.memmap('m', 'u1', 'r+')[0] += 1", "assert open('m', 'rb').read() == b'\\1'"},
+		"duckdb": {
+			"import duckdb, tempfile; duckdb.sql('set threads = 2'); duckdb.execute('create table t as select 1'); d = tempfile.TemporaryDirectory(); open(d.name + '/f', 'w').close()",
+			"", "assert duckdb.sql('from t').fetchall() == [(1,)]; open(d.name + '/f')",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := enginetest.Shared(t).Session(t, engine.Sandbox{})
+			holds(t, s, "import os; "+c.before)
+			if x := testkit.Must(s.Run(t.Context(), engine.Request{Code: c.call + "\n1 / 0", Atomic: true})); x.Error.Name != "ZeroDivisionError" || len(x.Lost) > 0 {
+				t.Errorf("got %+v, %+v", x, x.Error)
+			}
+			holds(t, s, c.after)
+		})
+	}
+}
+
+func TestTheServerHoldsNoEndlessListOfFiles(t *testing.T) {
+	t.Parallel()
+	s := enginetest.Shared(t).Session(t, engine.Sandbox{})
+	holds(t, s, "import os; d = '/tmp' + ('/' + 'd' * 250) * 14; os.makedirs(d)\nfor n in range(1500): open(f'{d}/{n}', 'w').close()")
+	_, err := s.Checkpoint(t.Context())
+	wantFault(t, err, fault.TooLarge, "paths")
+}
+
 func TestUndoInOtherLanguages(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {

@@ -29,6 +29,8 @@ type SaveResult struct {
 	Names  []string `json:"names"`  // of the variables in it
 	Lost   []string `json:"lost"`   // those that could not be saved
 	Unused []int    `json:"unused"` // parts that it began and gave up
+	// Changing says that it has threads, which may change the variables between two jobs.
+	Changing bool `json:"changing"`
 }
 
 // RestoreResult is what a guest says of a snapshot that it has loaded.

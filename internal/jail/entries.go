@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -64,12 +65,15 @@ func onDisk(guestPath string) string { return strings.TrimPrefix(guestPath, "/")
 
 // Entries lists the work directory and /tmp, parents first. It also returns the paths
 // of what can't be taken elsewhere: what the server may not read, what lies too
-// deep, and sparse files that are larger than the disk.
+// deep, and sparse files whose holes are larger than the disk's free space.
 func (d *Disk) Entries() (all []Entry, omitted []string) {
-	room, firstPaths := d.Size(), map[uint64]string{}
+	var usage unix.Statfs_t // if this fails, there is no room for holes
+	_ = withDescriptor(d.top, func(fd int) error { return unix.Fstatfs(fd, &usage) })
+	room, firstPaths := int64(usage.Bavail)*usage.Bsize, map[uint64]string{}
 	visit := func(name string, stat *unix.Stat_t) {
 		e := Entry{Path: "/" + name, Mode: stat.Mode & 0o777, Modified: time.Unix(stat.Mtim.Unix()).UTC()}
 		var err error
+		holes := max(0, stat.Size-stat.Blocks*512)
 		switch kind := stat.Mode & unix.S_IFMT; {
 		case kind == unix.S_IFSOCK:
 			return
@@ -84,13 +88,13 @@ func (d *Disk) Entries() (all []Entry, omitted []string) {
 			e.Target, err = d.readLink(name)
 		case firstPaths[stat.Ino] != "":
 			e.Kind, e.Target, e.Stamp = HardLink, firstPaths[stat.Ino], stampOf(name, stat)
-		case stat.Size > room:
+		case holes > room:
 			err = unix.EFBIG
 		case stat.Mode&0o400 == 0 && os.Geteuid() != 0:
 			err = unix.EACCES
 		default:
 			e.Kind, e.Size, e.Stamp = Regular, stat.Size, stampOf(name, stat)
-			firstPaths[stat.Ino], room = e.Path, room-stat.Size
+			firstPaths[stat.Ino], room = e.Path, room-holes
 		}
 		if err != nil {
 			omitted = append(omitted, e.Path)
@@ -120,11 +124,11 @@ func (d *Disk) readLink(name string) (string, error) {
 func (d *Disk) OpenEntry(e Entry) (*os.File, error) { return d.openRegular(onDisk(e.Path)) }
 
 // Match makes the work directory and /tmp hold want, which lists parents first, and
-// nothing else. A regular file is left alone if it still has its entry's Stamp, and is
+// nothing else but what is beneath spared. A regular file is left alone if it still has its entry's Stamp, and is
 // otherwise written from content. A file whose content fails with fs.ErrNotExist is
 // left out, and its path returned.
-func (d *Disk) Match(want []Entry, content func(Entry) (io.ReadCloser, error)) (missing []string, err error) {
-	kept := d.removeOthers(want)
+func (d *Disk) Match(want []Entry, spared []string, content func(Entry) (io.ReadCloser, error)) (missing []string, err error) {
+	kept := d.removeOthers(want, spared)
 	var made []Entry
 	for _, e := range want {
 		if !kept[e.Path] {
@@ -149,19 +153,25 @@ func (d *Disk) Match(want []Entry, content func(Entry) (io.ReadCloser, error)) (
 }
 
 // removeOthers removes what differs from want, and returns the paths that it has kept.
-func (d *Disk) removeOthers(want []Entry) (kept map[string]bool) {
+func (d *Disk) removeOthers(want []Entry, spared []string) (kept map[string]bool) {
 	wanted := make(map[string]Entry, len(want))
 	for _, e := range want {
 		wanted[e.Path] = e
 	}
 	kept = map[string]bool{}
 	var doomed []string
+	isSpared := map[string]bool{}
+	for _, name := range spared {
+		isSpared[onDisk(name)] = true
+	}
 	visit := func(name string, stat *unix.Stat_t) {
 		e, kind := wanted["/"+name], stat.Mode&unix.S_IFMT
 		if kind == unix.S_IFDIR && stat.Mode&0o700 != 0o700 {
 			d.openUp(name)
 		}
 		switch {
+		case e.Kind == "" && (isSpared[name] || isSpared[path.Dir(name)]):
+			isSpared[name] = true
 		case kind == unix.S_IFSOCK && e.Kind == "": // something may be listening
 		case kind == unix.S_IFDIR && e.Kind == Directory,
 			kind == unix.S_IFIFO && e.Kind == Pipe,

@@ -25,7 +25,7 @@ func TestNoToolOrAgentReachesARolesFrame(t *testing.T) {
 	attempts := map[string]map[string]string{
 		"sandbox": {"code": printing}, "execute_python": {"code": printing}, "create_report": {"code": throwing},
 		"execute_bash": {"command": "python3 -c '" + printing + "'"},
-		"execute_sql": {"sql": fmt.Sprintf("FROM %q", frame.ID)}, "show_table": {"table": frame.ID},
+		"execute_sql":  {"sql": fmt.Sprintf("FROM %q", frame.ID)}, "show_table": {"table": frame.ID},
 		"search_metadata": {"query": frame.ID + " city"}, "load_file": {"path": frame.ID},
 	}
 	var listed struct {

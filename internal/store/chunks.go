@@ -191,7 +191,8 @@ func (c *Chunks) Forget(live map[string]bool) {
 }
 
 // Prune deletes the stored chunks that are not live, those that a dead holder left included.
-func (c *Chunks) Prune(ctx context.Context, live map[string]bool) error {
+// It deletes none unless stillHeld, since those that it has found may be a new holder's.
+func (c *Chunks) Prune(ctx context.Context, live map[string]bool, stillHeld func() bool) error {
 	var keys []string
 	var bytes int64
 	err := c.store.backend.Walk(ctx, c.prefix, "", func(e Entry) error {
@@ -203,7 +204,7 @@ func (c *Chunks) Prune(ctx context.Context, live map[string]bool) error {
 		}
 		return nil
 	})
-	if err != nil || len(keys) == 0 {
+	if err != nil || len(keys) == 0 || !stillHeld() {
 		return err
 	}
 	if err = c.store.backend.Delete(ctx, keys...); err == nil {

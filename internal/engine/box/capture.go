@@ -12,9 +12,13 @@ import (
 
 	"glovebox/internal/engine/pool"
 	"glovebox/internal/engine/snapshot"
+	"glovebox/internal/fault"
 	"glovebox/internal/jail"
 	"glovebox/internal/store"
 )
+
+// maxPathBytes bounds a list of files, of which the server holds several for a session.
+const maxPathBytes = 4 << 20
 
 // captured is what a file held when it had a stamp.
 type captured struct {
@@ -42,6 +46,13 @@ func (l *ledger) list(disk *jail.Disk) (files []snapshot.File, omitted []string)
 // returns all that is in the work directory and /tmp, and the paths that it can't read.
 func (b *Box) CaptureFiles(chunks *store.Chunks) (files []snapshot.File, omitted []string, err error) {
 	files, omitted = b.files.list(b.jail().Disk)
+	pathBytes := len(strings.Join(omitted, ""))
+	for _, file := range files {
+		pathBytes += len(file.Path) + len(file.Target)
+	}
+	if pathBytes > maxPathBytes {
+		return nil, nil, fault.TooLarge.Errorf("the paths of the session's files take more than %d MiB: delete some, or shorten them", maxPathBytes>>20)
+	}
 	w, fresh := snapshot.NewWriter(chunks), map[int]*snapshot.Blob{}
 	for i := range files {
 		file := &files[i]
@@ -75,8 +86,9 @@ func (b *Box) CaptureFiles(chunks *store.Chunks) (files []snapshot.File, omitted
 	return files, omitted, nil
 }
 
-// RestoreFiles makes the work directory and /tmp hold files. It rewrites only those that differ.
-func (b *Box) RestoreFiles(ctx context.Context, files []snapshot.File, chunks *store.Chunks) error {
+// RestoreFiles makes the work directory and /tmp hold files. It rewrites only those that
+// differ, and leaves alone those that were omitted when they were captured.
+func (b *Box) RestoreFiles(ctx context.Context, files []snapshot.File, omitted []string, chunks *store.Chunks) error {
 	files = slices.Clone(files)
 	contents := make(map[string]snapshot.Blob, len(files))
 	for i, file := range files {
@@ -86,7 +98,7 @@ func (b *Box) RestoreFiles(ctx context.Context, files []snapshot.File, chunks *s
 		}
 	}
 	reader := snapshot.NewReader(ctx, chunks)
-	placed, err := b.place(b.jail().Disk, files, func(e jail.Entry) (io.ReadCloser, error) {
+	placed, err := b.place(b.jail().Disk, files, omitted, func(e jail.Entry) (io.ReadCloser, error) {
 		return io.NopCloser(damagedAsMissing{reader.Open(contents[e.Path])}), nil
 	})
 	b.captured = make(map[string]captured, len(placed))
@@ -113,7 +125,7 @@ func (d damagedAsMissing) Read(p []byte) (int, error) {
 }
 
 // place makes a disk hold files, and brings the ledger in step. It returns them as that disk has them.
-func (b *Box) place(disk *jail.Disk, files []snapshot.File, content func(jail.Entry) (io.ReadCloser, error)) ([]jail.Entry, error) {
+func (b *Box) place(disk *jail.Disk, files []snapshot.File, omitted []string, content func(jail.Entry) (io.ReadCloser, error)) ([]jail.Entry, error) {
 	entries, byPath := make([]jail.Entry, len(files)), make(map[string]snapshot.File, len(files))
 	var total int64
 	for i, file := range files {
@@ -123,13 +135,17 @@ func (b *Box) place(disk *jail.Disk, files []snapshot.File, content func(jail.En
 	if err := disk.Grant(total); err != nil {
 		return nil, pool.Unavailable(err)
 	}
-	missing, err := disk.Match(entries, content)
+	missing, err := disk.Match(entries, omitted, content)
 	if err != nil {
 		_ = disk.Grant(-total) // refused only if the disk is fuller than before
 		return nil, pool.Unavailable(err)
 	}
 	for _, path := range missing {
 		b.Warn(path + " was lost: its stored copy is missing or damaged")
+	}
+	for _, path := range omitted {
+		b.Warn(strings.TrimPrefix(path, jail.WorkDir+"/") + " could not be saved or put back: " +
+			"it can't be read, is nested too deeply, or is a sparse file larger than the room in the work directory")
 	}
 
 	placed, _ := disk.Entries()
@@ -173,10 +189,9 @@ func (b *Box) moveTo(fresh *pool.Sandbox) error {
 			}
 			return file, nil
 		}
-		if _, err := b.place(fresh.Group.Jail.Disk, files, open); err != nil {
+		if _, err := b.place(fresh.Group.Jail.Disk, files, omitted, open); err != nil {
 			return err
 		}
-		b.WarnOmitted(omitted)
 		// One that can't be mounted has been deleted, and whoever asks for it is told so.
 		maps.DeleteFunc(b.mounts, func(name, hostPath string) bool { return fresh.Group.Jail.Attach(name, hostPath) != nil })
 		for flavour := range b.processes {
@@ -186,12 +201,4 @@ func (b *Box) moveTo(fresh *pool.Sandbox) error {
 	}
 	b.sandbox = fresh
 	return nil
-}
-
-// WarnOmitted tells the owner of files that could not be taken along to another jail.
-func (b *Box) WarnOmitted(paths []string) {
-	for _, path := range paths {
-		b.Warn(strings.TrimPrefix(path, jail.WorkDir+"/") + " was lost when the session left its sandbox: " +
-			"it could not be read, was nested too deeply, or was a sparse file larger than the work directory")
-	}
 }

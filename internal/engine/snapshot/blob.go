@@ -40,16 +40,30 @@ func (b Blob) AddChunks(names map[string]bool) {
 
 // Writer cuts blobs into chunks, one blob after another. They are whole once it is closed.
 type Writer struct {
-	chunks *store.Chunks
-	blob   *Blob
-	buffer []byte   // the end of the current blob
-	pack   []byte   // small pieces that will be one chunk
-	packed []*Piece // which have yet to learn its name
-	err    error
+	chunks   *store.Chunks
+	blob     *Blob
+	buffer   []byte   // the end of the current blob
+	pack     []byte   // small pieces that will be one chunk
+	packed   []*Piece // which have yet to learn its name
+	names    map[string]bool
+	distinct int64
+	err      error
 }
 
 // NewWriter returns a Writer that adds to chunks.
-func NewWriter(chunks *store.Chunks) *Writer { return &Writer{chunks: chunks} }
+func NewWriter(chunks *store.Chunks) *Writer {
+	return &Writer{chunks: chunks, names: map[string]bool{}}
+}
+
+// Distinct returns the size of the chunks so far. Content that is repeated counts once.
+func (w *Writer) Distinct() int64 { return w.distinct }
+
+func (w *Writer) add(content []byte) (name string) {
+	if name, w.err = w.chunks.Add(content); !w.names[name] {
+		w.names[name], w.distinct = true, w.distinct+int64(len(content))
+	}
+	return name
+}
 
 // Begin ends the current blob, and starts the next.
 func (w *Writer) Begin() *Blob {
@@ -82,7 +96,7 @@ func (w *Writer) cut() {
 	piece := &Piece{Size: len(w.buffer)}
 	*w.blob = append(*w.blob, piece)
 	if piece.Size >= smallPiece {
-		piece.Chunk, w.err = w.chunks.Add(w.buffer)
+		piece.Chunk = w.add(w.buffer)
 	} else {
 		piece.Offset = len(w.pack)
 		w.pack, w.packed = append(w.pack, w.buffer...), append(w.packed, piece)
@@ -96,8 +110,7 @@ func (w *Writer) endPack() {
 	if len(w.pack) == 0 || w.err != nil {
 		return
 	}
-	var name string
-	name, w.err = w.chunks.Add(w.pack)
+	name := w.add(w.pack)
 	for _, piece := range w.packed {
 		piece.Chunk = name
 	}

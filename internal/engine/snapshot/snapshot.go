@@ -10,6 +10,8 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
+	"unicode/utf8"
 
 	"glovebox/internal/jail"
 	"glovebox/internal/store"
@@ -34,6 +36,9 @@ type File struct {
 	// Delivered says that the owner has had it as it is, and Version under which id it last did.
 	Delivered bool   `json:"delivered,omitempty"`
 	Version   string `json:"version,omitempty"`
+	// These hold a path or a target that is not UTF-8, and that JSON would change.
+	RawPath   []byte `json:"raw_path,omitempty"`
+	RawTarget []byte `json:"raw_target,omitempty"`
 }
 
 // Variables are one interpreter's, in parts that only its runner understands.
@@ -74,7 +79,14 @@ func (s *State) AddChunks(names map[string]bool) {
 func (s *State) Encode(chunks *store.Chunks) (Blob, error) {
 	w := NewWriter(chunks)
 	blob := w.Begin()
-	text, err := json.Marshal(s)
+	stored := *s
+	stored.Files = slices.Clone(s.Files)
+	for i, file := range s.Files {
+		if !utf8.ValidString(file.Path) || !utf8.ValidString(file.Target) {
+			stored.Files[i].RawPath, stored.Files[i].RawTarget = []byte(file.Path), []byte(file.Target)
+		}
+	}
+	text, err := json.Marshal(stored)
 	if err != nil {
 		return nil, err
 	}
@@ -91,6 +103,11 @@ func Decode(ctx context.Context, chunks *store.Chunks, blob Blob) (*State, error
 	}
 	if err := json.NewDecoder(NewReader(ctx, chunks).Open(blob)).Decode(s); err != nil {
 		return nil, fmt.Errorf("reading a session's state: %w", err)
+	}
+	for i, file := range s.Files {
+		if file.RawPath != nil {
+			s.Files[i].Path, s.Files[i].Target = string(file.RawPath), string(file.RawTarget)
+		}
 	}
 	return s, nil
 }

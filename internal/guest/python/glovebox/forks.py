@@ -11,6 +11,7 @@ import stat
 import sys
 from contextlib import suppress
 
+from glovebox import mappings
 from glovebox.channel import FD, Channel
 
 # A fork has one thread. These libraries start theirs again, or have none here; any other
@@ -24,14 +25,17 @@ _children: list[int] = []
 _judged = (0, True)  # how many modules there were, and whether their threads are safe
 # In a copy that has yet to run code: each open file's descriptor, path, flags and position.
 _open_files: list[tuple[int, str, int, int]] | None = None
+_directory = ""  # and its current directory
 
 
 def fork(channel: Channel) -> None:
     """Answer a fork message. It returns in both processes, each with its own channel."""
-    global _open_files
+    global _open_files, _directory
     reap()
+    if _open_files is None:
+        _directory = os.readlink("/proc/self/cwd")
     files = _find_open_files() if _open_files is None else _open_files
-    if files is None or not _threads_are_safe():
+    if files is None or mappings.any_open() or _has_family() or not _threads_are_safe():
         channel.send({"type": "done"})
         return
     channel.send({"type": "ready"})
@@ -66,10 +70,14 @@ def reap() -> None:
 
 
 def resume() -> None:
-    """Prepare for code. A copy shared its files' positions with the original, and a rollback may have replaced them."""
+    """Prepare for code. A copy shared its files' positions, and a rollback may have replaced the files."""
     global _open_files
     reap()
-    for descriptor, path, flags, position in _open_files or ():
+    if _open_files is None:
+        return
+    with suppress(OSError):
+        os.chdir(_directory)
+    for descriptor, path, flags, position in _open_files:
         with suppress(OSError):  # it had been deleted, and the old descriptor still has it
             reopened = os.open(path, flags)
             os.dup2(reopened, descriptor, inheritable=os.get_inheritable(descriptor))
@@ -102,6 +110,15 @@ def _find_open_files() -> list[tuple[int, str, int, int]] | None:
                 path = os.readlink(f"/proc/self/fd/{descriptor}")
                 files.append((descriptor, path, flags, os.lseek(descriptor, 0, os.SEEK_CUR)))
     return files
+
+
+def _has_family() -> bool:
+    """Report whether a process that the code started is running. It would end with the original."""
+    for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
+        with suppress(ProcessLookupError):
+            if pid != os.getpid() and os.getsid(pid) == os.getpid():
+                return True
+    return False
 
 
 def _threads_are_safe() -> bool:

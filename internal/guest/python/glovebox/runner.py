@@ -127,6 +127,10 @@ class Runner:
         if variable := request.get("frames_variable"):
             self._globals[variable] = self._dataframes.injected
         environment.enter_work_directory()
+        if request.get("session") and sys.platform != "emscripten":
+            from glovebox import hooks, mappings
+
+            hooks.after_import("mmap", mappings.adapt)
         if request.get("strict"):
             from glovebox import strict
 

@@ -65,9 +65,10 @@ class Worker:
     def _run(self, request: Header, body: bytes) -> None:
         self._running, self._asked_to_stop, self._spared_until = True, False, 0.0
         if request.get("session") and request["mode"] != "save":
-            from glovebox import forks
+            from glovebox import forks, mappings
 
             forks.resume()
+            mappings.mark_changed()
         done, result = self._runner.run_blocking(request, body)
         self._running = False
         streams.flush()

@@ -86,7 +86,9 @@ function survives(root: unknown, seen: Set<unknown>): boolean {
         const property = Object.getOwnPropertyDescriptor(value, key);
         waiting.push(property?.get ?? property?.value);
       }
-    } else if (!WHOLE.has(prototype) && !types.isTypedArray(value)) {
+    } else if (WHOLE.has(prototype)) {
+      if (!Buffer.isBuffer(value) && Object.keys(value).length > 0) return false; // such as an error's code
+    } else if (!types.isTypedArray(value)) {
       return false;
     }
   }
@@ -117,8 +119,7 @@ function restore(job: Job): unknown {
   } catch {
     lost.push("the current directory");
   }
-  // A function can't have changed, so one that is kept is as it was saved.
-  return { lost, kept: kept.filter((name) => typeof unsaved.get(name) !== "function") };
+  return { lost, kept };
 }
 
 function describe(): unknown {

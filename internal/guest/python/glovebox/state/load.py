@@ -6,6 +6,7 @@ import io
 import json
 import linecache
 import sys
+import weakref
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
@@ -69,9 +70,13 @@ def load(host: Host, namespace: dict[str, Any], sizes: list[int], skip: set[str]
     """Replace the variables with a snapshot's, and say which are not as they were saved."""
     snapshot = _Snapshot(host, sizes, skip)
     index = json.loads(snapshot.read(len(sizes) - 1))
-    kept = [
-        name for name in index["lost"] if name in namespace and save.unsaved.get(name) == id(namespace[name])
-    ]
+    kept = [name for name in index["lost"] if name in namespace and save.unsaved.get(name) == id(namespace[name])]
+    if save.DUCKDB_TABLES in index["lost"] and save.has_duckdb_tables():
+        kept.append(save.DUCKDB_TABLES)
+    # A TemporaryDirectory that goes would delete the files that have just been put back.
+    for finalizer in list(weakref.finalize._registry):  # type: ignore[attr-defined]
+        if (found := finalizer.peek()) and type(found[0]).__module__ == "tempfile":
+            finalizer.detach()
     for name in listing.variables(namespace).keys() - kept:
         del namespace[name]
     gc.collect()  # the new values may need the room
@@ -86,19 +91,35 @@ def load(host: Host, namespace: dict[str, Any], sizes: list[int], skip: set[str]
         with suppress(Exception):  # the code that needs it will say so
             importlib.import_module(name)
 
-    values: dict[str, Any] = {}
-    for names, numbers in index["groups"]:
-        if (together := snapshot.unpickle(", ".join(names), numbers)) is not _FAILED:
-            values.update(zip(names, together, strict=True))
-    for name, numbers in index["variables"].items():
-        value = values[name] if name in values else snapshot.unpickle(name, numbers)
-        if value is _FAILED:
-            lost.append(name)
-        else:
-            namespace[name] = value
+    lost += _load_variables(snapshot, index, namespace)
     if helpers := sys.modules.get("matplotlib._pylab_helpers"):
         helpers.Gcf.destroy_all()  # each call starts with no current figure
     return {"lost": lost, "kept": kept}
+
+
+def _load_variables(snapshot: _Snapshot, index: dict[str, Any], namespace: dict[str, Any]) -> list[str]:
+    def load_each(pickles: dict[str, list[int]]) -> dict[str, list[int]]:
+        """Return those that fail. A group's label is its names."""
+        failed = {}
+        for label, numbers in pickles.items():
+            if (value := snapshot.unpickle(label, numbers)) is _FAILED:
+                failed[label] = numbers
+            else:
+                namespace.update(zip(groups[label], value, strict=True) if label in groups else {label: value})
+        return failed
+
+    alone, groups = index["variables"], {", ".join(names): names for names, _ in index["groups"]}
+    grouped = {name for names in groups.values() for name in names}
+    failed = load_each(
+        {name: numbers for name, numbers in alone.items() if name not in grouped}
+        | {", ".join(names): numbers for names, numbers in index["groups"]}
+    )
+    # Loading can call the user's code, which may need another variable.
+    load_each({name: alone[name] for label in failed for name in groups.get(label, ())})
+    failed = load_each(failed)
+    namespace.update({name: namespace.pop(name) for name in alone if name in namespace})  # in their old order
+    unshared = [label for label in failed if label in groups and all(n in namespace for n in groups[label])]
+    return [name for name in alone if name not in namespace] + [f"the link between {x}" for x in unshared]
 
 
 def _load_options(snapshot: _Snapshot, saved: list[tuple[str, list[int]]]) -> list[str]:

@@ -67,6 +67,7 @@ _MODULES: dict[str, tuple[Callable[[Any], Settings], Callable[[Any, str, Any], o
         lambda m: {key: value for key, value in dict.items(m.rcParams) if key != "backend"},
         lambda m, key, value: m.rcParams.update({key: value}),
     ),
+    "sklearn": (lambda m: m.get_config(), lambda m, key, value: m.set_config(**{key: value})),
     "plotly.io._templates": (
         lambda m: {"default": m.templates.default},
         lambda m, key, value: setattr(m.templates, key, value),

@@ -53,8 +53,22 @@ class _Pickler(_Base):  # type: ignore[misc]
             if not obj.closed:  # cloudpickle would pass a copy of its text off as the file
                 raise pickle.PicklingError("the file is open")
             return rebuild.closed_file, (getattr(obj, "name", None),)
+        if kind.__module__ == "dataclasses":  # it tells its markers by their identity
+            for name in "MISSING", "KW_ONLY", "_HAS_DEFAULT_FACTORY":
+                if obj is getattr(sys.modules["dataclasses"], name, None):
+                    return getattr, (sys.modules["dataclasses"], name)
+        if kind is getattr(sys.modules.get("numpy"), "memmap", None) and obj.mode in ("r+", "w+"):
+            return _map_again(obj)
         inherited = getattr(super(), "reducer_override", None)
         return inherited(obj) if inherited else NotImplemented
+
+
+def _map_again(array: Any) -> Any:
+    """As a copy, it would no longer write to its file."""
+    if not array.filename or not isinstance(array.base, sys.modules["mmap"].mmap):
+        raise pickle.PicklingError("it is a part of a mapped file")
+    order = "C" if array.flags.c_contiguous else "F"
+    return rebuild.mapped, (array.filename, array.dtype, "r+", array.offset, array.shape, order)
 
 
 def _with_attributes(make: Callable[..., Any], arguments: tuple[Any, ...], attributes: dict[str, Any]) -> Any:

@@ -79,4 +79,25 @@ def closed_file(name: object) -> io.StringIO:
 
 def apart(data: bytes, buffers: tuple[Any, ...]) -> Any:
     """Load an object that was pickled by itself."""
-    return pickle.loads(data, buffers=buffers)
+    table = pickle.loads(data, buffers=buffers)
+    return table.copy(deep=True) if _has_an_array_twice(table) else table
+
+
+def _has_an_array_twice(table: Any) -> bool:
+    """After df["b"] = df["a"] both columns can be one array, and only pandas' memory knew to copy it."""
+    try:
+        arrays = [block.values for block in table._mgr.blocks] + [axis.array for axis in _flat_axes(table)]
+    except AttributeError:  # an index, or a pandas with other insides
+        return hasattr(table, "axes")
+    inner = (getattr(a, name, None) for a in arrays for name in ("_data", "_mask", "_ndarray") if hasattr(a, "isna"))
+    ids = [id(array) for array in [*arrays, *inner] if array is not None]
+    return len(set(ids)) < len(ids)
+
+
+def _flat_axes(table: Any) -> list[Any]:
+    return [axis for axis in table.axes if axis.nlevels == 1 and type(axis).__name__ != "RangeIndex"]
+
+
+def mapped(*arguments: Any) -> Any:
+    """Map a file again, as a numpy.memmap."""
+    return module("numpy").memmap(*arguments)

@@ -1,9 +1,11 @@
 """Writes a snapshot. The package's docstring has the format."""
 
+import _thread
 import json
 import pickle
 import re
 import sys
+from contextlib import suppress
 from typing import Any
 
 from glovebox import source
@@ -14,6 +16,9 @@ from glovebox.state.pickling import Pickler
 _MESSAGE_BYTES = 4 << 20
 # A buffer of this size is a part of its own, and so is stored once however much else changes.
 _LARGE_BUFFER = 64 << 10
+# Deep enough for a long linked list, and shallow enough for pickle not to overflow the C stack.
+_RECURSION_LIMIT = 5000
+DUCKDB_TABLES = "the tables of duckdb.sql"
 _DOTTED_NAME = re.compile(r"\w+(?:\.\w+)+")
 
 # Variables that this process could not save, by id. If it is asked to restore, it keeps those.
@@ -55,11 +60,15 @@ class _Parts:
             return False
 
         first, pickler = self.begin(), Pickler(self, keep_in_band)
+        own_limit = sys.getrecursionlimit()
         try:
+            sys.setrecursionlimit(_RECURSION_LIMIT)
             pickler.dump(value)
         except (Exception, SystemExit):
             self.unused.append(first)
             return [], {}
+        finally:
+            sys.setrecursionlimit(own_limit)
         return [first, *map(self.add, large)], pickler.mutable
 
 
@@ -89,6 +98,8 @@ def _save(parts: _Parts, variables: dict[str, Any], skip: set[str]) -> dict[str,
 
     lost = [name for name in variables if name not in alone]
     unsaved.update({name: id(variables[name]) for name in lost})
+    if has_duckdb_tables():
+        lost.append(DUCKDB_TABLES)
     settings = []
     for change in options.changes():
         label = f"{change[0]}: {change[1]}"
@@ -100,7 +111,14 @@ def _save(parts: _Parts, variables: dict[str, Any], skip: set[str]) -> dict[str,
     cells = parts.add(json.dumps(source.cells).encode())
     index = {"format": 1, "cells": cells, "options": settings, "variables": alone, "groups": together}
     parts.add(json.dumps({**index, "imports": _submodules(), "lost": lost}).encode())
-    return {"names": list(alone), "lost": lost, "unused": parts.unused}
+    return {"names": list(alone), "lost": lost, "unused": parts.unused, "changing": _thread._count() > 0}
+
+
+def has_duckdb_tables() -> bool:
+    """Report whether DuckDB's own connection, which is no variable, holds any."""
+    with suppress(Exception):
+        return bool(sys.modules["duckdb"].sql("show all tables").fetchall())
+    return False
 
 
 def _submodules() -> list[str]:
