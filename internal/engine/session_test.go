@@ -127,6 +127,7 @@ func TestSessionFiles(t *testing.T) {
 	if content, _ := io.ReadAll(file); string(content) != "v2" {
 		t.Errorf("read %q", content)
 	}
+	cell(t, s, "held = open('in/a')") // so the disk can't shrink yet
 	if err := errors.Join(s.DeleteFile(t.Context(), "in/a"), put("b", 2<<20)); err != nil {
 		t.Error(err)
 	}

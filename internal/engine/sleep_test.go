@@ -141,8 +141,9 @@ assert holder59['data'] is big`,
 class Key:
     def __init__(self, n): self.n = n
     def __hash__(self): return helper(self.n)
-seen = {Key(1)}; alias = seen
+seen = set(); alias = seen
 def helper(n): return n
+seen.add(Key(1))
 same_helper = helper`, `
 assert alias is seen and len(seen) == 1`,
 	}, {`

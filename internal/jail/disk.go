@@ -29,6 +29,7 @@ type Disk struct {
 	mu      sync.Mutex
 	size    int64
 	granted int64
+	owed    int64 // what the kernel has yet to take off the disk's size
 }
 
 // FileInfo is a regular file as Files found it. It compares equal while the file is unchanged.
@@ -78,7 +79,9 @@ func (d *Disk) Granted() int64 {
 	return d.granted
 }
 
-// Grant changes the quota by bytes, to hold what the server puts on the disk.
+// Grant changes the quota by bytes, to hold what the server puts on the disk. Only growing can fail.
+// The kernel won't shrink a disk below what is in use, as while a deleted file is still open,
+// and then the next Grant tries again.
 func (d *Disk) Grant(bytes int64) error {
 	if bytes == 0 {
 		return nil
@@ -86,11 +89,20 @@ func (d *Disk) Grant(bytes int64) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	_, err := d.warden.ask(order{Resize: new(d.size + d.granted + bytes)}, 0, d.top)
-	if err == nil {
-		d.granted += bytes
+	switch {
+	case err == nil:
+		d.owed = 0
+	case bytes > d.owed:
+		return err
+	default:
+		d.owed -= bytes
 	}
-	return err
+	d.granted += bytes
+	return nil
 }
+
+// Release takes back a Grant.
+func (d *Disk) Release(bytes int64) { _ = d.Grant(-bytes) }
 
 // Used returns the bytes in use beyond those that were granted.
 func (d *Disk) Used() int64 {

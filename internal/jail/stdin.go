@@ -24,7 +24,7 @@ func (d *Disk) PutStdin(content *io.SectionReader) (remove func(), err error) {
 	remove = func() {
 		// A jail that has gone needs neither, and one that the code has filled keeps the room.
 		_ = withDescriptor(d.top, func(top int) error { return unix.Unlinkat(top, name, 0) })
-		_ = d.Grant(-room)
+		d.Release(room)
 	}
 	err = withDescriptor(d.top, func(top int) error { // no guest can write to this directory
 		fd, err := unix.Openat(top, name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, 0o444)

@@ -137,7 +137,7 @@ func (b *Box) place(disk *jail.Disk, files []snapshot.File, omitted []string, co
 	}
 	missing, err := disk.Match(entries, omitted, content)
 	if err != nil {
-		_ = disk.Grant(-total) // refused only if the disk is fuller than before
+		disk.Release(total)
 		return nil, pool.Unavailable(err)
 	}
 	for _, path := range missing {

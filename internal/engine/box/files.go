@@ -90,12 +90,12 @@ func (b *Box) PutFile(ctx context.Context, name string, content io.Reader) (size
 		l.mu.Unlock()
 		info, err := disk.Write(name, source)
 		if err != nil {
-			_ = disk.Grant(-source.granted) // refused only if the code has filled the room meanwhile
+			disk.Release(source.granted)
 			return err
 		}
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		_ = disk.Grant(wholePages(info.Size) - source.granted - l.granted[name]) // likewise
+		disk.Release(source.granted + l.granted[name] - wholePages(info.Size))
 		l.known[name], l.granted[name], size = info, wholePages(info.Size), info.Size
 		return nil
 	})
@@ -116,7 +116,7 @@ func (b *Box) RemoveFile(name string) error {
 		if err := disk.Remove(name); err != nil {
 			return err
 		}
-		_ = disk.Grant(-l.granted[name]) // refused only if the code has filled the room
+		disk.Release(l.granted[name])
 		delete(l.granted, name)
 		return nil
 	})

@@ -2,6 +2,7 @@
 go() { if [[ $1 == run ]]; then glovebox "${@:3}" | tee -a printed; fi; }
 make() { command make --dry-run --directory "$REPOSITORY" "$@" >/dev/null; }
 curl() { command curl "$@" | tee -a printed; }
+example_python() { PYTHONPATH=$REPOSITORY/sdk/python/src PYTHONDONTWRITEBYTECODE=1 "$PYTHON" -; }
 
 finally() {
   has 'Total ' <printed

@@ -86,7 +86,7 @@ def apart(data: bytes, buffers: tuple[Any, ...]) -> Any:
 def _has_an_array_twice(table: Any) -> bool:
     """After df["b"] = df["a"] both columns can be one array, and only pandas' memory knew to copy it."""
     try:
-        arrays = [block.values for block in table._mgr.blocks] + [axis.array for axis in _flat_axes(table)]
+        arrays = [block.values for block in table._mgr.blocks] + [axis._data for axis in _flat_axes(table)]
     except AttributeError:  # an index, or a pandas with other insides
         return hasattr(table, "axes")
     inner = (getattr(a, name, None) for a in arrays for name in ("_data", "_mask", "_ndarray") if hasattr(a, "isna"))

@@ -32,6 +32,7 @@ class _Parts:
         self._host = host
         self.last = -1
         self.unused: list[int] = []
+        self._sent: dict[int, tuple[int, object]] = {}  # by an array's id: its part, and the array
 
     def begin(self) -> int:
         self.last += 1
@@ -69,7 +70,16 @@ class _Parts:
             return [], {}
         finally:
             sys.setrecursionlimit(own_limit)
-        return [first, *map(self.add, large)], pickler.mutable
+        return [first, *(self._add_once(buffer, pickler.mutable) for buffer in large)], pickler.mutable
+
+    def _add_once(self, buffer: Any, lasting: dict[int, object]) -> int:
+        """Many variables can hold one large array. A temporary one is not kept for that."""
+        array = buffer.raw().obj
+        if id(array) not in lasting:
+            return self.add(buffer)
+        if id(array) not in self._sent:
+            self._sent[id(array)] = self.add(buffer), array
+        return self._sent[id(array)][0]
 
 
 def save(host: Host, namespace: dict[str, Any], skip: set[str]) -> dict[str, Any]:
