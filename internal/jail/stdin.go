@@ -22,7 +22,7 @@ func (d *Disk) PutStdin(content *io.SectionReader) (remove func(), err error) {
 		return nil, err
 	}
 	remove = func() {
-		// A jail that has gone needs neither, and one that the code has filled keeps the room.
+		// A jail that has gone needs neither.
 		_ = withDescriptor(d.top, func(top int) error { return unix.Unlinkat(top, name, 0) })
 		d.Release(room)
 	}

@@ -17,8 +17,7 @@ from glovebox.channel import FD, Channel
 # A fork has one thread. These libraries start theirs again, or have none here; any other
 # compiled package may wait for ever on a thread that is gone, as Polars and DuckDB do.
 _SAFE_PACKAGES = frozenset(
-    "numpy pandas pyarrow scipy matplotlib PIL sklearn statsmodels contourpy kiwisolver fontTools "
-    "markupsafe charset_normalizer chardet python_calamine lxml yaml".split()
+    ["numpy", "pandas", "pyarrow", "scipy", "matplotlib", "PIL", "sklearn", "statsmodels", "contourpy", "kiwisolver", "fontTools", "markupsafe", "charset_normalizer", "chardet", "python_calamine", "lxml", "yaml"]
 )
 
 _children: list[int] = []

@@ -13,7 +13,7 @@ _open: "weakref.WeakKeyDictionary[Any, str]" = weakref.WeakKeyDictionary()
 def adapt(module: Any) -> None:
     """Have the module mmap note the mappings that can write to a file."""
 
-    class mmap(module.mmap):  # type: ignore[misc]  # noqa: N801
+    class mmap(module.mmap):  # type: ignore[misc]
         def __init__(self, fileno: int, *_args: Any, **options: Any) -> None:
             if fileno >= 0 and not memoryview(self).readonly and options.get("access") != module.ACCESS_COPY:
                 _open[self] = os.readlink(f"/proc/self/fd/{fileno}")

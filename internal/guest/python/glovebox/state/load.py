@@ -70,7 +70,9 @@ def load(host: Host, namespace: dict[str, Any], sizes: list[int], skip: set[str]
     """Replace the variables with a snapshot's, and say which are not as they were saved."""
     snapshot = _Snapshot(host, sizes, skip)
     index = json.loads(snapshot.read(len(sizes) - 1))
-    kept = [name for name in index["lost"] if name in namespace and save.unsaved.get(name) == id(namespace[name])]
+    kept = [
+        name for name in index["lost"] if name in namespace and save.unsaved.get(name) == id(namespace[name])
+    ]
     if save.DUCKDB_TABLES in index["lost"] and save.has_duckdb_tables():
         kept.append(save.DUCKDB_TABLES)
     # A TemporaryDirectory that goes would delete the files that have just been put back.
@@ -105,7 +107,9 @@ def _load_variables(snapshot: _Snapshot, index: dict[str, Any], namespace: dict[
             if (value := snapshot.unpickle(label, numbers)) is _FAILED:
                 failed[label] = numbers
             else:
-                namespace.update(zip(groups[label], value, strict=True) if label in groups else {label: value})
+                namespace.update(
+                    zip(groups[label], value, strict=True) if label in groups else {label: value}
+                )
         return failed
 
     alone, groups = index["variables"], {", ".join(names): names for names, _ in index["groups"]}

@@ -89,7 +89,12 @@ def _has_an_array_twice(table: Any) -> bool:
         arrays = [block.values for block in table._mgr.blocks] + [axis._data for axis in _flat_axes(table)]
     except AttributeError:  # an index, or a pandas with other insides
         return hasattr(table, "axes")
-    inner = (getattr(a, name, None) for a in arrays for name in ("_data", "_mask", "_ndarray") if hasattr(a, "isna"))
+    inner = (
+        getattr(a, name, None)
+        for a in arrays
+        for name in ("_data", "_mask", "_ndarray")
+        if hasattr(a, "isna")
+    )
     ids = [id(array) for array in [*arrays, *inner] if array is not None]
     return len(set(ids)) < len(ids)
 
