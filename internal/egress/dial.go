@@ -36,8 +36,7 @@ func (p *Proxy) dial(ctx context.Context, destination string) (net.Conn, error) 
 			refused = err
 			continue
 		}
-		dialer := net.Dialer{Timeout: dialTimeout}
-		conn, err := dialer.DialContext(ctx, "tcp", netip.AddrPortFrom(address.Unmap(), port).String())
+		conn, err := p.reach(ctx, host, netip.AddrPortFrom(address.Unmap(), port))
 		if err == nil {
 			return conn, nil
 		}
@@ -47,6 +46,14 @@ func (p *Proxy) dial(ctx context.Context, destination string) (net.Conn, error) 
 		return nil, failed
 	}
 	return nil, refused
+}
+
+// reach connects to an address that the policy has accepted.
+func (p *Proxy) reach(ctx context.Context, host string, to netip.AddrPort) (net.Conn, error) {
+	if via := p.upstreams.choose(host, to); via != nil {
+		return p.connectVia(ctx, via, to)
+	}
+	return p.connect(ctx, "tcp", to.String())
 }
 
 // resolve returns at least one address.

@@ -6,6 +6,7 @@ package egress
 
 import (
 	"context"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -16,21 +17,38 @@ import (
 	"net/netip"
 	"strings"
 	"time"
+
+	"golang.org/x/net/http/httpproxy"
 )
 
 // Proxy applies one allow-list, for any number of sandboxes.
 type Proxy struct {
-	policy policy
-	lookup func(ctx context.Context, network, host string) ([]netip.Addr, error)
+	policy    policy
+	upstreams upstreams
+
+	// Tests replace these.
+	lookup  func(ctx context.Context, network, host string) ([]netip.Addr, error)
+	connect func(ctx context.Context, network, address string) (net.Conn, error)
+	roots   *x509.CertPool // nil is the system's
 }
 
 // New returns a proxy for the listed hosts. With none, it refuses everything.
+// It goes through the server's own proxy, if the environment names one.
 func New(allowHosts []string) (*Proxy, error) {
+	return newProxy(allowHosts, httpproxy.FromEnvironment())
+}
+
+func newProxy(allowHosts []string, settings *httpproxy.Config) (*Proxy, error) {
 	allowed, err := parsePolicy(allowHosts)
 	if err != nil {
 		return nil, err
 	}
-	return &Proxy{policy: allowed, lookup: net.DefaultResolver.LookupNetIP}, nil
+	via, err := parseUpstreams(settings)
+	if err != nil {
+		return nil, err
+	}
+	dialer := &net.Dialer{Timeout: dialTimeout}
+	return &Proxy{policy: allowed, upstreams: via, lookup: net.DefaultResolver.LookupNetIP, connect: dialer.DialContext}, nil
 }
 
 // Serve answers one sandbox's listener until ctx ends, and then closes the
