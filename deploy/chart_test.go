@@ -112,7 +112,8 @@ func TestChart(t *testing.T) {
 		wantText(t, k.get(t, "/api/v1", "services/glovebox"), `"port":9385`)
 		wantText(t, k.get(t, "/api/v1", "services/glovebox-peers"), `"clusterIP":"None"`, `"publishNotReadyAddresses":true`)
 		wantText(t, k.get(t, "/api/v1", "configmaps/glovebox"), "pool_size = 3")
-		wantText(t, k.get(t, "/apis/networking.k8s.io/v1", "networkpolicies/glovebox"), `"port":9386`, `"port":8333`)
+		wantText(t, k.get(t, "/apis/networking.k8s.io/v1", "networkpolicies/glovebox"), `"port":9386`, `"port":8333`,
+			`{"ports":[{"protocol":"TCP","port":80}],"to":[{"ipBlock":{"cidr":"169.254.170.23/32"}},{"ipBlock":{"cidr":"fd00:ec2::23/128"}}]}`)
 		wantText(t, k.get(t, "/apis/policy/v1", "poddisruptionbudgets/glovebox"), `"maxUnavailable":1`)
 		wantText(t, k.get(t, "/apis/autoscaling/v2", "horizontalpodautoscalers/glovebox"), `"maxReplicas":10`)
 

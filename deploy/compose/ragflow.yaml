@@ -1,7 +1,8 @@
 # Replaces RAGFlow's sandbox service. In RAGFlow's docker/ directory, with
-# GLOVEBOX_SOURCE naming this repository:
+# GLOVEBOX_SOURCE naming this repository, and `sandbox` added to COMPOSE_PROFILES
+# in .env (the flag --profile would replace the profiles that RAGFlow needs):
 #
-#   docker compose -f docker-compose.yml -f $GLOVEBOX_SOURCE/deploy/compose/ragflow.yaml --profile sandbox up -d
+#   docker compose -f docker-compose.yml -f $GLOVEBOX_SOURCE/deploy/compose/ragflow.yaml up -d
 services:
   sandbox-executor-manager:
     image: glovebox

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"io"
 	"strings"
 	"time"
@@ -32,6 +33,8 @@ type Execution struct {
 	Stdout     string
 	Stderr     string
 	Truncated  bool        // output, images or files were cut at a limit
+	StdoutCut  bool        // stdout was among them
+	StderrCut  bool        // stderr was among them
 	Error      *GuestError // nil only if the status is ok
 	Images     []Output
 	Displays   []Display
@@ -50,6 +53,11 @@ type Execution struct {
 // Content holds the images and files that were not stored. Closing it frees them,
 // which otherwise waits for the garbage collector.
 func (x *Execution) Content() *budget.Spool { return x.content }
+
+// OutputCut words a cut in stdout or stderr, for a protocol that has no flag for one.
+func (l Limits) OutputCut(stream string) string {
+	return fmt.Sprintf("%s was cut at the server's limit of %d bytes (limits.output)", stream, l.OutputBytes)
+}
 
 // Output is an image or a file that a run made. If it was not stored, it has no id and no URL.
 type Output struct {

@@ -135,8 +135,8 @@ func (r *run) execute(ctx context.Context, b *box.Box) error {
 		}
 		x := r.execution
 		x.Usage = Usage{r.end.Wall, r.end.CPU, b.PeakMemory()}
-		stdoutCut, stderrCut := job.Stdout.Finish(), job.Stderr.Finish()
-		x.Truncated = x.Truncated || stdoutCut || stderrCut
+		x.StdoutCut, x.StderrCut = job.Stdout.Finish(), job.Stderr.Finish()
+		x.Truncated = x.Truncated || x.StdoutCut || x.StderrCut
 		if r.inSession {
 			b.RemoveDead() // so that nothing is still writing the files
 		}

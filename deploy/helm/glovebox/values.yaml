@@ -47,8 +47,8 @@ drain:
 networkPolicy:
   enabled: true
   from: [{ podSelector: {} }] # who may call the service: by default, this namespace
-  # Where the server may connect besides DNS and its replicas. The default suits
-  # S3, package indexes and model APIs; add your databases.
+  # Where the server may connect besides DNS, its replicas and EKS's Pod Identity agent.
+  # The default suits S3, package indexes and model APIs; add your databases.
   egress: [{ ports: [{ port: 443 }] }]
 
 # The runtime's default profiles forbid what a jail is made of. Once the profiles in

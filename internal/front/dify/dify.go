@@ -54,13 +54,16 @@ func (h handlers) run(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return succeed(w, outcomeOf(run))
+	return succeed(w, h.outcomeOf(run))
 }
 
-func outcomeOf(run *engine.Execution) outcome {
+func (h handlers) outcomeOf(run *engine.Execution) outcome {
 	o := outcome{Stdout: run.Stdout, Stderr: run.Stderr}
 	switch run.Status {
 	case engine.StatusOK:
+		if run.StdoutCut { // a node's result is the end of its stdout
+			o.Error, o.ExitCode = "error: "+h.engine.Limits().OutputCut("stdout")+", and the result with it: return or print less", 1
+		}
 	case engine.StatusTimeout:
 		o.Error, o.ExitCode = "error: timeout", -1
 	default:

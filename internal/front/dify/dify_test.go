@@ -78,6 +78,12 @@ func TestOnlyAFailureIsAnError(t *testing.T) {
 	if got := run(t, c, "python3", "", "print('so far')\n1/0"); got.Stdout != "so far\n" || got.ExitCode != 1 || !strings.Contains(got.Error, "ZeroDivisionError") {
 		t.Errorf("an exception gave %+v", got)
 	}
+	if got := run(t, c, "python3", "", pythonNode("def main(): return 'x' * 5_000_000", "{}", "returned")); got.ExitCode != 1 || !strings.Contains(got.Error, "limits.output") {
+		t.Errorf("a result past the limit gave %d, %q", got.ExitCode, got.Error)
+	}
+	if got := run(t, c, "python3", "", "print('x' * 5_000_000, file=sys.stderr)\nprint(1)"); got.Stdout != "1\n" || got.Error != "" {
+		t.Errorf("stderr past the limit gave %q, %q", got.Stdout, got.Error)
+	}
 	if got := run(t, c, "python3", "", "sys.exit(3)"); got.ExitCode != 3 || got.Error == "" {
 		t.Errorf("an exit gave %+v", got)
 	}

@@ -56,7 +56,7 @@ func (h runner) run(w http.ResponseWriter, r *http.Request) error {
 	var answer reply
 	if err == nil {
 		defer run.Content().Close()
-		answer, err = replyTo(r.Context(), run)
+		answer, err = replyTo(r.Context(), run, h.engine.Limits())
 	}
 	switch kind := fault.KindOf(err); {
 	case err == nil:

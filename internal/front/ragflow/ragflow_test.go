@@ -78,6 +78,7 @@ func TestOutcomes(t *testing.T) {
 		runtime_error_type status stderr stdout time_used_ms unauthorized_access_type`)
 	for body, want := range map[string][]string{
 		"print('said'); return 1":        {`"status":"success"`, `"exit_code":0`, `"logs":"said\n"`},
+		"print('x' * (5 << 20))":         {`"status":"resource_limit_exceeded"`, `"resource_limit_type":"output"`, "limits.output"},
 		"raise KeyError('k')":            {`"status":"program_error"`, `"exit_code":1`, `"runtime_error_type":"nonzero_exit"`, "KeyError"},
 		"import time; time.sleep(20)":    {`"status":"resource_limit_exceeded"`, `"exit_code":-124`, `"resource_limit_type":"time"`},
 		"return len(b'x' * (200 << 20))": {`"status":"resource_limit_exceeded"`, `"exit_code":-137`, `"resource_limit_type":"memory"`},

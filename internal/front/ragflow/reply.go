@@ -40,7 +40,7 @@ type result struct {
 	Type    string          `json:"type"`
 }
 
-func replyTo(ctx context.Context, run *engine.Execution) (reply, error) {
+func replyTo(ctx context.Context, run *engine.Execution, limits engine.Limits) (reply, error) {
 	answer := reply{
 		TimeUsedMS:   new(float64(run.Usage.Wall.Microseconds()) / 1000),
 		MemoryUsedKB: new(run.Usage.PeakMemoryBytes >> 10),
@@ -49,6 +49,11 @@ func replyTo(ctx context.Context, run *engine.Execution) (reply, error) {
 	}
 	if run.Status != engine.StatusOK {
 		answer.fail(run)
+		return answer, nil
+	}
+	if run.StdoutCut && returnedNothing(run) { // the printed text would pass for the whole value
+		answer.Status, answer.ExitCode, answer.ResourceLimitType = "resource_limit_exceeded", 1, new("output")
+		answer.Stderr = limits.OutputCut("stdout") + "\n"
 		return answer, nil
 	}
 	answer.Status = "success"
@@ -63,15 +68,17 @@ func replyTo(ctx context.Context, run *engine.Execution) (reply, error) {
 	return answer, err
 }
 
+// returnedNothing goes by the type too: NaN and NA are null, but they are something that main returned.
+func returnedNothing(run *engine.Execution) bool {
+	untyped := run.ResultType == "" || run.ResultType == "NoneType" || run.ResultType == "undefined"
+	return untyped && (len(run.Result) == 0 || string(run.Result) == "null")
+}
+
 func stdoutOf(run *engine.Execution) (string, error) {
-	resultType := run.ResultType
-	// NaN and NA are null too, but they are something that main returned.
-	nothing := resultType == "" || resultType == "NoneType" || resultType == "undefined"
-	value := cmp.Or(string(run.Result), "null")
-	if nothing && value == "null" {
+	if returnedNothing(run) {
 		return string(appendString(nil, run.Stdout)), nil
 	}
-	return pythonLiteral([]byte(value), resultType == "tuple")
+	return pythonLiteral([]byte(cmp.Or(string(run.Result), "null")), run.ResultType == "tuple")
 }
 
 func (a *reply) fail(run *engine.Execution) {

@@ -24,6 +24,11 @@ spec:
       to:
         - podSelector:
             matchLabels: {{- include "glovebox.selector" . | nindent 14 }}
+    {{- if .Values.s3.bucket }}
+    {{- /* The agent from which a pod on EKS gets the credentials of its role. */}}
+    - ports: [{ port: 80 }]
+      to: [{ ipBlock: { cidr: 169.254.170.23/32 } }, { ipBlock: { cidr: "fd00:ec2::23/128" } }]
+    {{- end }}
     {{- with (urlParse .Values.s3.endpoint).host }}
     - ports: [{ port: {{ regexFind ":[0-9]+$" . | trimPrefix ":" | default (ternary 80 443 (hasPrefix "http:" $.Values.s3.endpoint)) }} }]
     {{- end }}
