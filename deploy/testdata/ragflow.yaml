@@ -10,5 +10,8 @@ services:
     environment: [SANDBOX_EXECUTOR_MANAGER_POOL_SIZE=3]
     security_opt: ["no-new-privileges:true"]
     networks: [product]
+  ragflow:
+    image: original
+    profiles: [cpu]
 networks:
   product:

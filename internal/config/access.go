@@ -77,6 +77,9 @@ func (c *Config) ServerOptions() (server.Options, error) {
 	if o.Datasources, err = c.DatasourceOptions(); err != nil {
 		return o, err
 	}
+	if o.LibreChat, err = c.LibreChat.tokens(); err != nil {
+		return o, err
+	}
 	o.Keys, err = c.keys()
 	return o, err
 }

@@ -47,6 +47,8 @@ type Config struct {
 	Shutdown Shutdown `toml:"shutdown"`
 	Cluster  Cluster  `toml:"cluster"`
 
+	LibreChat LibreChat `toml:"librechat"`
+
 	dir       string // the directory of the file
 	getenv    func(string) string
 	addresses []string // listeners named by a flag or the environment
@@ -67,6 +69,8 @@ func Default() *Config {
 		Log:      Log{Level: "info", Format: "auto"},
 		Shutdown: defaultShutdown(),
 		Cluster:  Cluster{Listen: "0.0.0.0:9386"},
+
+		LibreChat: LibreChat{Issuer: "librechat", Audience: "codeapi"},
 	}
 }
 

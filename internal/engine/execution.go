@@ -39,6 +39,7 @@ type Execution struct {
 	Images     []Output
 	Displays   []Display
 	Files      []Output // what the run created or changed in its work directory
+	Removed    []string // those of the request's files that the run deleted or moved
 	Frames     []store.Frame
 	Warnings   []string // each image or file that was not delivered, and why
 	Usage      Usage

@@ -29,6 +29,7 @@ type input struct {
 type inputFile struct {
 	name, hostPath, asset string
 	content               *io.SectionReader
+	open                  func(context.Context) (io.ReadCloser, error)
 }
 
 // takeInput moves the bulk out of r, so that its memory can be collected.
@@ -50,7 +51,7 @@ func takeInput(b *budget.Budget, r *Request) (*input, error) {
 		if err == nil {
 			var content *io.SectionReader
 			content, err = in.spool.Append(bytes.NewReader(file.Content))
-			in.files = append(in.files, inputFile{file.Name, file.Path, file.Asset, content})
+			in.files = append(in.files, inputFile{file.Name, file.Path, file.Asset, content, file.Open})
 		}
 	}
 	if err != nil {
@@ -81,7 +82,10 @@ func (in *input) placeFiles(ctx context.Context, st *store.Store, b *box.Box) (e
 		case file.hostPath != "":
 			err = b.PutHostFile(ctx, file.name, file.hostPath)
 		case file.asset != "":
-			err = placeAsset(ctx, st, b, file)
+			file.open = func(ctx context.Context) (io.ReadCloser, error) { return st.OpenAsset(ctx, b.Caller(), file.asset) }
+			err = placeOpened(ctx, b, file)
+		case file.open != nil:
+			err = placeOpened(ctx, b, file)
 		default:
 			_, err = b.PutFile(ctx, file.name, file.content)
 		}
@@ -95,8 +99,8 @@ func (in *input) placeFiles(ctx context.Context, st *store.Store, b *box.Box) (e
 	return err
 }
 
-func placeAsset(ctx context.Context, st *store.Store, b *box.Box, file inputFile) error {
-	content, err := st.OpenAsset(ctx, b.Caller(), file.asset)
+func placeOpened(ctx context.Context, b *box.Box, file inputFile) error {
+	content, err := file.open(ctx)
 	if err != nil {
 		return fmt.Errorf("files: %.100q: %w", file.name, err)
 	}

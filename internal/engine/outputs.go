@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"path"
 	"strings"
 
 	"glovebox/internal/engine/box"
@@ -82,6 +83,9 @@ func (r *run) collectFiles(ctx context.Context) {
 		x.Truncated = true
 		r.warn("any files in %s were not delivered: the directory can't be read, or is nested too deeply", dir)
 	}
+	if len(unread) == 0 { // or else a file may be there unseen
+		x.Removed = r.removedInputs()
+	}
 	// Sparse files and hard links can add up to far more than the disk holds.
 	room := r.box.DiskBytes()
 	for _, change := range changes {
@@ -97,6 +101,22 @@ func (r *run) collectFiles(ctx context.Context) {
 			r.addFile(ctx, change, again)
 		}
 	}
+}
+
+func (r *run) removedInputs() (names []string) {
+	if len(r.input.files) == 0 {
+		return nil
+	}
+	present := map[string]bool{}
+	for _, file := range r.box.Files() {
+		present[file.Name] = true
+	}
+	for _, file := range r.input.files {
+		if name := path.Clean(file.name); !present[name] {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // cannotDeliver warns of a file that no later call could deliver either, and so only once.

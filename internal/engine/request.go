@@ -1,7 +1,9 @@
 package engine
 
 import (
+	"context"
 	"encoding/json"
+	"io"
 	"strings"
 	"time"
 
@@ -93,6 +95,7 @@ type Request struct {
 	Arguments json.RawMessage // an object, or nil
 	Variables json.RawMessage // an object, or nil
 	Stdin     string
+	Args      []string // the command line, after the program's name; not for a session
 	Timeout   time.Duration
 	Env       map[string]string
 	Files     []InputFile
@@ -116,12 +119,14 @@ type Request struct {
 	Events func(Event)
 }
 
-// InputFile is a file for the work directory: Content, or else the host's file at Path, or a stored Asset.
+// InputFile is a file for the work directory: Content, or else the host's file at Path, a stored Asset,
+// or what Open gives once the run has its sandbox.
 type InputFile struct {
 	Name    string
 	Content []byte
 	Path    string
 	Asset   string
+	Open    func(context.Context) (io.ReadCloser, error)
 }
 
 // Event is a piece of output, an image or a display. Exactly one field is set.

@@ -188,6 +188,7 @@ func (r *run) guestJob() guest.Job {
 	job := r.engine.guestJob(r.box, r.language, r.request.Sandbox)
 	job.Mode, job.Session, job.Env = string(r.request.Mode), r.inSession, r.request.Env
 	job.Stdin, job.NoDisplays = r.input.stdinPath(), r.request.DropOutputs
+	job.Args = r.request.Args
 	job.CodeBytes, job.ArgumentsBytes = r.input.codeBytes, r.input.argumentsBytes
 	return job
 }

@@ -15,9 +15,10 @@ import (
 const (
 	minMemoryMB = 16
 	// These keep a job's header within what the protocol allows.
-	maxEnvBytes = 128 << 10
-	maxNames    = 1000
-	maxNameSize = 255
+	maxEnvBytes  = 128 << 10
+	maxArgsBytes = 32 << 10
+	maxNames     = 1000
+	maxNameSize  = 255
 )
 
 func checkPolicy(policy Policy) error {
@@ -96,7 +97,7 @@ func (e *Engine) check(r *Request) error {
 	if len(r.Frames) > maxNames {
 		return fault.Invalid.Errorf("frames has %d names, above the limit of %d", len(r.Frames), maxNames)
 	}
-	return cmp.Or(e.checkSandbox(&r.Sandbox), checkCommands(r), checkEnv(r.Env), checkFiles(r.Files))
+	return cmp.Or(e.checkSandbox(&r.Sandbox), checkCommands(r), checkEnv(r.Env), checkArgs(r.Args), checkFiles(r.Files))
 }
 
 // checkCommands refuses what a shell has no way to take.
@@ -132,6 +133,19 @@ func checkEnv(env map[string]string) error {
 		}
 		if size += len(name) + len(value) + len(`"":"",`); size > maxEnvBytes {
 			return fault.TooLarge.Errorf("env is above the limit of %d bytes: pass large values as variables or files", maxEnvBytes)
+		}
+	}
+	return nil
+}
+
+func checkArgs(args []string) error {
+	size := 0
+	for _, arg := range args {
+		if strings.Contains(arg, "\x00") {
+			return fault.Invalid.Errorf("args can't contain NUL")
+		}
+		if size += len(arg) + len(`"",`); size > maxArgsBytes {
+			return fault.TooLarge.Errorf("args are above the limit of %d bytes: pass large values in files", maxArgsBytes)
 		}
 	}
 	return nil

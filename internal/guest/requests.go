@@ -53,6 +53,8 @@ type Job struct {
 	Limits         JobLimits         `json:"limits"`
 	// Stdin is the path of a file that is standard input, which is otherwise empty.
 	Stdin string `json:"stdin,omitempty"`
+	// Args are the command line, after the program's name.
+	Args []string `json:"args,omitempty"`
 	// NoDisplays spares the guest making rich forms that would be dropped.
 	NoDisplays bool `json:"no_displays,omitempty"`
 	// Imports are modules that the code finds imported.

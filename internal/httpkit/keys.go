@@ -87,6 +87,11 @@ func presentedKey(r *http.Request, door *Door) string {
 	if secret := r.Header.Get(door.KeyHeader); secret != "" {
 		return secret
 	}
+	return Bearer(r)
+}
+
+// Bearer returns the key or token in the request's Authorization header.
+func Bearer(r *http.Request) string {
 	scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	if !strings.EqualFold(scheme, "Bearer") {
 		return ""

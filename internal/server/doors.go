@@ -6,6 +6,7 @@ import (
 	"glovebox/internal/front/api"
 	"glovebox/internal/front/asktable"
 	"glovebox/internal/front/dify"
+	"glovebox/internal/front/librechat"
 	"glovebox/internal/front/ragflow"
 	"glovebox/internal/httpkit"
 )
@@ -31,6 +32,7 @@ func (s *Server) newDoors() doors {
 			ragflow.Door(s.Engine, s.options.RAGFlow),
 			asktable.Door(s.Engine, s.Reports),
 			dify.Door(s.Engine, s.Tools),
+			librechat.Door(s.Engine, s.Store),
 		},
 		health:  s.healthDoor(),
 		content: native.ContentDoor(),

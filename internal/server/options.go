@@ -13,6 +13,7 @@ import (
 	"glovebox/internal/agent"
 	"glovebox/internal/datasource"
 	"glovebox/internal/engine"
+	"glovebox/internal/front/librechat"
 	"glovebox/internal/front/mcp"
 	"glovebox/internal/front/ragflow"
 	"glovebox/internal/httpkit"
@@ -44,6 +45,7 @@ type Options struct {
 	Reports     report.Options
 	MCP         mcp.Options
 	RAGFlow     ragflow.Options
+	LibreChat   librechat.Tokens
 }
 
 // Listener is an address, and what is served there.
@@ -70,12 +72,17 @@ type Drain struct {
 }
 
 var (
-	compatibleRoutes = []string{"ragflow", "asktable", "dify"}
+	compatibleRoutes = []string{"ragflow", "asktable", "dify", librechat.Name}
 	allRoutes        = append([]string{"api", "mcp"}, compatibleRoutes...)
 )
 
 func (l Listener) serves(route string) bool {
 	return len(l.Routes) == 0 || slices.Contains(l.Routes, route)
+}
+
+// asksForKey reports whether callers can prove who they are, unless the listener is open.
+func (o Options) asksForKey(l Listener) bool {
+	return len(o.Keys) > 0 || o.LibreChat.Enabled() && slices.Equal(l.Routes, []string{librechat.Name})
 }
 
 // check refuses a listener that would let strangers in by mistake.

@@ -76,7 +76,7 @@ func Start(o Options) (_ *Server, err error) {
 // listen binds every address before anything else starts, so that a mistake costs nothing.
 func (s *Server) listen() error {
 	for _, l := range s.options.Listeners {
-		if err := l.check(len(s.options.Keys) > 0); err != nil {
+		if err := l.check(s.options.asksForKey(l)); err != nil {
 			return fmt.Errorf("can't listen on %s: %w", l.Address, err)
 		}
 	}
@@ -102,11 +102,12 @@ func (s *Server) serve() {
 		switch {
 		case l.Open:
 			gate.Authenticate, access = httpkit.Open, "open"
-		case len(s.options.Keys) == 0:
+		case !s.options.asksForKey(l):
 			gate.Authenticate, access = httpkit.Local, "local"
 		default:
 			gate.Authenticate, gate.Sites.AnyHost = httpkit.Keyring(s.options.Keys), len(l.Hosts) == 0
 		}
+		gate.Authenticate = s.options.LibreChat.Or(gate.Authenticate)
 		s.start(s.public[i], gate, s.cluster.Route(s.doors.on(l), s.Engine.Locate))
 		routes := l.Routes
 		if len(routes) == 0 {

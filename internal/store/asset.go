@@ -26,12 +26,22 @@ type assetHeader struct {
 
 // PutAsset stores all of r under c's scope, until it is deleted.
 func (s *Store) PutAsset(ctx context.Context, c Caller, name, mimeType string, r io.Reader) (Asset, error) {
-	return s.putAsset(ctx, c, assetHeader{Name: name, MimeType: mimeType}, r)
+	return s.putAsset(ctx, c, NewID(assetKind.idPrefix), assetHeader{Name: name, MimeType: mimeType}, r)
 }
 
-func (s *Store) putAsset(ctx context.Context, c Caller, asset assetHeader, body io.Reader) (Asset, error) {
+// AssetIDFor derives an asset's id from a label, for a protocol whose ids have a form of their
+// own. The label must be as hard to guess as an id, and never be used for a second asset.
+func AssetIDFor(label string) string { return assetKind.idPrefix + digest(label, idLength) }
+
+// PutAssetAs is PutAsset under the id that AssetIDFor gives the label.
+func (s *Store) PutAssetAs(ctx context.Context, c Caller, label, name, mimeType string, r io.Reader) error {
+	_, err := s.putAsset(ctx, c, AssetIDFor(label), assetHeader{Name: name, MimeType: mimeType}, r)
+	return err
+}
+
+func (s *Store) putAsset(ctx context.Context, c Caller, id string, asset assetHeader, body io.Reader) (Asset, error) {
 	h := s.newHeader(assetKind, c.Owner, c.Scope)
-	h.Asset = &asset
+	h.ID, h.Asset = id, &asset
 	if s.options.AssetLifetime > 0 {
 		h.Expires = h.Created.Add(s.options.AssetLifetime)
 	}

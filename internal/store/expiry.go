@@ -17,7 +17,7 @@ const (
 // PutFileVersion is PutAsset for a file of a session. The previous version, unless
 // that id is empty, will expire if nobody has fetched it or does so in time.
 func (s *Store) PutFileVersion(ctx context.Context, c Caller, name, mimeType, previous string, r io.Reader) (Asset, error) {
-	asset, err := s.putAsset(ctx, c, assetHeader{Name: name, MimeType: mimeType, Replaceable: true}, r)
+	asset, err := s.putAsset(ctx, c, NewID(assetKind.idPrefix), assetHeader{Name: name, MimeType: mimeType, Replaceable: true}, r)
 	if err == nil && isID(assetKind.idPrefix, previous) {
 		s.markReplaced(ctx, assetKind.key(c.Owner, previous))
 	}

@@ -120,7 +120,7 @@ class Runner:
         """Set up what lasts as long as the interpreter."""
         # Under both names, pickle finds what any earlier run defined.
         sys.modules["__main__"] = sys.modules[source.MODULE] = self._module
-        sys.argv = [source.FILE]
+        sys.argv = [source.FILE, *request.get("args", ())]
         vars(builtins).update(load_dataframe=self._dataframes.load, save_dataframe=self._dataframes.save)
 
         self._globals.update({name: __import__(name) for name in request.get("imports", ())})

@@ -11,6 +11,7 @@ export interface RunHeader {
   package_paths?: string[] | null;
   proxy?: string;
   stdin?: string;
+  args?: string[];
   code_bytes: number;
   arguments_bytes?: number;
   limits: { result_bytes: number };

@@ -37,7 +37,7 @@ export class MainModule {
     this.filename = join(WORK_DIR, `.${source.name}.${isModule ? "mjs" : "cjs"}`);
     this.module = Object.assign(new Module(this.filename), { filename: this.filename });
     this.load = createRequire(this.filename);
-    process.argv[1] = this.filename;
+    process.argv.splice(1, Infinity, this.filename, ...(job.args ?? []));
     // Code that starts itself as a thread or a child needs to be a file. No other code pays for one.
     if (!/__filename|import\.meta|process\.argv\[1\]/.test(source.javascript)) return;
     if (job.strict) {

@@ -130,6 +130,8 @@ class Shell:
     def _settings(self, request: Header, variables: bytes) -> str:
         """Return a script that sets what the request brings."""
         script = f"exec <{bash.quote(request['stdin'])}\n" if request.get("stdin") else ""
+        if args := request.get("args"):
+            script += f"set -- {' '.join(map(bash.quote, args))}\n"
         paths = request.get("package_paths", ())
         self._relay.add_package_paths(path for path in paths if not path.endswith("/node_modules"))
         for path in paths:
