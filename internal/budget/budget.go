@@ -30,6 +30,7 @@ type Budget struct {
 
 	mostPages  int64
 	pages      atomic.Int64 // that spools have in memory
+	kept       atomic.Int64 // bytes, that small spools have in memory for long
 	mostOnDisk int64
 	onDisk     atomic.Int64
 	newFile    func() (File, error)
@@ -46,7 +47,7 @@ func New(bytes int64, newFile func() (File, error)) *Budget {
 }
 
 // Used returns the bytes that are claimed, or that spools have in memory.
-func (b *Budget) Used() int64 { return b.claimed.Load() + b.pages.Load()*pageSize }
+func (b *Budget) Used() int64 { return b.claimed.Load() + b.pages.Load()*pageSize + b.kept.Load() }
 
 // An account is one request's claim.
 type account struct {

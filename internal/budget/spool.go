@@ -3,6 +3,7 @@ package budget
 import (
 	"io"
 	"runtime"
+	"sync"
 
 	"glovebox/internal/fault"
 )
@@ -18,9 +19,10 @@ type File interface {
 }
 
 // Spool holds bytes: in memory while the budget has room, and the rest on disk. It
-// is written to its end, and can be read any number of times. One that is dropped
+// is written to its end, and can be read any number of times, by other goroutines too. One that is dropped
 // without Close gives its room back when it is collected.
 type Spool struct {
+	mu sync.RWMutex
 	*storage
 	size int64
 }
@@ -31,16 +33,23 @@ type storage struct {
 	pages     [][]byte
 	file      File // what follows the pages
 	fileBytes int64
-	watched   bool // by the garbage collector
+	keptBytes int64 // of Budget.kept
+	watched   bool  // by the garbage collector
 }
 
 // NewSpool returns an empty spool.
 func (b *Budget) NewSpool() *Spool { return &Spool{storage: &storage{budget: b}} }
 
 // Size returns the bytes written so far.
-func (s *Spool) Size() int64 { return s.size }
+func (s *Spool) Size() int64 {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.size
+}
 
 func (s *Spool) Write(p []byte) (written int, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	for len(p) > 0 && err == nil {
 		n := 0
 		switch last := len(s.pages) - 1; {
@@ -73,10 +82,7 @@ func (s *Spool) grow() error {
 		return nil
 	}
 	b := s.budget
-	if b != nil && !s.watched {
-		s.watched = true
-		runtime.AddCleanup(s, (*storage).free, s.storage)
-	}
+	s.watch()
 	if b == nil || b.pages.Add(1) <= b.mostPages {
 		s.pages = append(s.pages, make([]byte, 0, pageSize))
 		return nil
@@ -89,9 +95,50 @@ func (s *Spool) grow() error {
 	return err
 }
 
+func (s *Spool) watch() {
+	if s.budget != nil && !s.watched {
+		s.watched = true
+		runtime.AddCleanup(s, (*storage).free, s.storage)
+	}
+}
+
+// Keep is for a spool that is complete, and will last for long. Even its first page then
+// counts against the budget. One that is larger, or that there is no room for, moves to disk.
+func (s *Spool) Keep() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	b := s.budget
+	if b == nil || s.size == 0 {
+		return
+	}
+	s.watch()
+	if s.size > pageSize || b.kept.Load()+s.size > b.mostPages*pageSize/2 {
+		if s.moveToDisk() == nil {
+			return
+		}
+	}
+	s.keptBytes = min(s.size, pageSize)
+	b.kept.Add(s.keptBytes)
+}
+
+func (s *Spool) moveToDisk() (err error) {
+	moved := &Spool{storage: &storage{budget: s.budget, watched: true}}
+	if moved.file, err = s.budget.newFile(); err != nil {
+		return err
+	}
+	if _, err := io.Copy(moved, io.NewSectionReader(&Spool{storage: s.storage, size: s.size}, 0, s.size)); err != nil {
+		moved.free()
+		return err
+	}
+	s.free()
+	*s.storage = *moved.storage
+	return nil
+}
+
 // ReadAt implements io.ReaderAt.
 func (s *Spool) ReadAt(p []byte, offset int64) (read int, err error) {
-	defer runtime.KeepAlive(s)
+	s.mu.RLock()
+	defer s.mu.RUnlock() // which also keeps it from being collected
 	for inMemory := int64(len(s.pages)) * pageSize; len(p) > 0 && err == nil; {
 		n := 0
 		switch {
@@ -129,6 +176,8 @@ func (s *Spool) Bytes() ([]byte, error) {
 
 // Close empties the spool.
 func (s *Spool) Close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	s.free()
 	s.size = 0
 }
@@ -137,9 +186,12 @@ func (s *storage) free() {
 	if s.budget != nil && len(s.pages) > 1 {
 		s.budget.pages.Add(1 - int64(len(s.pages)))
 	}
+	if s.keptBytes > 0 {
+		s.budget.kept.Add(-s.keptBytes)
+	}
 	if s.file != nil {
 		s.file.Discard()
 		s.budget.onDisk.Add(-s.fileBytes)
 	}
-	s.pages, s.file, s.fileBytes = nil, nil, 0
+	s.pages, s.file, s.fileBytes, s.keptBytes = nil, nil, 0, 0
 }

@@ -41,6 +41,13 @@ type Limits struct {
 
 	ServerMemory Size `toml:"server_memory"`
 
+	Runs        int      `toml:"runs"`
+	KeyRuns     int      `toml:"key_runs"`
+	TenantRuns  int      `toml:"tenant_runs"`
+	ToolWait    Duration `toml:"tool_wait"`
+	KeepResults Duration `toml:"keep_results"`
+	KeptResults Size     `toml:"results_size"`
+
 	Sessions       int      `toml:"sessions"`
 	KeySessions    int      `toml:"key_sessions"`
 	TenantSessions int      `toml:"tenant_sessions"`
@@ -66,6 +73,9 @@ func defaultLimits() Limits {
 		Sessions:     e.Sessions, KeySessions: e.KeySessions, TenantSessions: e.TenantSessions,
 		SessionMemory: Size(e.SessionMemoryMB) * mebibyte,
 		SleepAfter:    Duration{e.SleepAfter}, IdleTimeout: Duration{e.IdleTimeout}, MaxIdleTimeout: Duration{e.MaxIdleTimeout},
+
+		Runs: e.Runs, KeyRuns: e.KeyRuns, TenantRuns: e.TenantRuns,
+		ToolWait: Duration{e.ToolWait}, KeepResults: Duration{e.KeepResults}, KeptResults: Size(e.KeptResultsMB) * mebibyte,
 	}
 }
 
@@ -83,6 +93,9 @@ func (l Limits) engine() engine.Limits {
 		Sessions:       l.Sessions, KeySessions: l.KeySessions, TenantSessions: l.TenantSessions,
 		SessionMemoryMB: l.SessionMemory.MiB(),
 		SleepAfter:      l.SleepAfter.Duration, IdleTimeout: l.idleTimeout(), MaxIdleTimeout: l.MaxIdleTimeout.Duration,
+
+		Runs: l.Runs, KeyRuns: l.KeyRuns, TenantRuns: l.TenantRuns,
+		ToolWait: l.ToolWait.Duration, KeepResults: l.KeepResults.Duration, KeptResultsMB: l.KeptResults.MiB(),
 	}
 }
 
@@ -112,6 +125,8 @@ func (l Limits) check() error {
 		return fmt.Errorf(`limits.memory (%s) and limits.work_dir (%s) count bytes: give a unit, as in "512MiB"`, l.Memory, l.WorkDir)
 	case l.ServerMemory < 16*mebibyte:
 		return fmt.Errorf(`limits.server_memory (%s) must be at least 16MiB`, l.ServerMemory)
+	case l.KeptResults < mebibyte:
+		return fmt.Errorf(`limits.results_size (%s) must be at least 1MiB`, l.KeptResults)
 	case l.Timeout.Duration > l.MaxTimeout.Duration:
 		return fmt.Errorf(above, "timeout", l.Timeout, l.MaxTimeout)
 	case l.Memory > l.MaxMemory:

@@ -20,6 +20,8 @@ type Display struct {
 	Forms map[string]json.RawMessage
 	// Image is the index of its picture in Execution.Images, or NoImage.
 	Image int
+	// ImageID is that picture's id, if it was stored.
+	ImageID string
 	// IsResult says that it shows the run's result.
 	IsResult bool
 }
@@ -33,11 +35,12 @@ var mimeTypePattern = regexp.MustCompile(`^[a-z]{1,20}/[\w.+-]{1,100}$`)
 type heldDisplay struct {
 	forms    *io.SectionReader // nil if it is only a picture
 	image    int
+	imageID  string
 	isResult bool
 }
 
 func (h heldDisplay) read() (Display, error) {
-	display := Display{Image: h.image, IsResult: h.isResult}
+	display := Display{Image: h.image, ImageID: h.imageID, IsResult: h.isResult}
 	if h.forms == nil {
 		return display, nil
 	}
@@ -72,7 +75,7 @@ func (r *run) takeDisplay(running *process.Run, message *guest.Message) error {
 		r.warn("a display was not delivered: %s", r.explain(err))
 		return nil
 	}
-	held := heldDisplay{forms, NoImage, message.IsResult}
+	held := heldDisplay{forms: forms, image: NoImage, isResult: message.IsResult}
 	switch {
 	case message.Body.N > 0: // the process died in the middle of it
 	case message.HasImage:
@@ -86,6 +89,9 @@ func (r *run) takeDisplay(running *process.Run, message *guest.Message) error {
 // displayImage adds the display of the image that has just come, which may not have been kept.
 func (r *run) displayImage(running *process.Run, index int, isResult bool) error {
 	held := heldDisplay{image: index, isResult: isResult}
+	if index != NoImage {
+		held.imageID = r.execution.Images[index].ID
+	}
 	if r.awaitingImage != nil {
 		held.forms, held.isResult, r.awaitingImage = r.awaitingImage.forms, r.awaitingImage.isResult, nil
 	} else if index == NoImage {

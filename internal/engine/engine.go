@@ -39,6 +39,7 @@ type Engine struct {
 	pools     *pool.Pools
 	boxes     *box.Services
 	sessions  *sessionTable
+	runs      *runTable
 	saves     *admission.Queue // of sessions, in the background
 	relieving sync.Mutex       // is held while sessions are put to sleep for their memory
 	helpers   sync.Map         // from helperKey to *guest.Recipe
@@ -69,6 +70,7 @@ func New(tools *toolchain.Toolchain, st *store.Store, o Options) (*Engine, error
 		budget:    budget.New(int64(o.Limits.ServerMemoryMB)<<20, func() (budget.File, error) { return st.Stage() }),
 		admission: admission.New(o.Limits.admission()),
 		sessions:  newSessionTable(o.Limits, host.Memory(), host.RetiredMemory),
+		runs:      newRunTable(o.Limits),
 		saves:     newSaveQueue(),
 	}
 	e.pools = pool.New(host, tools, pool.Options{
@@ -119,12 +121,17 @@ type Stats struct {
 	Pooled             int   `json:"pooled"`
 	Sessions           int   `json:"sessions"`
 	SessionMemoryBytes int64 `json:"session_memory_bytes"`
+	// Background counts the unfinished runs that were begun with Start, and Waiting those of them that wait for tools.
+	Background int   `json:"background"`
+	Waiting    int   `json:"waiting"`
+	KeptBytes  int64 `json:"kept_bytes"`
 }
 
 // Stats returns the present figures.
 func (e *Engine) Stats() (stats Stats) {
 	stats.Running, stats.Queued = e.admission.Load()
 	stats.Sessions, stats.SessionMemoryBytes = e.sessions.load()
+	stats.Background, stats.Waiting, stats.KeptBytes = e.runs.load()
 	stats.Pooled = e.pools.Waiting()
 	return stats
 }
@@ -134,5 +141,6 @@ func (e *Engine) Stats() (stats Stats) {
 func (e *Engine) Close() error {
 	err := e.pools.Close()
 	e.sessions.close()
+	e.runs.close()
 	return err
 }

@@ -39,6 +39,12 @@ type Limits struct {
 	// ServerMemoryMB is what the server itself may hold of requests and replies.
 	ServerMemoryMB int
 
+	// These bound the runs that are in the background or have tools.
+	Runs, KeyRuns, TenantRuns int           // that have not ended
+	ToolWait                  time.Duration // for one round's results
+	KeepResults               time.Duration
+	KeptResultsMB             int // a key may have three quarters of it, and a tenant half
+
 	Sessions        int // that are awake
 	KeySessions     int
 	TenantSessions  int
@@ -62,6 +68,8 @@ func DefaultLimits() Limits {
 		Concurrency: 32, KeyConcurrency: 24, TenantConcurrency: 16, Queue: 512, QueueTimeout: 2 * time.Minute,
 
 		ServerMemoryMB: 256,
+
+		Runs: 2048, KeyRuns: 1536, TenantRuns: 1024, ToolWait: 5 * time.Minute, KeepResults: time.Hour, KeptResultsMB: 1024,
 
 		Sessions: 4096, KeySessions: 3072, TenantSessions: 2048,
 		SleepAfter: 30 * time.Minute, IdleTimeout: 7 * 24 * time.Hour, MaxIdleTimeout: 30 * 24 * time.Hour,

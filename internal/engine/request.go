@@ -114,6 +114,12 @@ type Request struct {
 	OutputDir string
 	// MaxCodeBytes replaces the limit on code, for protocols that carry data in it.
 	MaxCodeBytes int
+	// Tools are the caller's functions. Only a run that is begun with Start can have any.
+	Tools []Tool
+	// Patient is for a run begun with Start that no client is waiting on. It gives way to others, and queues for as long as it takes.
+	Patient bool
+	// Label is the caller's own note on a run begun with Start.
+	Label string
 	// Events, if set, is called as things happen, never concurrently and never
 	// after the run has returned. While it blocks, the guest's output is held up.
 	Events func(Event)

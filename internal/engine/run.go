@@ -34,8 +34,12 @@ func (e *Engine) Run(ctx context.Context, c store.Caller, request Request) (*Exe
 		return nil, err
 	}
 	defer r.close()
-	b := e.newBox(c, r.request.Sandbox)
-	err = r.execute(ctx, b)
+	return r.runOnce(ctx, e.newBox(c, r.request.Sandbox))
+}
+
+// runOnce is the whole life of a box that serves one run.
+func (r *run) runOnce(ctx context.Context, b *box.Box) (*Execution, error) {
+	err := r.execute(ctx, b)
 	b.Close()
 	return r.finish(ctx, err)
 }
@@ -59,6 +63,11 @@ type run struct {
 	// A session sets these, to learn of the process and to measure its memory as the code runs.
 	started func(*process.Run)
 	tick    func()
+	saving  *sync.Mutex // and this, which is held while a save needs the box's CPU
+
+	background *Background // nil unless it was begun with Start
+	tools      []guest.Tool
+	toolNames  map[string]bool
 
 	box                    *box.Box
 	end                    process.Ending
@@ -95,7 +104,10 @@ func (e *Engine) newRun(ctx context.Context, c store.Caller, request Request, in
 	if r.language, err = request.Language.lookup(); err != nil {
 		return nil, err
 	}
-	r.flavour = r.language.Session
+	if r.tools, r.toolNames, err = offerTools(r.language, request.Tools); err != nil {
+		return nil, err
+	}
+	r.flavour, request.Tools = r.language.Session, nil
 	if !inSession {
 		r.flavour = e.pools.Choose(r.language.Choose(request.Code), request.Policy == Strict)
 	}
@@ -116,13 +128,16 @@ func (r *run) close() {
 // execute does all that needs the box.
 func (r *run) execute(ctx context.Context, b *box.Box) error {
 	r.box = b
+	if r.tools != nil && r.background == nil {
+		return fault.Invalid.Errorf("tools need a run that can wait for their results, which this one can't")
+	}
 	if err := r.engine.install(ctx, b, r.request.Sandbox); err != nil {
 		return err
 	}
 	if err := b.GrantFrames(ctx, r.caller, r.request.Frames); err != nil {
 		return err
 	}
-	return r.engine.admitted(ctx, b.Caller().Owner, func() (err error) {
+	return r.admitted(ctx, func() (err error) {
 		r.queued = time.Since(r.arrived)
 		defer r.frame.reset()
 		job := r.job(ctx)
@@ -181,6 +196,13 @@ func (r *run) job(ctx context.Context) process.Job {
 	if r.inSession {
 		job.Grace = sessionGrace
 	}
+	if r.background != nil {
+		job.Started = func(running *process.Run) {
+			if r.background.started(running); r.started != nil {
+				r.started(running)
+			}
+		}
+	}
 	return job
 }
 
@@ -188,7 +210,7 @@ func (r *run) guestJob() guest.Job {
 	job := r.engine.guestJob(r.box, r.language, r.request.Sandbox)
 	job.Mode, job.Session, job.Env = string(r.request.Mode), r.inSession, r.request.Env
 	job.Stdin, job.NoDisplays = r.input.stdinPath(), r.request.DropOutputs
-	job.Args = r.request.Args
+	job.Args, job.Tools = r.request.Args, r.tools
 	job.CodeBytes, job.ArgumentsBytes = r.input.codeBytes, r.input.argumentsBytes
 	return job
 }
@@ -225,6 +247,8 @@ func (r *run) handle(ctx context.Context, running *process.Run, message *guest.M
 		return r.addImage(ctx, running, message)
 	case guest.Display:
 		return r.takeDisplay(running, message)
+	case guest.CallTools:
+		return r.callTools(running, message)
 	case guest.Output:
 		r.frame.write(r.engine, message.Body)
 		return nil

@@ -16,37 +16,47 @@ const quickCall = 5 * time.Millisecond
 // Run runs a cell once the calls before it are over. Each language has a process
 // of its own, which starts with its first cell. Ending ctx interrupts the cell.
 func (s *Session) Run(ctx context.Context, request Request) (execution *Execution, err error) {
-	if err := s.inherit(&request.Sandbox); err != nil {
-		return nil, err
-	}
-	call, err := s.engine.newRun(ctx, s.caller, request, true)
+	call, err := s.newCall(ctx, request)
 	if err != nil {
 		return nil, err
 	}
 	defer call.close()
-	err = s.use(ctx, func(ctx context.Context, r *resident) error {
-		return r.inTurn(ctx, func() error {
-			language := call.language.Interpreter()
-			if err := r.prepare(ctx, language, call.input.fileBytes()); err != nil {
-				return err
-			}
-			return r.change(ctx, func() (err error) {
-				if call.request.Atomic {
-					execution, err = r.runAtomically(ctx, language, call)
-				} else {
-					execution, err = r.run(ctx, language, call)
-				}
-				if err == nil {
-					r.tell(execution, language)
-				}
-				return err
-			})
-		})
+	err = s.use(ctx, func(ctx context.Context, r *resident) (err error) {
+		execution, err = r.runInTurn(ctx, call)
+		return err
 	})
 	if err != nil {
 		return nil, err
 	}
 	return execution, nil
+}
+
+func (s *Session) newCall(ctx context.Context, request Request) (*run, error) {
+	if err := s.inherit(&request.Sandbox); err != nil {
+		return nil, err
+	}
+	return s.engine.newRun(ctx, s.caller, request, true)
+}
+
+func (r *resident) runInTurn(ctx context.Context, call *run) (execution *Execution, err error) {
+	err = r.inTurn(ctx, func() error {
+		language := call.language.Interpreter()
+		if err := r.prepare(ctx, language, call.input.fileBytes()); err != nil {
+			return err
+		}
+		return r.change(ctx, func() (err error) {
+			if call.request.Atomic {
+				execution, err = r.runAtomically(ctx, language, call)
+			} else {
+				execution, err = r.run(ctx, language, call)
+			}
+			if err == nil {
+				r.tell(execution, language)
+			}
+			return err
+		})
+	})
+	return execution, err
 }
 
 // prepare wakes the session and a language's variables, and makes room for a call's files.
@@ -63,7 +73,7 @@ func (r *resident) prepare(ctx context.Context, language *guest.Language, fileBy
 
 func (r *resident) run(ctx context.Context, language *guest.Language, call *run) (*Execution, error) {
 	r.versions[language.Name] = &version{language: language}
-	call.started, call.tick = r.setRunning, r.measure
+	call.started, call.tick, call.saving = r.setRunning, r.measure, &r.saving
 	err := call.execute(ctx, r.box)
 	r.setRunning(nil)
 	execution, err := call.finish(ctx, cmp.Or(context.Cause(r.life), err))

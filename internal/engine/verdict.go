@@ -75,7 +75,9 @@ func (r *run) judge(result []byte) {
 		runtimeLimit = r.language.OutOfMemory(x.Stderr)
 	}
 
-	switch {
+	switch waited, whileWaiting := errors.AsType[waitEnded](end.Stopped); {
+	case whileWaiting:
+		fail(waited.status, waited.exitCode, waited.name, waited.message)
 	case errors.Is(end.Stopped, process.ErrOutOfMemory):
 		outOfMemory(boxLimit)
 	case errors.Is(end.Stopped, process.ErrTimeout):

@@ -22,6 +22,7 @@ const (
 	Busy                     // 429: try again shortly
 	Unavailable              // 503: the service can't do this at present
 	StorageFull              // 507: the disk or a storage quota is full
+	Conflict                 // 409: it is not in a state for that
 )
 
 type classified struct {

@@ -31,6 +31,7 @@ const (
 	Install   = "install"    // answered with paths to import from
 	Working   = "working"    // on the variable Name, which is to blame if it dies now
 	LoadPart  = "load_part"  // of a snapshot; answered with the next piece of the part Name
+	CallTools = "call_tools" // the body is [{name, arguments}]; answered with [{value} or {error}]
 	Done      = "done"       // the body is the result, as JSON
 )
 

@@ -61,6 +61,8 @@ type Job struct {
 	Imports []string `json:"imports,omitempty"`
 	// FramesVariable names a dict in which the code may put frames of its own, for load_dataframe.
 	FramesVariable string `json:"frames_variable,omitempty"`
+	// Tools are functions for this job alone.
+	Tools []Tool `json:"tools,omitempty"`
 
 	// The body is the code, the arguments and the variables, one after another.
 	CodeBytes      int `json:"code_bytes"`
@@ -115,6 +117,7 @@ type Reply struct {
 	Path  string   `json:"path,omitempty"`
 	ID    string   `json:"id,omitempty"`
 	Paths []string `json:"paths"`
+	Stop  bool     `json:"stop,omitempty"` // the run is being stopped, so its tools won't answer
 	Body  Body     `json:"-"`
 }
 

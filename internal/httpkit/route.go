@@ -31,6 +31,8 @@ type Route struct {
 	// Session, if set, finds the id of the session that the request is for, so
 	// that the request can be sent to the replica that has it.
 	Session func(r *http.Request) string
+	// Run does the same for the id of a background run. Where it finds one, Session is not asked.
+	Run func(r *http.Request) string
 	// LetsSleep says that the route doesn't wake its session.
 	LetsSleep bool
 	// Doc describes the route in the OpenAPI document, if it has a Summary.
@@ -60,7 +62,11 @@ type Doc struct {
 	Status            int               // of success; zero is 200
 	Query             map[string]string // parameters, with their descriptions
 	Streams           bool              // it also answers with text/event-stream
+	Accepted          any               // the body of a 202, if it can answer with that too
 }
+
+// OneOf stands in a Doc for a body that has one of these types.
+type OneOf []any
 
 // Media stands in a Doc for a body of raw bytes, by its media type.
 type Media string

@@ -36,6 +36,9 @@ func NewStream(w http.ResponseWriter, r *http.Request) *Stream {
 	return s
 }
 
+// Begin sends the reply's status now, so that any later error is an event.
+func (s *Stream) Begin() { s.beat() }
+
 // Send sends an event. It is safe for concurrent use. If the client has gone or
 // has stalled, the request's context ends and Finish reports it.
 func (s *Stream) Send(event string, data any) {

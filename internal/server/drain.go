@@ -26,6 +26,7 @@ func (s *Server) Shutdown(ctx context.Context) error {
 	if s.peer != nil {
 		s.Engine.DrainSessions()
 	}
+	runsEnd := time.Now().Add(plan.Timeout)
 	var endpoints sync.WaitGroup
 	for _, e := range s.public {
 		endpoints.Go(func() { e.drain(ctx, plan.Timeout) })
@@ -35,6 +36,9 @@ func (s *Server) Shutdown(ctx context.Context) error {
 		s.peer.drain(ctx, plan.Timeout)
 	}
 	endpoints.Wait()
+	finishing, stopRuns := context.WithDeadline(ctx, runsEnd)
+	defer stopRuns()
+	s.Engine.FinishRuns(finishing)
 	saving, cancel := context.WithTimeout(ctx, saveTimeout)
 	defer cancel()
 	if err := s.Engine.SleepSessions(saving); err != nil {
@@ -45,11 +49,11 @@ func (s *Server) Shutdown(ctx context.Context) error {
 	return err
 }
 
-// awaitWorkspaces waits for the conversations that only this replica knows.
+// awaitWorkspaces waits for the conversations and background runs that only this replica knows.
 func (s *Server) awaitWorkspaces(ctx context.Context, limit time.Duration) {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	for ctx.Err() == nil && s.mcp.InUse() {
+	for ctx.Err() == nil && (s.mcp.InUse() || s.Engine.RunsPending()) {
 		pause(ctx, workspacePoll)
 	}
 }

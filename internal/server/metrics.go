@@ -52,6 +52,9 @@ func (m *metrics) watch(e *engine.Engine) {
 	}
 	gauge("runs_running", "Runs in progress.", func(s engine.Stats) float64 { return float64(s.Running) })
 	gauge("queue_length", "Runs that wait for their turn.", func(s engine.Stats) float64 { return float64(s.Queued) })
+	gauge("runs_background", "Runs in the background or with tools that have not ended.", func(s engine.Stats) float64 { return float64(s.Background) })
+	gauge("runs_waiting", "Runs that wait for their tools' results.", func(s engine.Stats) float64 { return float64(s.Waiting) })
+	gauge("kept_results_bytes", "What background runs and their results hold, of limits.results_size.", func(s engine.Stats) float64 { return float64(s.KeptBytes) })
 	gauge("pool_sandboxes", "Sandboxes that wait for a job.", func(s engine.Stats) float64 { return float64(s.Pooled) })
 	gauge("server_memory_bytes", "Memory that requests and replies hold, of limits.server_memory.", func(engine.Stats) float64 { return float64(e.Budget().Used()) })
 	gauge("sessions", "Live sessions.", func(s engine.Stats) float64 { return float64(s.Sessions) })

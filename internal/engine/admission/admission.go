@@ -4,6 +4,7 @@
 package admission
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -27,12 +28,23 @@ type Queue struct {
 
 	mu      sync.Mutex
 	running Tally
-	queued  Tally
+	queued  Tally     // those that came by Enter
 	waiting []*ticket // in order of arrival
 }
 
+// Urgency orders the runs of owners that are running equally much.
+type Urgency int
+
+// The urgencies.
+const (
+	Patient  Urgency = iota // no client is waiting for it
+	hurried                 // it came by Enter
+	Resuming                // it has begun, and gave its place up for a while
+)
+
 type ticket struct {
 	owner   store.Owner
+	urgency Urgency
 	verdict chan error
 }
 
@@ -45,7 +57,7 @@ func New(limits Limits) *Queue {
 func (q *Queue) Load() (running, queued int) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	return q.running.Total, q.queued.Total
+	return q.running.Total, len(q.waiting)
 }
 
 // Rank is 0 for a tenant with one run at most, and 1 for one with several. The
@@ -64,18 +76,25 @@ func (q *Queue) hasRoom(o store.Owner) bool {
 
 // Enter waits for a place, which the caller gives up with Leave.
 func (q *Queue) Enter(ctx context.Context, o store.Owner) error {
-	t, err := q.join(o)
+	return q.Await(ctx, o, hurried)
+}
+
+// Await is Enter for runs whose number is bounded elsewhere. They are never shed, and wait until ctx ends.
+func (q *Queue) Await(ctx context.Context, o store.Owner, urgency Urgency) error {
+	t, err := q.join(o, urgency)
 	if t == nil {
 		return err
 	}
-	patience := time.NewTimer(q.limits.QueueTimeout)
-	defer patience.Stop()
+	var patience <-chan time.Time
+	if urgency == hurried {
+		patience = time.After(q.limits.QueueTimeout)
+	}
 	select {
 	case err := <-t.verdict:
 		return err
 	case <-ctx.Done():
 		err = context.Cause(ctx)
-	case <-patience.C:
+	case <-patience:
 		err = fault.Busy.Errorf("no sandbox came free within the queue's timeout of %s", q.limits.QueueTimeout)
 	}
 	q.mu.Lock()
@@ -89,19 +108,26 @@ func (q *Queue) Enter(ctx context.Context, o store.Owner) error {
 	return err
 }
 
+// Seize takes a place at once, even past the limits.
+func (q *Queue) Seize(o store.Owner) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.running.Add(o, 1)
+}
+
 // join returns a ticket only if the caller has to wait.
-func (q *Queue) join(o store.Owner) (*ticket, error) {
+func (q *Queue) join(o store.Owner, urgency Urgency) (*ticket, error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.hasRoom(o) {
 		q.running.Add(o, 1)
 		return nil, nil
 	}
-	if len(q.waiting) >= q.limits.Queue {
-		full := fault.Busy.Errorf("the queue is full: %d runs are waiting, which is its limit", len(q.waiting))
+	if urgency == hurried && q.queued.Total >= q.limits.Queue {
+		full := fault.Busy.Errorf("the queue is full: %d runs are waiting, which is its limit", q.queued.Total)
 		victim := -1
 		for i, t := range q.waiting {
-			if q.queued.lead(t.owner, o) > 1 && (victim < 0 || q.queued.lead(t.owner, q.waiting[victim].owner) >= 0) {
+			if t.urgency == hurried && q.queued.lead(t.owner, o) > 1 && (victim < 0 || q.queued.lead(t.owner, q.waiting[victim].owner) >= 0) {
 				victim = i
 			}
 		}
@@ -110,9 +136,11 @@ func (q *Queue) join(o store.Owner) (*ticket, error) {
 		}
 		q.decide(victim, full)
 	}
-	t := &ticket{o, make(chan error, 1)}
+	t := &ticket{o, urgency, make(chan error, 1)}
 	q.waiting = append(q.waiting, t)
-	q.queued.Add(o, 1)
+	if urgency == hurried {
+		q.queued.Add(o, 1)
+	}
 	return t, nil
 }
 
@@ -123,7 +151,7 @@ func (q *Queue) Leave(o store.Owner) {
 	q.running.Add(o, -1)
 	next := -1
 	for i, t := range q.waiting {
-		if q.hasRoom(t.owner) && (next < 0 || q.running.lead(t.owner, q.waiting[next].owner) < 0) {
+		if q.hasRoom(t.owner) && (next < 0 || q.goesBefore(t, q.waiting[next])) {
 			next = i
 		}
 	}
@@ -133,9 +161,15 @@ func (q *Queue) Leave(o store.Owner) {
 	}
 }
 
+func (q *Queue) goesBefore(a, b *ticket) bool {
+	return cmp.Or(q.running.lead(a.owner, b.owner), int(b.urgency-a.urgency)) < 0
+}
+
 func (q *Queue) decide(i int, verdict error) {
 	t := q.waiting[i]
 	q.waiting = slices.Delete(q.waiting, i, i+1)
-	q.queued.Add(t.owner, -1)
+	if t.urgency == hurried {
+		q.queued.Add(t.owner, -1)
+	}
 	t.verdict <- verdict
 }

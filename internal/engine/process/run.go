@@ -43,7 +43,7 @@ type Ending struct {
 	// Unread says that the process ended before it had read the whole job.
 	Unread bool
 
-	Wall, CPU time.Duration // the CPU time is the whole jail's
+	Wall, CPU time.Duration // the wall time is without pauses, and the CPU time is the whole jail's
 }
 
 // Run sends a job and hands the process's messages to its handler, until the job
@@ -68,7 +68,7 @@ func (p *Process) Run(ctx context.Context, job Job) Ending {
 		end.Exit = p.Exit()
 	}
 	end.Stopped = r.finish()
-	end.Wall, end.CPU = time.Since(began), p.group.Jail.CPU()-cpuBefore
+	end.Wall, end.CPU = time.Since(began)-r.paused, p.group.Jail.CPU()-cpuBefore
 	p.broken = end.Done == nil || r.killed || errors.Is(end.Stopped, ErrOutOfMemory)
 	return end
 }

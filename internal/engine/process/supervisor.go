@@ -3,6 +3,7 @@ package process
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -30,6 +31,10 @@ type Run struct {
 	clock    *time.Timer // stops the job at the deadline
 	deadline time.Time
 	offClock time.Duration
+	paused   time.Duration
+
+	quiet        atomic.Bool // watch makes no checks
+	quietChanged chan struct{}
 
 	watcher  *time.Timer   // starts watch
 	finished chan struct{} // tells watch to return
@@ -41,7 +46,7 @@ type Run struct {
 func supervise(ctx context.Context, p *Process, job Job) *Run {
 	r := &Run{
 		process: p, job: job, deadline: time.Now().Add(job.Timeout),
-		finished: make(chan struct{}), watched: make(chan struct{}),
+		finished: make(chan struct{}), watched: make(chan struct{}), quietChanged: make(chan struct{}, 1),
 	}
 	r.ctx, r.stop = context.WithCancelCause(ctx)
 	r.clock = time.AfterFunc(job.Timeout, func() { r.stop(ErrTimeout) })
@@ -89,6 +94,10 @@ func (r *Run) watch() {
 			stopping, asked, graceOver = nil, time.Now(), time.After(r.job.Grace)
 			_ = j.SetPriority(jail.Foreground)
 			askToStop(p.Signal)
+		case <-r.quietChanged:
+			if check.Stop(); !r.quiet.Load() {
+				check.Reset(checkInterval)
+			}
 		case <-graceOver:
 			r.killed = true
 			r.Kill()

@@ -38,6 +38,7 @@ type API struct {
 func (a *API) Door() httpkit.Door {
 	routes := slices.Concat(
 		a.runRoutes(),
+		a.backgroundRoutes(),
 		a.sessionRoutes(),
 		a.sessionStateRoutes(),
 		a.sessionFileRoutes(),

@@ -29,16 +29,17 @@ type Execution struct {
 	Usage      usage           `json:"usage"`
 	Restarted  *bool           `json:"restarted,omitempty" doc:"In a session: this language's variables were lost, or its server died and the last calls with it."`
 	Lost       []string        `json:"lost,omitzero" doc:"In a session: the variables that did not survive a sleep, a branch or a rollback since the last call."`
+	RunID      string          `json:"run_id,omitempty" doc:"Of a run that was in the background, or waited for tools."`
 }
 
 type display map[string]json.RawMessage
 
-// newDisplay names the picture by its id among images.
-func newDisplay(d engine.Display, images []image) display {
+// newDisplay names the picture by its id.
+func newDisplay(d engine.Display) display {
 	shown := display{}
 	maps.Copy(shown, d.Forms)
 	if d.Image != engine.NoImage {
-		shown["image/png"], _ = json.Marshal(images[d.Image].ID) // a string always has a JSON form
+		shown["image/png"], _ = json.Marshal(d.ImageID) // a string always has a JSON form
 	}
 	return shown
 }
@@ -112,7 +113,7 @@ func (f form) execution(x *engine.Execution) Execution {
 		shown.Images = append(shown.Images, f.image(o))
 	}
 	for _, d := range x.Displays {
-		shown.Displays = append(shown.Displays, newDisplay(d, shown.Images))
+		shown.Displays = append(shown.Displays, newDisplay(d))
 	}
 	for _, o := range x.Files {
 		shown.Files = append(shown.Files, file{o.ID, o.Name, o.URL, o.Expires, o.MimeType, o.Size, f.contentOf(o)})

@@ -44,6 +44,8 @@ type limitsInfo struct {
 	Images        int     `json:"images"`
 	Files         int     `json:"files"`
 	IdleTimeoutMS int64   `json:"idle_timeout_ms"`
+	ToolWaitMS    int64   `json:"tool_wait_ms"`
+	KeepResultsMS int64   `json:"keep_results_ms"`
 }
 
 func (a *API) infoRoutes() []httpkit.Route {
@@ -72,6 +74,7 @@ func (a *API) info(w http.ResponseWriter, r *http.Request) error {
 			CodeBytes: limits.CodeBytes, BodyBytes: httpLimits.BodyBytes, JSONDepth: httpLimits.JSONDepth,
 			UploadBytes: limits.UploadBytes, OutputBytes: limits.OutputBytes, ResultBytes: limits.ResultBytes,
 			Images: limits.Images, Files: limits.Files, IdleTimeoutMS: limits.IdleTimeout.Milliseconds(),
+			ToolWaitMS: limits.ToolWait.Milliseconds(), KeepResultsMS: limits.KeepResults.Milliseconds(),
 		},
 	})
 }

@@ -84,6 +84,9 @@ func operation(schemas huma.Registry, route httpkit.Route) *huma.Operation {
 			"default":            {Description: "The service refused the request, or failed.", Content: problem},
 		},
 	}
+	if doc.Accepted != nil {
+		op.Responses["202"] = &huma.Response{Description: http.StatusText(http.StatusAccepted), Content: content(schemas, doc.Accepted)}
+	}
 	if doc.Request != nil {
 		op.RequestBody = &huma.RequestBody{Required: true, Content: content(schemas, doc.Request)}
 	}
@@ -103,6 +106,12 @@ func content(schemas huma.Registry, body any) map[string]*huma.MediaType {
 	switch body := body.(type) {
 	case nil:
 		return nil
+	case httpkit.OneOf:
+		either := &huma.Schema{}
+		for _, form := range body {
+			either.OneOf = append(either.OneOf, schemas.Schema(reflect.TypeOf(form), true, ""))
+		}
+		return map[string]*huma.MediaType{"application/json": {Schema: either}}
 	case httpkit.Media:
 		return map[string]*huma.MediaType{string(body): {Schema: &huma.Schema{Type: huma.TypeString, Format: "binary"}}}
 	default:

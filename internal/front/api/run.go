@@ -11,13 +11,19 @@ import (
 func (a *API) runRoutes() []httpkit.Route {
 	return []httpkit.Route{{
 		Pattern: "POST /v1/run", Handle: a.run,
-		Doc: httpkit.Doc{ID: "run", Summary: "Run code in a new sandbox", Request: runRequest{}, Response: Execution{}, Streams: true},
+		Doc: runDoc("run", "Run code in a new sandbox"),
 	}}
+}
+
+func runDoc(id, summary string) httpkit.Doc {
+	return httpkit.Doc{ID: id, Summary: summary, Request: runRequest{}, Response: runState, Accepted: PendingRun{}, Streams: true}
 }
 
 func (a *API) run(w http.ResponseWriter, r *http.Request) error {
 	return execute(w, r, form{}, func(ctx context.Context, job engine.Request) (*engine.Execution, error) {
 		return a.Engine.Run(ctx, callerOf(r), job)
+	}, func(ctx context.Context, job engine.Request) (*engine.Background, error) {
+		return a.Engine.Start(ctx, callerOf(r), job)
 	})
 }
 
@@ -26,7 +32,10 @@ type textEvent struct {
 }
 
 // execute is a run's whole exchange, in a session or not.
-func execute(w http.ResponseWriter, r *http.Request, f form, run func(context.Context, engine.Request) (*engine.Execution, error)) error {
+func execute(w http.ResponseWriter, r *http.Request, f form,
+	run func(context.Context, engine.Request) (*engine.Execution, error),
+	start func(context.Context, engine.Request) (*engine.Background, error),
+) error {
 	var body runRequest
 	if err := httpkit.ReadJSON(r, &body); err != nil {
 		return err
@@ -34,6 +43,13 @@ func execute(w http.ResponseWriter, r *http.Request, f form, run func(context.Co
 	job, err := body.job()
 	if err != nil {
 		return err
+	}
+	if inBackground := job.Patient; inBackground || len(job.Tools) > 0 {
+		started, err := start(r.Context(), job)
+		if err != nil {
+			return err
+		}
+		return firstReply(w, r, started, inBackground)
 	}
 	if job.Inline {
 		f.content = inlineContent(r.Context())
@@ -48,24 +64,26 @@ func execute(w http.ResponseWriter, r *http.Request, f form, run func(context.Co
 	}
 
 	stream := httpkit.NewStream(w, r)
-	var images []image // only their ids
-	job.Events = func(event engine.Event) {
-		switch {
-		case event.Image != nil:
-			stream.Send("image", f.image(*event.Image))
-			images = append(images, image{ID: event.Image.ID})
-		case event.Display != nil:
-			stream.Send("display", newDisplay(*event.Display, images))
-		case event.Stderr != "":
-			stream.Send("stderr", textEvent{event.Stderr})
-		default:
-			stream.Send("stdout", textEvent{event.Stdout})
-		}
-	}
+	job.Events = f.sendEvents(stream)
 	execution, err := run(r.Context(), job)
 	if err != nil {
 		return stream.Finish("", nil, err)
 	}
 	defer execution.Content().Close()
 	return stream.Finish("execution", f.execution(execution), nil)
+}
+
+func (f form) sendEvents(stream *httpkit.Stream) func(engine.Event) {
+	return func(event engine.Event) {
+		switch {
+		case event.Image != nil:
+			stream.Send("image", f.image(*event.Image))
+		case event.Display != nil:
+			stream.Send("display", newDisplay(*event.Display))
+		case event.Stderr != "":
+			stream.Send("stderr", textEvent{event.Stderr})
+		default:
+			stream.Send("stdout", textEvent{event.Stdout})
+		}
+	}
 }

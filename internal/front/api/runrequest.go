@@ -34,6 +34,15 @@ type runRequest struct {
 	Frames    map[string]string `json:"frames,omitempty" doc:"Ids of stored frames, by the name that the code uses."`
 	Inline    bool              `json:"inline,omitempty" doc:"Images and files also carry content_b64."`
 	Atomic    bool              `json:"atomic,omitempty" doc:"In a session: unless the status is ok, the variables and files are put back as they were."`
+
+	Background bool   `json:"background,omitempty" doc:"Answer 202 at once. The run goes on without its client, and is at /v1/runs/{run_id}."`
+	Tools      []tool `json:"tools,omitempty" doc:"The caller's functions. When the code calls some, the reply has the status waiting."`
+}
+
+type tool struct {
+	Name        string          `json:"name" doc:"In the code, each character that is no letter or digit is _, a leading digit has _ before it, and a keyword has _tool after it."`
+	Description string          `json:"description,omitempty"`
+	Parameters  json.RawMessage `json:"parameters,omitempty" doc:"A JSON Schema of the arguments, which are not checked against it."`
 }
 
 type inputFile struct {
@@ -65,7 +74,10 @@ func (body runRequest) job() (job engine.Request, err error) {
 	}
 	job = engine.Request{
 		Code: *body.Code, Mode: body.Mode, Arguments: body.Arguments, Variables: body.Variables,
-		Stdin: body.Stdin, Env: body.Env, Frames: body.Frames, Inline: body.Inline, Atomic: body.Atomic,
+		Stdin: body.Stdin, Env: body.Env, Frames: body.Frames, Inline: body.Inline, Atomic: body.Atomic, Patient: body.Background,
+	}
+	for _, t := range body.Tools {
+		job.Tools = append(job.Tools, engine.Tool{Name: t.Name, Description: t.Description, Parameters: t.Parameters})
 	}
 	if job.Sandbox, err = body.sandbox(); err != nil {
 		return job, err

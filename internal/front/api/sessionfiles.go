@@ -53,7 +53,7 @@ func listFiles(w http.ResponseWriter, r *http.Request, session *engine.Session) 
 }
 
 func (a *API) putFile(w http.ResponseWriter, r *http.Request, session *engine.Session) error {
-	body, err := httpkit.Body(r, a.Engine.Limits().UploadBytes, "limits.upload")
+	body, err := httpkit.FileBody(r, a.Engine.Limits().UploadBytes, "limits.upload")
 	if err != nil {
 		return err
 	}

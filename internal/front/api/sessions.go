@@ -61,7 +61,7 @@ func (a *API) sessionRoutes() []httpkit.Route {
 		lettingSleep(a.inSession("DELETE /v1/sessions/{id}", deleteSession,
 			httpkit.Doc{ID: "deleteSession", Summary: "End a session", Status: http.StatusNoContent})),
 		a.inSession("POST /v1/sessions/{id}/run", runInSession,
-			httpkit.Doc{ID: "runInSession", Summary: "Run code in a session", Request: runRequest{}, Response: Execution{}, Streams: true}),
+			runDoc("runInSession", "Run code in a session")),
 		lettingSleep(a.inSession("POST /v1/sessions/{id}/interrupt", interruptSession,
 			httpkit.Doc{ID: "interruptSession", Summary: "Stop the running code, and keep the variables", Status: http.StatusNoContent})),
 	}
@@ -126,7 +126,7 @@ func deleteSession(w http.ResponseWriter, r *http.Request, session *engine.Sessi
 }
 
 func runInSession(w http.ResponseWriter, r *http.Request, session *engine.Session) error {
-	return execute(w, r, form{session: true}, session.Run)
+	return execute(w, r, form{session: true}, session.Run, session.Start)
 }
 
 func interruptSession(w http.ResponseWriter, _ *http.Request, session *engine.Session) error {

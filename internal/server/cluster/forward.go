@@ -50,7 +50,7 @@ func (c *Cluster) forward(w http.ResponseWriter, r *http.Request, home string) e
 	case unreachable(failure):
 		return errUnreachable
 	}
-	return httpkit.Refuse(http.StatusBadGateway, "the request to the replica %q, which has this session, failed: %s", home, failure)
+	return httpkit.Refuse(http.StatusBadGateway, "the request to the replica %q, which has this session or run, failed: %s", home, failure)
 }
 
 var errHopRefused = errors.New("it does not trust this one; replicas must have the same cluster secret and the same time")

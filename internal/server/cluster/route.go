@@ -34,10 +34,17 @@ func (c *Cluster) Route(doors []httpkit.Door, locate Locator) []httpkit.Door {
 	for i := range doors {
 		doors[i].Routes = slices.Clone(doors[i].Routes)
 		for j, route := range doors[i].Routes {
+			if route.Run != nil {
+				doors[i].Routes[j].Handle = c.toRun(route)
+			}
 			if route.Session == nil {
 				continue
 			}
+			byRun := doors[i].Routes[j].Handle
 			doors[i].Routes[j].Handle = func(w http.ResponseWriter, r *http.Request) error {
+				if route.Run != nil && route.Run(r) != "" {
+					return byRun(w, r)
+				}
 				id := route.Session(r)
 				if before, _ := c.verify(r); before.Hops >= maxHops {
 					return route.Handle(w, r)
@@ -50,6 +57,21 @@ func (c *Cluster) Route(doors []httpkit.Door, locate Locator) []httpkit.Door {
 		}
 	}
 	return doors
+}
+
+// toRun goes by the run's id, which ends in the name of the replica that has it.
+func (c *Cluster) toRun(route httpkit.Route) httpkit.Handler {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		_, home, _ := strings.Cut(route.Run(r), ".")
+		if _, isHop := c.verify(r); isHop || home == "" || home == c.options.Replica {
+			return route.Handle(w, r)
+		}
+		err := c.forward(w, r, home)
+		if errors.Is(err, errUnreachable) {
+			return fault.NotFound.Errorf("no such run: it was on the replica %.63q, which is gone", home)
+		}
+		return err
+	}
 }
 
 // toSession outwaits a holder that is stopping, or that has died and whose lease has yet to run out.
