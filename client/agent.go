@@ -116,7 +116,7 @@ func ask[T any](ctx context.Context, c *Client, path string, body any, last stri
 		return call[T](ctx, c, http.MethodPost, path, body)
 	}
 	var written string
-	return stream[T](ctx, c, path, body, last, func(e event) error {
+	return stream[T](ctx, c, http.MethodPost, path, body, func(e event) error {
 		switch {
 		case e.name == "step" && q.OnStep != nil:
 			step, err := decodeEvent[Step](e)
@@ -136,5 +136,5 @@ func ask[T any](ctx context.Context, c *Client, path string, body any, last stri
 			q.OnText(written)
 		}
 		return nil
-	})
+	}, last)
 }

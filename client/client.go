@@ -114,10 +114,15 @@ func (c *Client) roundTrip(req *http.Request) (*http.Response, error) {
 	return resp, nil
 }
 
+// jsonText is a body that is sent as JSON, unchecked.
+type jsonText struct{ text io.Reader }
+
 func encode(body any) (content io.Reader, contentType string, err error) {
 	switch body := body.(type) {
 	case nil:
 		return nil, "", nil
+	case jsonText:
+		return body.text, jsonType, nil
 	case io.ReadCloser:
 		// net/http would close it, but it belongs to the caller.
 		return io.NopCloser(body), bytesType, nil

@@ -45,6 +45,8 @@ type Execution struct {
 	Restarted bool `json:"restarted"`
 	// Lost names a session's variables that did not survive its sleep, or a branch or rollback.
 	Lost []string `json:"lost"`
+	// RunID is set if the run was in the background, or waited for tools.
+	RunID string `json:"run_id"`
 }
 
 // Display is one thing that the code displayed, by MIME type. "image/png" is the
@@ -89,6 +91,8 @@ type CodeError struct {
 	Traceback string `json:"traceback"`
 	// Hint says what to do instead, where the sandbox knows.
 	Hint string `json:"hint"`
+	// Denied is what the policy refused, if anything: file, process, network, environment or import.
+	Denied string `json:"denied"`
 }
 
 func (e *CodeError) Error() string {

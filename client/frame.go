@@ -133,6 +133,10 @@ type Query struct {
 	// Role and its Variables decide which tables, columns and rows exist.
 	Role      string         `json:"role,omitempty"`
 	Variables map[string]any `json:"variables,omitempty"`
+	// Frames are stored frames that the SQL may use as tables, by name.
+	Frames map[string]string `json:"frames,omitempty"`
+	// Description is for the resulting frame.
+	Description string `json:"description,omitempty"`
 }
 
 // Query runs SQL on one of the server's datasources, and stores the result.

@@ -42,6 +42,8 @@ type Request struct {
 	Inline bool `json:"inline,omitempty"`
 	// Atomic, in a session, puts the variables and files back unless the status is StatusOK.
 	Atomic bool `json:"atomic,omitempty"`
+	// Tools are functions that the code may call.
+	Tools []Tool `json:"tools,omitempty"`
 
 	// Stdout, Stderr, OnImage and OnDisplay, if set, are given output as it happens, on the
 	// calling goroutine. The Execution has all of it either way.
@@ -65,34 +67,48 @@ func (c *Client) Run(ctx context.Context, r Request) (*Execution, error) {
 }
 
 func (c *Client) run(ctx context.Context, path string, r Request) (*Execution, error) {
-	body := struct {
-		Request
-		TimeoutMS int64 `json:"timeout_ms,omitempty"`
-	}{r, milliseconds(r.Timeout)}
-	if r.Stdout == nil && r.Stderr == nil && r.OnImage == nil && r.OnDisplay == nil {
-		return call[Execution](ctx, c, http.MethodPost, path, body)
+	h := Handlers{r.Stdout, r.Stderr, r.OnImage, r.OnDisplay, r.Tools}
+	first, err := h.post(ctx, c, path, r.body(false))
+	if err != nil {
+		return nil, err
 	}
-	return stream[Execution](ctx, c, path, body, "execution", r.deliver)
+	return c.Background(first.RunID).finish(ctx, first, h)
 }
 
-func (r *Request) deliver(e event) error {
+func (r Request) body(background bool) any {
+	return struct {
+		Request
+		TimeoutMS  int64 `json:"timeout_ms,omitempty"`
+		Background bool  `json:"background,omitempty"`
+	}{r, milliseconds(r.Timeout), background}
+}
+
+// post makes a request that lasts until the run waits or ends.
+func (h Handlers) post(ctx context.Context, c *Client, path string, body any) (*Progress, error) {
+	if h.Stdout == nil && h.Stderr == nil && h.OnImage == nil && h.OnDisplay == nil {
+		return call[Progress](ctx, c, http.MethodPost, path, body)
+	}
+	return stream[Progress](ctx, c, http.MethodPost, path, body, h.deliver, "execution", "waiting")
+}
+
+func (h Handlers) deliver(e event) error {
 	switch {
-	case e.name == "stdout" && r.Stdout != nil:
-		return writeText(r.Stdout, e)
-	case e.name == "stderr" && r.Stderr != nil:
-		return writeText(r.Stderr, e)
-	case e.name == "image" && r.OnImage != nil:
+	case e.name == "stdout" && h.Stdout != nil:
+		return writeText(h.Stdout, e)
+	case e.name == "stderr" && h.Stderr != nil:
+		return writeText(h.Stderr, e)
+	case e.name == "image" && h.OnImage != nil:
 		image, err := decodeEvent[Asset](e)
 		if err != nil {
 			return err
 		}
-		r.OnImage(*image)
-	case e.name == "display" && r.OnDisplay != nil:
+		h.OnImage(*image)
+	case e.name == "display" && h.OnDisplay != nil:
 		display, err := decodeEvent[Display](e)
 		if err != nil {
 			return err
 		}
-		r.OnDisplay(*display)
+		h.OnDisplay(*display)
 	}
 	return nil
 }

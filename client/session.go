@@ -22,6 +22,15 @@ type SessionInfo struct {
 	Language string `json:"language"`
 	// State is "awake" or "asleep". Any call wakes it.
 	State string `json:"state"`
+	Busy  bool   `json:"busy"`
+
+	Policy          string    `json:"policy"`
+	AllowedImports  []string  `json:"allowed_imports"`
+	MemoryMB        int       `json:"memory_mb"`
+	MemoryUsedBytes int64     `json:"memory_used_bytes"`
+	IdleTimeoutMS   int64     `json:"idle_timeout_ms"`
+	CreatedAt       time.Time `json:"created_at"`
+	LastUsedAt      time.Time `json:"last_used_at"`
 }
 
 // SessionFile is a file of a session's work directory.

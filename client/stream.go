@@ -8,7 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
+	"slices"
 )
 
 // event is one server-sent event.
@@ -17,10 +17,10 @@ type event struct {
 	data []byte
 }
 
-// stream posts body and passes each event to handle, up to the one called last,
-// which it decodes.
-func stream[T any](ctx context.Context, c *Client, path string, body any, last string, handle func(event) error) (*T, error) {
-	resp, err := c.send(ctx, http.MethodPost, path, body, "text/event-stream")
+// stream makes a request and passes each event to handle, up to one whose name is
+// among last, which it decodes.
+func stream[T any](ctx context.Context, c *Client, method, path string, body any, handle func(event) error, last ...string) (*T, error) {
+	resp, err := c.send(ctx, method, path, body, "text/event-stream")
 	if err != nil {
 		return nil, err
 	}
@@ -31,11 +31,11 @@ func stream[T any](ctx context.Context, c *Client, path string, body any, last s
 		if err != nil {
 			return nil, fmt.Errorf("glovebox: read the events of %s: %w", path, err)
 		}
-		switch next.name {
-		case last:
+		switch {
+		case slices.Contains(last, next.name):
 			finish(resp)
 			return decodeEvent[T](next)
-		case "error":
+		case next.name == "error":
 			problem, err := decodeEvent[Problem](next)
 			if err != nil {
 				return nil, err

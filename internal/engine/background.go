@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -123,7 +124,9 @@ func (r *run) detach(ctx context.Context, sessionID string, work func(context.Co
 			close(accepted)
 			return nil
 		})
-		r.close()
+		if r.close(); err != nil {
+			err = cmp.Or(context.Cause(own), err)
+		}
 		b.end(execution, err)
 	}()
 

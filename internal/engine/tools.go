@@ -118,8 +118,8 @@ func (r *round) check(offered map[string]bool) error {
 			return guest.Violation("it made more than %d tool calls at once", guest.MaxRoundCalls)
 		case decoder.Decode(&call) != nil || !bytes.HasPrefix(call.Arguments, []byte("{")) || tooDeep(call.Arguments):
 			return guest.Violation("the arguments of a tool call are not a JSON object of at most %d levels", maxArgumentsDepth)
-		case !offered[call.Name]:
-			return guest.Violation("it called %.40q, which is not among the tools", call.Name)
+		case !offered[call.Name]: // a thread may have outlived the call that had it
+			return fault.Invalid.Errorf("%.40q is not one of this run's tools", call.Name)
 		}
 		r.count++
 	}

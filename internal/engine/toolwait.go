@@ -32,8 +32,8 @@ func (w waitEnded) Error() string { return w.message }
 
 // callTools answers a round of the code's calls, once the caller has.
 func (r *run) callTools(running *process.Run, message *guest.Message) error {
-	if len(r.toolNames) == 0 || message.Body.N > guest.MaxRoundBytes {
-		return guest.Violation("its tool calls are too long, or the run has no tools")
+	if message.Body.N > guest.MaxRoundBytes {
+		return guest.Violation("its tool calls are too long")
 	}
 	// The guest has all this by now, and the wait may be long.
 	r.input.spool.Close()
@@ -46,14 +46,16 @@ func (r *run) callTools(running *process.Run, message *guest.Message) error {
 		return nil // the process died in the middle of it
 	}
 	if err == nil {
-		if err := calls.check(r.toolNames); err != nil {
-			return err
-		}
+		err = calls.check(r.toolNames)
+	}
+	if err == nil {
 		running.FlushOutput() // what was printed before the calls goes first
 		err = r.background.beginRound(running.Context(), calls)
 	}
 	var results *budget.Spool
 	switch {
+	case errors.Is(err, guest.ErrProtocol):
+		return err
 	case errors.Is(err, errServerStopping) || err != nil && running.Context().Err() != nil:
 		running.Stop(err)
 	case err != nil:

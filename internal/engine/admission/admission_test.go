@@ -18,7 +18,7 @@ var (
 
 func mustJoin(t *testing.T, a *Queue, o store.Owner, wantTicket bool) *ticket {
 	t.Helper()
-	ticket, err := a.join(o)
+	ticket, err := a.join(o, hurried)
 	if err != nil || (ticket != nil) != wantTicket {
 		t.Fatalf("%v: ticket %v, error %v", o, ticket, err)
 	}
@@ -41,7 +41,7 @@ func TestQueueIsSharedFairly(t *testing.T) {
 	mustJoin(t, a, alice, false)
 	mustJoin(t, a, alice, false)
 	first, _, last := mustJoin(t, a, alice, true), mustJoin(t, a, alice, true), mustJoin(t, a, alice, true)
-	if _, err := a.join(alice); fault.KindOf(err) != fault.Busy {
+	if _, err := a.join(alice, hurried); fault.KindOf(err) != fault.Busy {
 		t.Fatalf("past the bound: %v", err)
 	}
 	newcomer := mustJoin(t, a, bob, true)
@@ -55,6 +55,22 @@ func TestQueueIsSharedFairly(t *testing.T) {
 	a.Leave(alice)
 	if len(first.verdict) == 0 {
 		t.Fatal("a tenant's own runs did not keep their order")
+	}
+}
+
+func TestPatientRunsGiveWayAndAreNeverShed(t *testing.T) {
+	a := New(Limits{Concurrency: 1, KeyConcurrency: 1, TenantConcurrency: 1, Queue: 1})
+	mustJoin(t, a, alice, false)
+	patient, _ := a.join(alice, Patient)
+	plain := mustJoin(t, a, alice, true)
+	resuming, _ := a.join(alice, Resuming)
+	if _, err := a.join(bob, hurried); fault.KindOf(err) != fault.Busy {
+		t.Fatalf("past the bound: %v", err)
+	}
+	for i, next := range []*ticket{resuming, plain, patient} {
+		if a.Leave(alice); len(next.verdict) == 0 || <-next.verdict != nil {
+			t.Fatalf("place %d went to another", i+1)
+		}
 	}
 }
 

@@ -120,9 +120,10 @@ func cancelRun(w http.ResponseWriter, r *http.Request, run *engine.Background) e
 }
 
 func waitLimit(r *http.Request, otherwise time.Duration) (time.Duration, error) {
-	text := r.URL.Query().Get("wait_ms")
+	query, err := parseQuery(r, map[string]string{"wait_ms": "known"})
+	text := query.Get("wait_ms")
 	if text == "" {
-		return otherwise, nil
+		return otherwise, err
 	}
 	ms, err := strconv.ParseInt(text, 10, 64)
 	if err != nil || ms < 0 {

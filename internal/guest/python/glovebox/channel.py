@@ -63,8 +63,10 @@ class Channel:
         if self.inherited():
             raise ServerError(f"{header['type']} works only in the main process, not in a worker")
         with self.lock:
-            self.output("frame", upload)
-            self.send(header)
+            if header["type"] == "save_frame":  # which can be larger than a message
+                self.output("frame", upload)
+                upload = b""
+            self.send(header, upload)
             reply, body = self.receive()
         if reply.get("error"):
             raise ServerError(reply["error"])

@@ -24,7 +24,7 @@ class Host(Protocol):
         """Send a message that has no reply."""
 
     def call(self, header: Header, upload: Body = b"") -> tuple[Header, bytes]:
-        """Send upload as the output "frame", then header, and return the reply.
+        """Send a message with upload as its body or its frame, and return the reply.
 
         A reply that has an error is raised as ServerError.
         """

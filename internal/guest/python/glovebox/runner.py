@@ -54,10 +54,15 @@ class Runner:
         done: Header = {"type": "done"}
         result = b""
         failure: BaseException | None = None
+        offer = None
         # The user's code is called from this very frame: on its way out of a
         # nested coroutine, a StopIteration would turn into a RuntimeError.
         try:
             code, arguments = self._prepare(request, body)
+            if request.get("tools"):
+                from glovebox import tools
+
+                offer = tools.Offer(host, request["tools"], self._globals)
             host.interruptible = True
             value = eval(code, self._globals)
             if code.co_flags & _CO_COROUTINE:
@@ -77,6 +82,8 @@ class Runner:
             host.interruptible = False
             failure = None if errors.is_clean_exit(error) else error
         failure = self._finish(request, failure)
+        if offer:
+            offer.withdraw()
         if failure is None:
             return done, result
         return errors.report(failure, request, self._globals), b""

@@ -56,6 +56,22 @@ def encode(value: object, *, lenient: bool, limit: int) -> bytes:
     return data
 
 
+def encode_arguments(arguments: dict[str, Any], function: str) -> bytes:
+    """Return the arguments of a tool call as JSON."""
+    try:
+        return _to_json(plain(arguments, lenient=False)).encode("utf-8", "replace")
+    except _UnfitError as unfit:
+        name, *steps = reversed(unfit.path)
+        path = f"{name}" + "".join(f"[{step!r}]" for step in steps)
+        raise TypeError(
+            f"{function}: {path} {unfit.problem}: pass numbers, strings, dates, lists, dicts or DataFrames"
+        ) from None
+    except _TooDeepError:
+        raise ValueError(
+            f"an argument contains itself, or is nested more than {MAX_DEPTH} levels deep"
+        ) from None
+
+
 def plain(value: Any, *, lenient: bool = True, depth: int = 0) -> Any:
     """Return the value as None, booleans, finite numbers, strings, lists and dicts."""
     kind = type(value)

@@ -52,16 +52,17 @@ export function sendDone({ json = "", ...fields }: Outcome): void {
   send({ type: "done", ...fields }, Buffer.from(json));
 }
 
-/** Asks the server for something, after sending it the frame, if any. Throws the server's refusal. */
+/** Asks the server for something, with upload as the body or the frame. Throws the server's refusal. */
 export function call(
   request: Parameters<typeof send>[0],
-  frame?: Uint8Array,
+  upload?: Uint8Array,
 ): { reply: Reply; body: Buffer } {
   return uninterrupted(() => {
+    const frame = request.type === "save_frame" ? upload : undefined; // which can be larger than a message
     for (let start = 0; frame && start < frame.length; start += CHUNK_BYTES) {
       send({ type: "output", name: "frame" }, frame.subarray(start, start + CHUNK_BYTES));
     }
-    send(request);
+    send(request, frame ? undefined : upload);
     const { header, body } = receive();
     const reply = header as Reply;
     if (reply.error) throw new Error(reply.error);

@@ -12,9 +12,17 @@ export interface RunHeader {
   proxy?: string;
   stdin?: string;
   args?: string[];
+  tools?: Tool[];
   code_bytes: number;
   arguments_bytes?: number;
   limits: { result_bytes: number };
+}
+
+export interface Tool {
+  name: string;
+  /** What the code calls it. */
+  function: string;
+  parameters: string[];
 }
 
 export interface Reply {
@@ -22,6 +30,7 @@ export interface Reply {
   error?: string;
   id?: string;
   paths?: string[];
+  stop?: boolean;
 }
 
 export type ServerHeader =

@@ -9,12 +9,14 @@ import { describe, describeStop } from "./errors";
 import { parseExact } from "./json";
 import { MainModule } from "./module";
 import { applySettings } from "./settings";
+import { Offer } from "./tools";
 import { rememberSource } from "./traceback";
 import { encodeResult } from "./values";
 
 export class Program {
   private source: Source;
   private module?: MainModule;
+  private tools?: Offer;
   /** The line of the import, top-level await or throw that was reached last, for failures that have no stack. */
   private reached?: number;
 
@@ -22,6 +24,7 @@ export class Program {
     private readonly job: Job,
     name: string,
     private readonly isCancelled?: () => boolean,
+    private readonly afterTools?: () => void,
   ) {
     this.source = plainSource(`${name}.${job.typescript ? "ts" : "js"}`, job.code);
   }
@@ -70,6 +73,7 @@ export class Program {
 
   cleanUp(): void {
     this.module?.cleanUp();
+    this.tools?.withdraw();
   }
 
   private async evaluate(): Promise<unknown> {
@@ -77,6 +81,7 @@ export class Program {
     const compiled = this.compile();
     for (const [name, value] of Object.entries(parseExact(job.variables || "null") ?? {}))
       defineGlobal(name, value);
+    if (job.tools) this.tools = new Offer(job.tools, this.afterTools);
 
     const module = new MainModule(job, this.source, compiled.isModule);
     this.module = module;

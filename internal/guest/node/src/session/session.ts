@@ -72,7 +72,12 @@ export class Session {
     const cell: Cell = {
       started: performance.now(),
       work,
-      program: new Program(job, `cell-${++this.cells}`, () => work.cancelled),
+      program: new Program(
+        job,
+        `cell-${++this.cells}`,
+        () => work.cancelled,
+        () => cell.linger?.refresh(), // waiting for tools is not lingering
+      ),
     };
     this.cell = cell;
     allowInterrupts((interruption) => this.interrupt(cell, interruption));

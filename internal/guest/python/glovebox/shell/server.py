@@ -7,13 +7,16 @@ import select
 import time
 from collections.abc import Awaitable
 from contextlib import suppress
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 from glovebox import channel, strays
 from glovebox.host import STATE_MODES, Body, Header, ServerError
 from glovebox.shell import ADDRESS_VARIABLE, bash, interpreter, pictures, snapshot
 from glovebox.shell.forks import Forks
 from glovebox.shell.relay import Relay
+
+if TYPE_CHECKING:
+    from glovebox.shell.tools import Tools
 
 # Commands that are asked to stop have this long. It is less than the server gives a one-shot run.
 _CLEAN_UP_SECONDS = 0.15
@@ -37,6 +40,7 @@ class Shell:
         self._waiting.register(self._signals, select.POLLIN)
         self._waiting.register(self._relay.listener, select.POLLIN)
         self._bash: bash.Bash | None = None
+        self._tools: Tools | None = None
         self._running = self._interrupted = False
         self._proxy: str | None = ""  # None if a restored state may have any
         self._node_paths: list[str] = []
@@ -119,6 +123,9 @@ class Shell:
             code, self.state, self._settings(request, variables), keep_state=bool(request.get("session"))
         )
         status = self._await_end(process)
+        if self._tools:
+            self._tools.close()
+            self._tools = None
         self.state, self._bash = process.close() or self.state, None
         pictures.send_new(self, pictures_before, request["limits"])
         strays.report(strays_before)
@@ -132,6 +139,11 @@ class Shell:
         script = f"exec <{bash.quote(request['stdin'])}\n" if request.get("stdin") else ""
         if args := request.get("args"):
             script += f"set -- {' '.join(map(bash.quote, args))}\n"
+        if request.get("tools"):
+            from glovebox.shell.tools import Tools
+
+            self._tools = Tools(self, request["tools"])
+            script += self._tools.script(self.state, self._relay.address)
         paths = request.get("package_paths", ())
         self._relay.add_package_paths(path for path in paths if not path.endswith("/node_modules"))
         for path in paths:
@@ -155,7 +167,7 @@ class Shell:
     def _await_end(self, process: bash.Bash) -> int:
         self._waiting.register(process.state_pipe, select.POLLIN)
         while process.status is None and not self._interrupted:
-            self._attend(None)
+            self._attend(self._tools.attend() if self._tools else None)
         if process.status is None:
             groups = bash.family_groups(process.pid)
             bash.signal_groups(groups, _signal.SIGINT)
@@ -197,6 +209,8 @@ class Shell:
         connection, header, body, descriptors = message
         if header["type"] == "python":
             self._forks.start(connection, header, descriptors, self._relay.package_paths)
+        elif header["type"] == "tool" and self._tools:
+            self._tools.take(connection, header, body)
         else:
             if header["type"] == "exit":
                 self._forks.ended(header["pid"], header["status"])
