@@ -190,8 +190,8 @@ func TestAnAtomicCallIsUndoneIfItIsCancelledAsItWaits(t *testing.T) {
 	}
 }
 
-func TestAWaitingRunGetsNoCPU(t *testing.T) {
-	const wait = 1500 * time.Millisecond
+func TestAWaitingRunIsOffTheClockAndGetsNoCPU(t *testing.T) {
+	const wait = 2500 * time.Millisecond
 	rig := enginetest.Shared(t)
 	// Left alone, this thread would use a core for as long as the run waits.
 	request := offering(engine.Python, `
@@ -202,18 +202,23 @@ threading.Thread(target=spin, daemon=True).start()
 echo_back()`)
 	run := testkit.Must(rig.Engine.Start(t.Context(), enginetest.Caller, request))
 	testkit.Must(run.Wait(t.Context(), engine.Forever))
-	servertest.Eventually(t, "it has given up its place", func() bool { return rig.Engine.Stats().Running == 0 })
+	request.Code, request.Timeout = "echo_back()", 2*time.Second
+	brief := testkit.Must(rig.Engine.Start(t.Context(), enginetest.Caller, request))
+	testkit.Must(brief.Wait(t.Context(), engine.Forever))
+	servertest.Eventually(t, "they have given up their places", func() bool { return rig.Engine.Stats().Running == 0 })
 	began := time.Now()
 	time.Sleep(wait)
-	x, _ := answerAll(t, run)
-	if x.Status != engine.StatusOK || x.Usage.CPU > x.Usage.Wall+time.Since(began)/4 {
+	if x, _ := answerAll(t, brief); x.Status != engine.StatusOK {
+		t.Errorf("after waiting past its timeout: %s", outcome(x))
+	}
+	if x, _ := answerAll(t, run); x.Status != engine.StatusOK || x.Usage.CPU > x.Usage.Wall+time.Since(began)/4 {
 		t.Errorf("%s, using %+v", outcome(x), x.Usage)
 	}
 }
 
 func TestWaitingEnds(t *testing.T) {
 	rig := enginetest.New(t, func(o *engine.Options) {
-		o.Limits.ToolWait, o.Limits.KeepResults, o.Limits.SessionMemoryMB = 100*time.Millisecond, time.Second, 64
+		o.Limits.ToolWait, o.Limits.KeepResults, o.Limits.SessionMemoryMB = time.Second, time.Second, 64
 	})
 	end := func(code string) (*engine.Background, *engine.Execution) {
 		run := testkit.Must(rig.Engine.Start(t.Context(), enginetest.Caller, offering(engine.Python, code)))
@@ -225,7 +230,7 @@ func TestWaitingEnds(t *testing.T) {
 		}
 	}
 	run, x := end("print('a')\necho_back()")
-	if x.Status != engine.StatusTimeout || !strings.Contains(outcome(x), "aline 2: TimeoutError: the code was stopped after waiting 100ms") {
+	if x.Status != engine.StatusTimeout || !strings.Contains(outcome(x), "aline 2: TimeoutError: the code was stopped after waiting 1s") {
 		t.Errorf("unanswered: %s", outcome(x))
 	}
 	if _, x := end("kept = b'x' * (100 << 20)\necho_back()"); x.Status != engine.StatusOutOfMemory || !strings.Contains(outcome(x), "limits.session_memory") {
