@@ -25,7 +25,6 @@ type SessionInfo struct {
 	Busy  bool   `json:"busy"`
 
 	Policy          string    `json:"policy"`
-	AllowedImports  []string  `json:"allowed_imports"`
 	MemoryMB        int       `json:"memory_mb"`
 	MemoryUsedBytes int64     `json:"memory_used_bytes"`
 	IdleTimeoutMS   int64     `json:"idle_timeout_ms"`

@@ -139,6 +139,17 @@ func TestThreeReplicas(t *testing.T) {
 		f.replicas[name].As(fleetKey, "other").Get(t, onA).Want(t, http.StatusNotFound)
 	}
 
+	// So does a run that waits for a tool.
+	ask := func(name string) (results, body string) {
+		var run client.Progress
+		f.at(name).Post(t, "/v1/run", `{"code": "ask() + 1", "tools": [{"name": "ask"}]}`).Want(t, http.StatusOK).Decode(t, &run)
+		return "/v1/runs/" + run.RunID + "/results", `{"results": [{"id": "` + run.Calls[0].ID + `", "value": 41}]}`
+	}
+	results, answer := ask("b")
+	f.replicas["a"].As(fleetKey, "other").Post(t, results, answer).Want(t, http.StatusNotFound)
+	f.at("a").Post(t, results, answer).Want(t, http.StatusOK, `"result":42`)
+	f.at("c").With("Accept", "text/event-stream").Get(t, filepath.Dir(results)).Want(t, http.StatusOK, "event: execution", `"result":42`)
+
 	// Killing one loses nothing that it stored.
 	var run client.Execution
 	f.Post(t, onB+"/run", `{"code": "from PIL import Image; Image.new('RGB', (2, 2))"}`).Want(t, http.StatusOK).Decode(t, &run)
@@ -152,6 +163,7 @@ func TestThreeReplicas(t *testing.T) {
 	f.replicas["c"].Get(t, image).Want(t, http.StatusOK, "\x89PNG")
 	f.Post(t, onB+"/run", `{"code": "home"}`).Want(t, http.StatusOK, `"result":"b"`, `"restarted":false`)
 	f.Post(t, onA+"/run", `{"code": "home"}`).Want(t, http.StatusOK, `"result":"a"`)
+	f.at("a").Get(t, filepath.Dir(results)).Want(t, http.StatusNotFound, "is gone")
 	f.start(t, "b")
 
 	// Removing a tenant ends its sessions everywhere.
@@ -161,6 +173,7 @@ func TestThreeReplicas(t *testing.T) {
 	leaver.Get(t, theirs).Want(t, http.StatusNotFound)
 
 	// A rolling restart fails no request.
+	results, answer = ask("a")
 	stopLoad := f.load(t)
 	defer stopLoad()
 	for _, name := range []string{"a", "b", "c"} {
@@ -171,6 +184,7 @@ func TestThreeReplicas(t *testing.T) {
 		if name == "a" {
 			servertest.Eventually(t, "it drains", func() bool { return strings.Contains(leaving.logged(), `"draining"`) })
 			f.at("b").Post(t, onA+"/run", `{"code": "home"}`).Want(t, http.StatusOK, `"result":"a"`)
+			f.at("c").Post(t, results, answer).Want(t, http.StatusOK, `"result":42`)
 		}
 		if <-leaving.exited; leaving.err != nil {
 			t.Errorf("%s ended with %v", name, leaving.err)

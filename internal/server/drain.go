@@ -26,18 +26,18 @@ func (s *Server) Shutdown(ctx context.Context) error {
 	if s.peer != nil {
 		s.Engine.DrainSessions()
 	}
-	runsEnd := time.Now().Add(plan.Timeout)
+	finishing, stopRuns := context.WithTimeout(ctx, plan.Timeout)
+	defer stopRuns()
 	var endpoints sync.WaitGroup
 	for _, e := range s.public {
 		endpoints.Go(func() { e.drain(ctx, plan.Timeout) })
 	}
 	if s.peer != nil {
 		s.awaitWorkspaces(ctx, plan.Sessions)
+		s.awaitRuns(finishing)
 		s.peer.drain(ctx, plan.Timeout)
 	}
 	endpoints.Wait()
-	finishing, stopRuns := context.WithDeadline(ctx, runsEnd)
-	defer stopRuns()
 	s.Engine.FinishRuns(finishing)
 	saving, cancel := context.WithTimeout(ctx, saveTimeout)
 	defer cancel()
@@ -49,11 +49,11 @@ func (s *Server) Shutdown(ctx context.Context) error {
 	return err
 }
 
-// awaitWorkspaces waits for the conversations and background runs that only this replica knows.
+// awaitWorkspaces waits for the conversations that only this replica knows.
 func (s *Server) awaitWorkspaces(ctx context.Context, limit time.Duration) {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	for ctx.Err() == nil && (s.mcp.InUse() || s.Engine.RunsPending()) {
+	for ctx.Err() == nil && s.mcp.InUse() {
 		pause(ctx, workspacePoll)
 	}
 }

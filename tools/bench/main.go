@@ -44,6 +44,7 @@ var sections = []struct {
 	{"latency", (*bench).latency},
 	{"sessions", (*bench).sessions},
 	{"shell", (*bench).shell},
+	{"tools", (*bench).toolCalls},
 	{"undo", (*bench).undo},
 	{"frames", (*bench).frames},
 	{"import", (*bench).importCSV},
