@@ -75,9 +75,12 @@ func TestReplicasKeepTheirSessions(t *testing.T) {
 		})
 	}
 	awaitWholeRound := func() {
+		var before [clients]int64
 		for k := range rounds {
-			before := rounds[k].Load()
-			servertest.Eventually(t, "every session has been called", func() bool { return rounds[k].Load() > before+1 || t.Failed() })
+			before[k] = rounds[k].Load()
+		}
+		for k := range rounds {
+			servertest.Eventually(t, "every session has been called", func() bool { return rounds[k].Load() > before[k]+1 || t.Failed() })
 		}
 	}
 
