@@ -1,9 +1,12 @@
 # Given Go, Python and Node, each target installs whatever else it needs.
 
-.PHONY: build dist test test-deploy test-vm test-layers test-interpreter test-suites test-firefox soak fuzz bench tools lint lint-go lint-python lint-js format pins clean bin/devtool
+.PHONY: build dist test test-race test-deploy test-vm test-layers test-interpreter test-suites test-firefox soak fuzz bench tools lint lint-go lint-python lint-js format pins clean bin/devtool
+
+# As it is released. Only the race detector needs C.
+export CGO_ENABLED = 0
 
 build: ## the binary, as bin/glovebox
-	CGO_ENABLED=0 go build -o bin/glovebox ./cmd/glovebox
+	go build -o bin/glovebox ./cmd/glovebox
 
 dist: ## static binaries, .deb packages and the Python client's wheel, in dist/
 	deploy/dist.sh
@@ -12,10 +15,18 @@ dist: ## static binaries, .deb packages and the Python client's wheel, in dist/
 SCOPE = systemd-run --user --scope --quiet -p Delegate=yes
 IN_SCOPE = $(shell test -e /sys/fs/cgroup/cgroup.controllers && $(SCOPE) true 2>/dev/null && echo "-exec '$(SCOPE)'")
 
-# The linter runs vet. Memory is measured without the race detector, which multiplies it.
-test: tools ## every test, in real jails and with the race detector
-	go test -race -vet=off -timeout 18m $(IN_SCOPE) ./...
-	go test -vet=off -tags memory -run TestServerMemory ./test/trust
+# The linter runs vet.
+TEST = go test -vet=off $(IN_SCOPE)
+# The race detector is too slow for every test, so it gets the packages that share the most between goroutines.
+CONCURRENT = ^glovebox/internal/(budget|egress|engine|jail|store)(/|$$)
+
+test: tools ## every test, in real jails
+	$(TEST) -timeout 18m $$(go list ./... | grep -Ev '$(CONCURRENT)')
+	CGO_ENABLED=1 $(TEST) -race $$(go list ./... | grep -E '$(CONCURRENT)')
+	$(TEST) -tags memory -run TestServerMemory ./test/trust
+
+test-race: tools ## every test with the race detector (long)
+	CGO_ENABLED=1 $(TEST) -race -timeout 60m ./...
 
 test-deploy: ## the release, the image under runc, systemd and Docker in qemu, and the chart on an API server (long; takes root)
 	go test -tags deploy -count 1 -timeout 60m -v ./deploy
@@ -47,11 +58,10 @@ fuzz: ## each fuzz target for FUZZTIME
 bench: ## Glovebox against its baselines, in one run; ONLY=latency picks sections
 	go run ./tools/bench -only '$(ONLY)'
 
-# Tests would install all this themselves, but on their own clock. The downloads
-# overlap the compiling, and -race spares compiling everything a second way.
+# Tests would install all this themselves, but on their own clock. The downloads overlap the compiling.
 tools: bin/devtool
 	bin/devtool install chromium pdftotext postgres mariadbd nginx weed python tsc & \
-	go run -race ./cmd/glovebox setup && wait $$!
+	go run ./cmd/glovebox setup && wait $$!
 
 lint: lint-go lint-python lint-js ## linters, formatters and type checkers
 

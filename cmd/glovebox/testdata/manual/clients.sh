@@ -9,7 +9,7 @@ example_python() {
   test -s totals.png
 }
 
-# A module beside a clone. With -race it finds what `make test` has compiled.
+# A module beside a clone.
 ln -s "$REPOSITORY" glovebox
 mkdir app
 cd app
@@ -41,5 +41,5 @@ func main() {
 	fmt.Println(examples(context.Background(), file))
 }
 END
-  SANDBOX_HOST=$GLOVEBOX_URL go run -race . | has $'adding up\n7 50.0 250.0\n<nil>'
+  SANDBOX_HOST=$GLOVEBOX_URL go run . | has $'adding up\n7 50.0 250.0\n<nil>'
 }
