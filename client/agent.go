@@ -31,6 +31,8 @@ type Conversation struct {
 	Frames    map[string]string `json:"frames,omitempty"`
 	History   []Message         `json:"history,omitempty"`
 	SessionID string            `json:"session_id,omitempty"`
+	// Workspace is the id of one that keeps the history and the session on the server.
+	Workspace string `json:"workspace,omitempty"`
 }
 
 // Message is an earlier question or answer.
@@ -59,6 +61,7 @@ type Work struct {
 	Steps    []Step       `json:"steps"`
 	Usage    ModelUsage   `json:"usage"`
 	FollowUp Conversation `json:"follow_up"`
+	TurnID   string       `json:"turn_id"` // in a workspace
 }
 
 // ModelUsage is what an answer cost.

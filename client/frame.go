@@ -69,7 +69,13 @@ type Import struct {
 // ImportFile streams a CSV, TSV, Excel, JSON, Parquet or Arrow file to the
 // server, which stores it as frames. An ambiguous file gives a Problem with Choices.
 func (c *Client) ImportFile(ctx context.Context, filename string, content io.Reader, o ImportOptions) (*Import, error) {
-	query := url.Values{"name": {filename}}
+	query := o.query()
+	query.Set("name", filename)
+	return call[Import](ctx, c, http.MethodPost, "/v1/frames?"+query.Encode(), content)
+}
+
+func (o ImportOptions) query() url.Values {
+	query := url.Values{}
 	for option, value := range map[string]string{
 		"sheet": o.Sheet, "encoding": o.Encoding, "separator": o.Separator, "decimal": o.Decimal,
 		"totals": o.Totals, "locale": o.Locale,
@@ -91,7 +97,7 @@ func (c *Client) ImportFile(ctx context.Context, filename string, content io.Rea
 	for _, choice := range o.Choices {
 		query.Set(choice.Option, choice.Value)
 	}
-	return call[Import](ctx, c, http.MethodPost, "/v1/frames?"+query.Encode(), content)
+	return query
 }
 
 // Format is a form in which a frame can be read.

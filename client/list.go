@@ -46,11 +46,11 @@ func list[T any](ctx context.Context, c *Client, path string, p Page) (*List[T],
 		query.Set("cursor", p.Cursor)
 	}
 	reply, err := call[struct {
-		Frames, Assets, Reports []T    // each reply has one of these
-		NextCursor              string `json:"next_cursor"`
+		Frames, Assets, Reports, Workspaces []T    // each reply has one of these
+		NextCursor                          string `json:"next_cursor"`
 	}](ctx, c, http.MethodGet, path+"?"+query.Encode(), nil)
 	if err != nil {
 		return nil, err
 	}
-	return &List[T]{Items: slices.Concat(reply.Frames, reply.Assets, reply.Reports), NextCursor: reply.NextCursor}, nil
+	return &List[T]{Items: slices.Concat(reply.Frames, reply.Assets, reply.Reports, reply.Workspaces), NextCursor: reply.NextCursor}, nil
 }

@@ -14,6 +14,7 @@ import (
 	"glovebox/internal/datasource"
 	"glovebox/internal/engine"
 	"glovebox/internal/server"
+	"glovebox/internal/workspace"
 )
 
 type mcpCommand struct {
@@ -22,6 +23,7 @@ type mcpCommand struct {
 	Datasource []string `help:"A database or file for SQL; may be repeated." placeholder:"NAME=URL" sep:"none"`
 	Role       string   `help:"The role under which the model sees datasources." placeholder:"R"`
 	Var        []string `help:"A variable for the role's row rules; may be repeated." placeholder:"K=V" sep:"none"`
+	Workspace  string   `help:"A workspace to make or rejoin, whose variables and frames outlast the process." placeholder:"ID"`
 	Policy     string   `help:"The sandbox tool's policy: strict (default) or standard." placeholder:"NAME"`
 	Listen     string   `help:"Where the URLs of charts and reports are served." placeholder:"ADDR" default:"127.0.0.1:0"`
 }
@@ -33,6 +35,7 @@ Examples:
 
 	glovebox mcp
 	glovebox mcp --allow-dir ~/data --out-dir ~/reports
+	glovebox mcp --allow-dir ~/data --workspace budget
 	glovebox mcp --datasource shop=sqlite:shop.db
 	glovebox mcp --config glovebox.toml --role rep --var rep=3`
 }
@@ -66,9 +69,9 @@ func (c *mcpCommand) Run(ctx context.Context, g *globals) (err error) {
 		}
 	}
 
-	return serveChecked(ctx, services, func(ctx context.Context) error {
-		return tools.ServeStdio(ctx, os.Stdin, os.Stdout, localUser.Owner, datasource.Request{Role: c.Role, Variables: variables})
-	})
+	request := workspace.Request{Caller: localUser, ID: c.Workspace, Data: datasource.Request{Role: c.Role, Variables: variables}}
+	err = serveChecked(ctx, services, func(ctx context.Context) error { return tools.ServeStdio(ctx, os.Stdin, os.Stdout, request) })
+	return errors.Join(err, services.Engine.SleepSessions(context.WithoutCancel(ctx)))
 }
 
 // checkPatience is less than a host waits for its handshake.

@@ -4,13 +4,16 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"strings"
+	"sync"
 	"time"
 
 	"glovebox/internal/agent/llm"
 	"glovebox/internal/datasource"
 	"glovebox/internal/fault"
+	"glovebox/internal/store"
 )
 
 // Budget bounds the work on one question.
@@ -28,6 +31,8 @@ type Budget struct {
 type Options struct {
 	Model  llm.Options
 	Budget Budget
+	// TenantQuestions is how many questions one tenant may have in progress.
+	TenantQuestions int
 }
 
 // DefaultOptions returns what holds unless the operator sets otherwise. They name no model.
@@ -35,6 +40,8 @@ func DefaultOptions() Options {
 	return Options{
 		Model:  llm.Options{Retries: 5},
 		Budget: Budget{Steps: 24, Tokens: 500_000, Time: 10 * time.Minute, Repairs: 3},
+
+		TenantQuestions: 16,
 	}
 }
 
@@ -43,11 +50,14 @@ type Agent struct {
 	services Services
 	options  Options
 	model    *llm.Client
+
+	mu         sync.Mutex
+	inProgress map[store.Owner]int
 }
 
 // New returns an agent, even if no model is configured. See Ready.
 func New(s Services, o Options) *Agent {
-	return &Agent{services: s, options: o, model: llm.New(o.Model)}
+	return &Agent{services: s, options: o, model: llm.New(o.Model), inProgress: map[store.Owner]int{}}
 }
 
 // Ready says how to set a model if there is none.
@@ -59,6 +69,26 @@ func (a *Agent) Ready() error {
 		"or GLOVEBOX_LLM_BASE_URL and GLOVEBOX_LLM_MODEL, to any OpenAI-compatible endpoint (Ollama's is http://127.0.0.1:11434/v1)")
 }
 
+// Admit checks a question before any work is done on it, and counts it as in progress until finish is called.
+func (a *Agent) Admit(o store.Owner, q Question) (finish func(), err error) {
+	if err := cmp.Or(q.check(), a.Ready()); err != nil {
+		return nil, err
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if limit := a.options.TenantQuestions; a.inProgress[o] >= limit {
+		return nil, fault.Busy.Errorf("this tenant has its limit of %s in progress (llm.tenant_questions): wait for an answer", count(limit, "question"))
+	}
+	a.inProgress[o]++
+	return func() {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		if a.inProgress[o]--; a.inProgress[o] == 0 {
+			delete(a.inProgress, o)
+		}
+	}, nil
+}
+
 // Question is what someone asks, and what the model may use to answer it.
 type Question struct {
 	Text string
@@ -67,6 +97,11 @@ type Question struct {
 	Conversation
 	// Unnamed are the ids of frames that have no short name yet.
 	Unnamed []string
+	// Workspace, if set, takes the place of View, Frames, Unnamed and SessionID. Its caller has had
+	// the question admitted, and keeps what a failed attempt made.
+	Workspace *Workspace
+	// Assets has the ids of charts and files, by name, besides those that History knows.
+	Assets map[string]string
 	// Preference says how to answer, and UserProfile who is asking.
 	Preference, UserProfile string
 	// OnStep, if set, is told of each step as it starts and as it ends.
@@ -75,12 +110,13 @@ type Question struct {
 	OnText func(TextDelta)
 }
 
-// Conversation is what one question hands on to the next. The server keeps none
-// of it but the session, so any replica can take a follow-up.
+// Conversation is what one question hands on to the next. With no workspace, the server
+// keeps none of it but the session.
 type Conversation struct {
 	History   []Turn            `json:"history"`
-	Frames    map[string]string `json:"frames" doc:"The workspace: short names to ids."`
+	Frames    map[string]string `json:"frames" doc:"Short names to ids."`
 	SessionID string            `json:"session_id,omitempty"`
+	Workspace string            `json:"workspace,omitempty" doc:"If the question was in one, which holds all the rest."`
 }
 
 // Work is how an agent came by its answer.
@@ -89,6 +125,9 @@ type Work struct {
 	Usage     Usage        `json:"usage"`
 	SessionID string       `json:"session_id,omitempty" doc:"The Python session, if one was used. It lives until it is deleted or idle."`
 	FollowUp  Conversation `json:"follow_up" doc:"Add these fields to the next request to ask a follow-up question."`
+	TurnID    string       `json:"turn_id,omitempty" doc:"In a workspace, the turn that holds this."`
+	// Made are the frames that the tools added.
+	Made []Frame `json:"-"`
 }
 
 // Usage is what an answer cost.
@@ -138,24 +177,23 @@ type briefing struct {
 	Guide string
 }
 
-// pursue has the model work on q until g accepts its answer.
-func (a *Agent) pursue(ctx context.Context, q Question, g goal) (Work, error) {
-	if err := q.check(); err != nil {
-		return Work{}, err
-	}
-	if err := a.Ready(); err != nil {
-		return Work{}, err
-	}
+// pursue has the model work on q until g accepts its answer. The Work of a failure has what was done before it.
+func (a *Agent) pursue(ctx context.Context, q Question, g goal) (work Work, err error) {
 	start, budget := time.Now(), a.options.Budget
 	late := fault.Invalid.Errorf("there was no answer within the time budget of %v (llm.timeout)", budget.Time)
 	ctx, cancel := context.WithTimeoutCause(ctx, budget.Time, late)
 	defer cancel()
 
-	w, err := a.services.NewWorkspace(ctx, WorkspaceOptions{
-		Views: []*datasource.View{q.View}, Frames: q.Frames, Unnamed: q.Unnamed, SessionID: q.SessionID,
-	})
-	if err != nil {
-		return Work{}, err
+	w := q.Workspace
+	if w == nil {
+		finish, err := a.Admit(q.View.Caller().Owner, q)
+		if err != nil {
+			return Work{}, err
+		}
+		defer finish()
+		if w, err = a.workspaceFor(ctx, q); err != nil {
+			return Work{}, err
+		}
 	}
 	l := &loop{
 		model: a.model, modelName: a.options.Model.Model, draft: draft{notify: q.OnText},
@@ -163,16 +201,29 @@ func (a *Agent) pursue(ctx context.Context, q Question, g goal) (Work, error) {
 		tools: append([]Tool{ShowTable(), SearchMetadata(), ExecuteSQL(), ExecutePython()}, a.services.ShellTools()...),
 	}
 	answer, err := l.run(ctx, q)
-	if err != nil {
-		l.abandon(context.WithoutCancel(ctx))
-		if ctx.Err() != nil {
-			err = context.Cause(ctx)
-		}
-		return Work{}, err
-	}
 	l.usage.WallMS = millisecondsSince(start)
+	work = Work{Steps: l.journal.steps, Usage: l.usage, Made: l.made}
+	if err != nil {
+		if q.Workspace == nil {
+			l.abandon(context.WithoutCancel(ctx))
+		}
+		return work, cmp.Or(context.Cause(ctx), err)
+	}
 	state := turnState{Model: l.modelName, Reasoning: l.reasoning, Assets: g.assets()}
 	history := append(append([]Turn{}, q.History...),
 		Turn{Role: string(llm.User), Content: q.Text}, Turn{Role: string(llm.Assistant), Content: answer, State: state.encode()})
-	return Work{l.journal.steps, l.usage, w.SessionID(), Conversation{history, w.Frames(), w.SessionID()}}, nil
+	work.SessionID, work.FollowUp = w.SessionID(), Conversation{History: history, Frames: w.Frames(), SessionID: w.SessionID()}
+	return work, nil
+}
+
+// workspaceFor returns one in memory, with what the caller has brought.
+func (a *Agent) workspaceFor(ctx context.Context, q Question) (*Workspace, error) {
+	w, err := a.services.OpenWorkspace(ctx, store.Workspace{}, q.View)
+	if err == nil {
+		err = w.Give(ctx, q.Frames, q.Unnamed)
+	}
+	if err == nil && q.SessionID != "" {
+		err = w.resumeSession(ctx, q.SessionID)
+	}
+	return w, err
 }

@@ -27,17 +27,15 @@ type Snippet struct {
 	Code     string `json:"code"`
 }
 
-// Analyze has the model answer q in Markdown.
+// Analyze has the model answer q in Markdown. With an error, the Analysis has the evidence so far.
 func (a *Agent) Analyze(ctx context.Context, q Question) (*Analysis, error) {
 	g := &analysisGoal{
 		Analysis: Analysis{Images: []Link{}, Files: []Link{}, Frames: []Frame{}, Code: []Snippet{}},
-		names:    newAssetNames(q.History),
+		names:    newAssetNames(q),
 	}
 	var err error
-	if g.Work, err = a.pursue(ctx, q, g); err != nil {
-		return nil, err
-	}
-	return &g.Analysis, nil
+	g.Work, err = a.pursue(ctx, q, g)
+	return &g.Analysis, err
 }
 
 // analysisGoal gathers the evidence, and is met by any answer in words.
@@ -49,7 +47,9 @@ type analysisGoal struct {
 func (*analysisGoal) instructions(b briefing) string { return prompt("analysis", b) }
 
 func (g *analysisGoal) observe(tool, input string, result *Result) {
-	g.Frames = append(g.Frames, result.Frames...)
+	for _, frame := range result.Frames {
+		g.Frames = append(slices.DeleteFunc(g.Frames, func(corrected Frame) bool { return corrected.Name == frame.Name }), frame)
+	}
 	var charts []string
 	if result.Execution != nil {
 		// A cell that failed may have written a file first, to which the answer can link.

@@ -24,12 +24,12 @@ type assetNames struct {
 	links map[string]Link
 }
 
-func newAssetNames(history []Turn) *assetNames {
+func newAssetNames(q Question) *assetNames {
 	a := &assetNames{earlier: map[string]string{}, made: map[string]string{}, links: map[string]Link{}}
-	for _, turn := range history {
-		state, _ := turn.state() // Question.check refuses a bad one
-		maps.Copy(a.earlier, state.Assets)
+	for _, turn := range q.History {
+		maps.Copy(a.earlier, turn.Assets())
 	}
+	maps.Copy(a.earlier, q.Assets)
 	return a
 }
 
@@ -53,7 +53,7 @@ func (a *assetNames) add(e *engine.Execution) (charts []string) {
 		for n := 2; a.id(name) != ""; n++ {
 			name = fmt.Sprint("chart-", n)
 		}
-		a.links[image.ID], a.made[name] = linkTo(image.Asset), image.ID
+		a.links[image.ID], a.made[name] = LinkTo(image.Asset), image.ID
 		if image.SavedAs != "" {
 			a.made[cmp.Or(a.id(image.SavedAs), image.SavedAs)] = image.ID
 		}
@@ -65,8 +65,8 @@ func (a *assetNames) add(e *engine.Execution) (charts []string) {
 // find returns the id of what a link's destination means: a name, a path that
 // ends in one, such as sandbox:/mnt/data/c.xlsx, or a URL from an earlier answer.
 func (a *assetNames) find(destination string) string {
-	if _, signed, ok := strings.Cut(destination, store.ContentPath); ok && strings.Contains(signed, "?sig=") {
-		return path.Base(path.Dir(signed))
+	if id := signedID(destination); id != "" {
+		return id
 	}
 	if !markdown.IsLocal(destination) && a.id(destination) == "" {
 		return ""
@@ -85,6 +85,21 @@ func (a *assetNames) find(destination string) string {
 		}
 	}
 	return a.inAnyDirectory(unescaped)
+}
+
+func signedID(address string) string {
+	if _, signed, ok := strings.Cut(address, store.ContentPath); ok && strings.Contains(signed, "?sig=") {
+		return path.Base(path.Dir(signed))
+	}
+	return ""
+}
+
+// Relink gives the charts and files of an earlier answer the URLs that they have now. One for which find has none is reduced to its text.
+func Relink(answer string, find func(id string) store.Asset) string {
+	return markdown.Clean(answer, func(destination string, _ bool) markdown.Target {
+		link := LinkTo(find(signedID(destination)))
+		return markdown.Target{URL: link.URL, Image: link.isImage()}
+	})
 }
 
 // inAnyDirectory finds a file by its last name, if only one has it.
@@ -115,7 +130,7 @@ func (a *assetNames) resolve(ctx context.Context, w *Workspace, destination stri
 	asset, err := w.services.Store.Asset(ctx, w.Caller(), id)
 	switch {
 	case err == nil:
-		a.links[id] = linkTo(asset)
+		a.links[id] = LinkTo(asset)
 	case mendable(err):
 		a.links[id] = Link{}
 	default:

@@ -68,7 +68,7 @@ func SearchMetadata() Tool {
 	return tool
 }
 
-// overview says what data there is: the frames, and each datasource's tables.
+// overview says what data there is: the frames, the files, and each datasource's tables.
 func (w *Workspace) overview(ctx context.Context) (string, error) {
 	const previewed, firstRows = 4, 3
 	var parts []string
@@ -80,7 +80,7 @@ func (w *Workspace) overview(ctx context.Context) (string, error) {
 			parts = append(parts, heading(frame))
 		}
 	}
-	parts = []string{Trim(paragraphs(parts...), maxTableBytes)}
+	parts = []string{Trim(paragraphs(parts...), maxTableBytes), w.describeFiles()}
 	for _, view := range w.views {
 		if view.Name() == "" {
 			continue
@@ -131,7 +131,7 @@ func listTables(ctx context.Context, view *datasource.View) (string, error) {
 		}
 		detailed.WriteString(mark)
 		if table.Description != "" {
-			detailed.WriteString(": " + oneLine(table.Description, maxCellRunes))
+			detailed.WriteString(": " + OneLine(table.Description, maxCellRunes))
 		}
 		if names.Len() < maxCatalogueBytes/2 {
 			names.WriteString("\n- " + table.Name + mark)

@@ -49,7 +49,7 @@ func heading(f Frame) string {
 	}
 	about := ""
 	if f.Description != "" {
-		about = ", " + oneLine(f.Description, 2*maxCellRunes)
+		about = ", " + OneLine(f.Description, 2*maxCellRunes)
 	}
 	text := fmt.Sprintf("frame %s: %s%s\nColumns: %s", f.Name, count(f.Rows, "row"), about, Trim(strings.Join(columns, ", "), maxPreviewBytes))
 	if len(f.Notes) > 0 {
@@ -72,7 +72,7 @@ func (w *Workspace) preview(ctx context.Context, f Frame, rows int) (table strin
 	line := func(cell func(column int) string) string {
 		cells := make([]string, width)
 		for column := range cells {
-			cells[column] = strings.ReplaceAll(oneLine(cell(column), maxCellRunes), "|", `\|`)
+			cells[column] = strings.ReplaceAll(OneLine(cell(column), maxCellRunes), "|", `\|`)
 		}
 		return "| " + strings.Join(cells, " | ") + " |"
 	}
@@ -97,15 +97,18 @@ func plain(value json.RawMessage) string {
 
 // DescribeExecution tells a model what its code did, but for the frames that it saved.
 func DescribeExecution(e *engine.Execution) string {
-	parts := []string{Trim(e.Stdout, maxOutputBytes)}
+	parts := []string{trimOutput(e.Stdout, e.StdoutEnd, maxOutputBytes)}
 	if e.Stderr != "" {
-		parts = append(parts, "stderr:\n"+Trim(e.Stderr, maxErrorBytes/2))
+		parts = append(parts, "stderr:\n"+trimOutput(e.Stderr, e.StderrEnd, maxErrorBytes/2))
 	}
 	if result := plain(e.Result); result != "" && result != "null" {
 		parts = append(parts, "Result: "+Trim(result, maxOutputBytes))
 	}
 	if e.Error != nil {
 		parts = append(parts, Trim(e.Error.Text(), maxErrorBytes))
+	}
+	if e.Undone {
+		parts = append(parts, "This call was undone: the variables and files are as they were before it. Try a lighter way, such as SQL, fewer columns or chunks.")
 	}
 	if e.Restarted {
 		parts = append(parts, "The session restarted, so variables may be gone: make again any that you miss. Its files and frames are still there.")
@@ -116,7 +119,7 @@ func DescribeExecution(e *engine.Execution) string {
 	if len(e.Images) > 0 {
 		parts = append(parts, "Captured "+count(len(e.Images), "image")+".")
 	}
-	if len(e.Files) > 0 {
+	if len(e.Files) > 0 && !e.Undone {
 		names := make([]string, len(e.Files))
 		for i, file := range e.Files {
 			names[i] = file.Name

@@ -18,7 +18,8 @@ type Link struct {
 	Size     int64     `json:"size"`
 }
 
-func linkTo(a store.Asset) Link { return Link{a.ID, a.Name, a.URL, a.Expires, a.MimeType, a.Size} }
+// LinkTo gives an asset as a Link.
+func LinkTo(a store.Asset) Link { return Link{a.ID, a.Name, a.URL, a.Expires, a.MimeType, a.Size} }
 
 func (l Link) isImage() bool { return strings.HasPrefix(l.MimeType, "image/") }
 
@@ -26,7 +27,7 @@ func (l Link) isImage() bool { return strings.HasPrefix(l.MimeType, "image/") }
 func Links(outputs []engine.Output) (links []Link) {
 	for _, o := range outputs {
 		if o.ID != "" {
-			links = append(links, linkTo(o.Asset))
+			links = append(links, LinkTo(o.Asset))
 		}
 	}
 	return links

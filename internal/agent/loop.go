@@ -65,6 +65,9 @@ func (l *loop) converse(ctx context.Context, q Question) (string, error) {
 
 	for {
 		reply, err := l.ask(ctx)
+		if err == nil {
+			err = l.workspace.Refresh(ctx) // files may have come and gone while the model wrote
+		}
 		if err != nil {
 			return "", err
 		}
@@ -118,7 +121,7 @@ func (l *loop) ask(ctx context.Context) (llm.Reply, error) {
 		MustAnswer: l.usage.ModelCalls == l.budget.Steps-1,
 		OnRetry: func(cause error, wait time.Duration) {
 			l.draft.withdraw()
-			l.journal.retitle(fmt.Sprintf("Trying again in %.1f s: %s", wait.Seconds(), oneLine(cause.Error(), 2*maxCellRunes)))
+			l.journal.retitle(fmt.Sprintf("Trying again in %.1f s: %s", wait.Seconds(), OneLine(cause.Error(), 2*maxCellRunes)))
 		},
 	}
 	if clean := l.goal.preview(ctx, l.workspace); clean != nil && l.draft.notify != nil {
@@ -187,14 +190,14 @@ func (l *loop) callTools(ctx context.Context, message llm.Message) error {
 func (l *loop) callTool(ctx context.Context, call llm.Function) (string, error) {
 	found := slices.IndexFunc(l.tools, func(t Tool) bool { return t.Name == call.Name })
 	if found < 0 {
-		text := prompt("unknown_tool", map[string]any{"Name": oneLine(call.Name, maxCellRunes), "Tools": l.tools})
+		text := prompt("unknown_tool", map[string]any{"Name": OneLine(call.Name, maxCellRunes), "Tools": l.tools})
 		l.journal.begin(Step{Kind: KindTool, Title: "Call a tool that doesn't exist", Tool: call.Name, Input: string(call.Arguments)})
 		l.journal.end(false, text)
 		return text, nil
 	}
 	tool := l.tools[found]
 	input := tool.input([]byte(call.Arguments))
-	l.journal.begin(Step{Kind: KindTool, Title: strings.TrimSpace(tool.Name + " " + oneLine(input, maxCellRunes)), Tool: tool.Name, Input: input})
+	l.journal.begin(Step{Kind: KindTool, Title: strings.TrimSpace(tool.Name + " " + OneLine(input, maxCellRunes)), Tool: tool.Name, Input: input})
 	result, err := tool.Call(ctx, l.workspace, []byte(call.Arguments))
 	if err != nil {
 		l.journal.fail(err)

@@ -20,7 +20,7 @@ func (a *Agent) Report(ctx context.Context, q Question, look report.Spec) (store
 	if err := look.CheckAppearance(); err != nil {
 		return store.Report{}, Work{}, err
 	}
-	g := &reportGoal{spec: look, names: newAssetNames(q.History)}
+	g := &reportGoal{spec: look, names: newAssetNames(q)}
 	work, err := a.pursue(ctx, q, g)
 	if err == nil && g.question != "" {
 		err = fault.Invalid.Errorf("%w", &QuestionBack{g.question})
@@ -133,8 +133,8 @@ func CreateReport() Tool {
 		Code     string `json:"code" jsonschema:"The report: one React component, in JSX."`
 		TimeZone string `json:"time_zone,omitempty" jsonschema:"The zone in which it shows times, such as Europe/Berlin. The default is UTC."`
 	}
-	description := prompt("create_report", briefing{Guide: report.Guide()})
-	return NewTool("create_report", description, func(ctx context.Context, w *Workspace, a arguments) (Result, error) {
+	description, rest := splitDescription(prompt("create_report", briefing{Guide: report.Guide()}))
+	tool := NewTool("create_report", description, func(ctx context.Context, w *Workspace, a arguments) (Result, error) {
 		made, err := w.createReport(ctx, report.Spec{Code: a.Code, TimeZone: a.TimeZone})
 		if err != nil {
 			return Result{}, err
@@ -145,4 +145,8 @@ func CreateReport() Tool {
 		}
 		return Result{Text: text, Report: &made}, nil
 	})
+	code := tool.schema.Properties["code"]
+	code.Description = paragraphs(code.Description, rest)
+	tool.Parameters = mustMarshal(tool.schema)
+	return tool
 }

@@ -5,13 +5,14 @@ import (
 	"strings"
 
 	"glovebox/internal/datasource"
+	"glovebox/internal/store"
 )
 
 // ExecuteSQL returns the tool that runs a query and keeps its result as a frame.
 func ExecuteSQL() Tool {
 	type arguments struct {
 		SQL         string `json:"sql" jsonschema:"One SELECT statement."`
-		Name        string `json:"name,omitempty" jsonschema:"A short name for the resulting frame."`
+		Name        string `json:"name,omitempty" jsonschema:"A short name for the resulting frame. Give it again to replace that frame."`
 		Description string `json:"description,omitempty" jsonschema:"What the result holds, in a few words."`
 		Datasource  string `json:"datasource,omitempty" jsonschema:"Only if there are several."`
 	}
@@ -24,12 +25,11 @@ func ExecuteSQL() Tool {
 		if err != nil {
 			return Result{}, err
 		}
-		frame := w.Add(a.Name, result.Frame)
-		text := "Saved " + w.Describe(ctx, frame)
-		if frame.Rows == 0 {
+		frames, text, err := w.AddResults(ctx, []store.Frame{result.Frame}, map[string]string{result.ID: a.Name})
+		if result.Rows == 0 {
 			text += "\nNo row matched. If that is unexpected, loosen the filter, or check its values with show_table."
 		}
-		return Result{Text: text, Frames: []Frame{frame}}, nil
+		return Result{Text: text, Frames: frames}, err
 	})
 }
 
@@ -38,14 +38,12 @@ func ExecuteSQL() Tool {
 // too where no table could be meant.
 func (w *Workspace) tablesIn(view *datasource.View, text string) map[string]string {
 	ids := w.Frames()
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	for _, frame := range w.frames {
+	for _, frame := range w.list() {
 		if strings.Contains(text, frame.ID) {
 			ids[frame.ID] = frame.ID
 		}
 		stem := strings.TrimPrefix(frame.Name, framePrefix)
-		if view.Name() == "" && frame.Origin.Kind == "file" && stem != "" && !w.has(stem) {
+		if view.Name() == "" && frame.Origin.Kind == "file" && stem != "" && indexOf(w.Record().Frames, stem) < 0 {
 			ids[stem] = frame.ID
 		}
 	}

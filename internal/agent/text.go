@@ -12,19 +12,49 @@ func Trim(text string, limit int) string {
 	if len(text) <= limit {
 		return text
 	}
-	head, tail := limit*2/3, len(text)-limit/3
-	for head > 0 && !utf8.RuneStart(text[head]) {
-		head--
-	}
-	for tail < len(text) && !utf8.RuneStart(text[tail]) {
-		tail++
-	}
-	return fmt.Sprintf("%s\n[… trimmed: %d characters are left out here …]\n%s",
-		text[:head], utf8.RuneCountInString(text[head:tail]), text[tail:])
+	head, tail := firstPart(text, limit*2/3), lastPart(text, limit/3)
+	left := utf8.RuneCountInString(text[len(head) : len(text)-len(tail)])
+	return fmt.Sprintf("%s\n[… trimmed: %d characters are left out here …]\n%s", head, left, tail)
 }
 
-// oneLine collapses white space and cuts text at limit characters.
-func oneLine(text string, limit int) string {
+// trimOutput is Trim for what code printed, of which end is the last if text stops short.
+func trimOutput(text, end string, limit int) string {
+	if end == "" {
+		return Trim(text, limit)
+	}
+	if len(end) < limit/3 { // so little was left out that end has it all
+		return Trim(text+end, limit)
+	}
+	return firstPart(text, limit*2/3) + "\n[… trimmed: much is left out here …]\n" + lastPart(end, limit/3)
+}
+
+// firstPart and lastPart keep whole lines where they can, since half of a number looks like another number.
+func firstPart(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	if at := strings.LastIndexByte(text[:limit+1], '\n'); at >= limit/2 {
+		return text[:at]
+	}
+	for limit > 0 && !utf8.RuneStart(text[limit]) {
+		limit--
+	}
+	return text[:limit]
+}
+
+func lastPart(text string, limit int) string {
+	start := max(0, len(text)-limit)
+	if at := strings.IndexByte(text[start:], '\n'); at >= 0 && start+at+1 < len(text) && at < limit/2 {
+		return text[start+at+1:]
+	}
+	for start < len(text) && !utf8.RuneStart(text[start]) {
+		start++
+	}
+	return text[start:]
+}
+
+// OneLine collapses white space and cuts text at limit characters.
+func OneLine(text string, limit int) string {
 	text = strings.Join(strings.Fields(text), " ")
 	if utf8.RuneCountInString(text) <= limit {
 		return text

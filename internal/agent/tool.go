@@ -53,11 +53,13 @@ func NewTool[A any](name, description string, run func(context.Context, *Workspa
 		panic(err) // A is fixed at compile time
 	}
 	schema.AdditionalProperties = nil
-	parameters, err := json.Marshal(schema)
-	if err != nil {
-		panic(err)
+	// An optional argument may simply be left out, and Gemini refuses a list of types.
+	for _, property := range schema.Properties {
+		if len(property.Types) > 0 {
+			property.Type, property.Types = property.Types[len(property.Types)-1], nil
+		}
 	}
-	tool := Tool{Name: name, Description: description, Parameters: parameters, schema: schema}
+	tool := Tool{Name: name, Description: description, Parameters: mustMarshal(schema), schema: schema}
 	tool.run = func(ctx context.Context, w *Workspace, data []byte) (Result, error) {
 		var arguments A
 		if err := json.Unmarshal(data, &arguments); err != nil {
@@ -69,6 +71,26 @@ func NewTool[A any](name, description string, run func(context.Context, *Workspa
 		return run(ctx, w, arguments)
 	}
 	return tool
+}
+
+func mustMarshal(schema *jsonschema.Schema) json.RawMessage {
+	text, err := json.Marshal(schema)
+	if err != nil {
+		panic(err) // it was made from a Go type
+	}
+	return text
+}
+
+// MaxDescription is the length at which Claude Code cuts a tool's description.
+const MaxDescription = 2048
+
+// splitDescription returns the paragraphs that fit in a description, and the rest.
+func splitDescription(text string) (description, rest string) {
+	if len(text) <= MaxDescription {
+		return text, ""
+	}
+	at := strings.LastIndex(text[:MaxDescription], "\n\n")
+	return text[:at], strings.TrimSpace(text[at:])
 }
 
 // Call runs the tool. A model's mistake is a Result that has Failed, and an

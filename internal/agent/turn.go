@@ -32,6 +32,12 @@ func (s turnState) encode() string {
 	return base64.RawURLEncoding.EncodeToString(data)
 }
 
+// Assets maps the names of the charts and files that the turn made to their ids.
+func (t Turn) Assets() map[string]string {
+	s, _ := t.state() // Question.check refuses a bad one
+	return s.Assets
+}
+
 func (t Turn) state() (s turnState, err error) {
 	data, err := base64.RawURLEncoding.DecodeString(t.State)
 	if err == nil && len(data) > 0 {

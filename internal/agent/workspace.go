@@ -3,23 +3,15 @@ package agent
 import (
 	"context"
 	"errors"
-	"fmt"
-	"maps"
 	"slices"
-	"strings"
 	"sync"
-	"unicode"
+
+	"golang.org/x/sync/errgroup"
 
 	"glovebox/internal/datasource"
 	"glovebox/internal/engine"
-	"glovebox/internal/fault"
 	"glovebox/internal/report"
 	"glovebox/internal/store"
-)
-
-const (
-	framePrefix  = "df_"
-	maxNameRunes = 48
 )
 
 // Services are what the tools are built on.
@@ -29,21 +21,6 @@ type Services struct {
 	Reports *report.Builder
 }
 
-// WorkspaceOptions describe a new workspace.
-type WorkspaceOptions struct {
-	// Views are the datasources that the model may see, all under one role. The
-	// first is the default. For frames alone, pass the view of no datasource.
-	Views []*datasource.View
-	// Frames maps short names to ids.
-	Frames map[string]string
-	// Unnamed are the ids of further frames, which are named after their files.
-	Unnamed []string
-	// SessionID is a Python session to go on with. Without one, the first
-	// execute_python starts a session in a sandbox like Sandbox.
-	SessionID string
-	Sandbox   engine.Sandbox
-}
-
 // Frame is a frame with its name in a workspace. Models copy short names
 // reliably, and ids not.
 type Frame struct {
@@ -51,84 +28,104 @@ type Frame struct {
 	store.Frame
 }
 
-// Workspace is what one conversation's tools work on: datasources, frames by
-// name and one Python session. It is safe for concurrent use.
+// Workspace is a chat's frames, files and session as the tools use them, with the
+// datasources that its caller may see. If its record is stored, so is each change,
+// and others may be changing it too. It is safe for concurrent use.
 type Workspace struct {
 	services Services
 	views    []*datasource.View
-	python   python
 
-	mu     sync.Mutex
-	frames []Frame
+	mu     sync.Mutex // held across the store's calls, so that an older record never replaces a newer
+	record store.Workspace
+	// frames has each that the record names, by id. One that has been deleted has no ID.
+	frames map[string]store.Frame
+	// startedSession is false for a session that a caller brought, and goes on owning.
+	startedSession bool
 }
 
-// NewWorkspace checks that the caller can reach all that o names.
-func (s Services) NewWorkspace(ctx context.Context, o WorkspaceOptions) (*Workspace, error) {
-	if len(o.Views) == 0 {
+// OpenWorkspace takes the zero record for a new workspace that is only in memory. The views are
+// all under one role, and the first is the default. For frames alone, pass the view of no datasource.
+func (s Services) OpenWorkspace(ctx context.Context, record store.Workspace, views ...*datasource.View) (*Workspace, error) {
+	if len(views) == 0 {
 		return nil, errors.New("a workspace needs a view")
 	}
-	w := &Workspace{services: s, python: python{sandbox: o.Sandbox}}
-	for _, view := range o.Views {
+	w := &Workspace{services: s, frames: map[string]store.Frame{}}
+	for _, view := range views {
 		w.views = append(w.views, view.ForModel())
 	}
-	for _, name := range slices.Sorted(maps.Keys(o.Frames)) {
-		if name == "" {
-			return nil, fault.Invalid.Errorf("frames: a name is empty")
-		}
-		frame, err := s.Store.Frame(ctx, w.Caller(), o.Frames[name])
-		if err != nil {
-			return nil, err
-		}
-		w.frames = append(w.frames, Frame{name, frame})
-	}
-	for _, id := range o.Unnamed {
-		frame, err := s.Store.Frame(ctx, w.Caller(), id)
-		if err != nil {
-			return nil, err
-		}
-		name := ""
-		if frame.Origin.Kind == "file" {
-			name, _, _ = strings.Cut(strings.ToLower(frame.Origin.Name), ".")
-		}
-		w.Add(name, frame)
-	}
-	if o.SessionID != "" {
-		if err := w.resumeSession(ctx, o.SessionID); err != nil {
-			return nil, err
-		}
-	}
-	return w, nil
+	return w, w.take(ctx, record)
 }
 
 // Caller is whom the workspace works for, under its role. Every tool reaches the store and the engine as it.
 func (w *Workspace) Caller() store.Caller { return w.views[0].Caller() }
 
-// Add gives f a name that no other frame has, as close to name as an identifier
-// that begins with df_ can be. With no name, frames are numbered.
-func (w *Workspace) Add(name string, f store.Frame) Frame {
+// Record returns what the workspace held when it was last read or changed. It must not be edited.
+func (w *Workspace) Record() store.Workspace {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	stem := framePrefix + identifier(strings.TrimPrefix(name, framePrefix))
-	name = stem
-	for n := 1; name == framePrefix || w.has(name); n++ {
-		if stem == framePrefix {
-			name = fmt.Sprintf("%s%d", stem, n)
-		} else {
-			name = fmt.Sprintf("%s_%d", stem, n+1)
+	return w.record
+}
+
+// Refresh finds what others have added and deleted.
+func (w *Workspace) Refresh(ctx context.Context) (err error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	record := w.record
+	if record.IsStored() {
+		if record, err = w.services.Store.ReloadWorkspace(ctx, record); err != nil {
+			return err
 		}
 	}
-	w.frames = append(w.frames, Frame{name, f})
-	return Frame{name, f}
+	clear(w.frames)
+	return w.take(ctx, record)
 }
 
-// has ignores case, as SQL does.
-func (w *Workspace) has(name string) bool {
-	return slices.ContainsFunc(w.frames, func(f Frame) bool { return strings.EqualFold(f.Name, name) })
+// Update changes the record. It may call edit more than once.
+func (w *Workspace) Update(ctx context.Context, edit func(*store.Workspace) error) (err error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	pruneAndEdit := func(record *store.Workspace) error {
+		record.Frames = slices.DeleteFunc(record.Frames, func(f store.FrameName) bool {
+			frame, known := w.frames[f.ID]
+			return known && frame.ID == ""
+		})
+		return edit(record)
+	}
+	record := w.record.Clone()
+	if record.IsStored() {
+		record, err = w.services.Store.UpdateWorkspace(ctx, record, pruneAndEdit)
+	} else {
+		err = pruneAndEdit(&record)
+	}
+	if err != nil {
+		return err
+	}
+	return w.take(ctx, record)
 }
 
-func identifier(text string) string {
-	words := strings.FieldsFunc(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
-	return fmt.Sprintf("%.*s", maxNameRunes, strings.Join(words, "_"))
+// take makes record the workspace's, and looks up those of its frames that are new.
+func (w *Workspace) take(ctx context.Context, record store.Workspace) error {
+	const parallelReads = 16
+	var reads errgroup.Group
+	reads.SetLimit(parallelReads)
+	unknown := slices.DeleteFunc(slices.Clone(record.Frames), func(f store.FrameName) bool { return w.frames[f.ID].ID != "" })
+	found := make([]store.Frame, len(unknown))
+	for i, f := range unknown {
+		reads.Go(func() (err error) {
+			if found[i], err = w.services.Store.Frame(ctx, w.Caller(), f.ID); mendable(err) {
+				return nil
+			}
+			return err
+		})
+	}
+	w.record = record
+	if err := reads.Wait(); err != nil {
+		return err
+	}
+	for i, f := range unknown {
+		w.frames[f.ID] = found[i]
+	}
+	return nil
 }
 
 // Frames maps each frame's name to its id.
@@ -141,8 +138,13 @@ func (w *Workspace) Frames() map[string]string {
 }
 
 // list returns the frames in the order in which they arrived.
-func (w *Workspace) list() []Frame {
+func (w *Workspace) list() (frames []Frame) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return slices.Clone(w.frames)
+	for _, f := range w.record.Frames {
+		if frame := w.frames[f.ID]; frame.ID != "" {
+			frames = append(frames, Frame{f.Name, frame})
+		}
+	}
+	return frames
 }

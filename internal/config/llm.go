@@ -27,12 +27,14 @@ type LLM struct {
 	MaxTokens  int64    `toml:"max_tokens"`
 	MaxRepairs int      `toml:"max_repairs"`
 	Timeout    Duration `toml:"timeout"`
+
+	TenantQuestions int `toml:"tenant_questions"`
 }
 
 func defaultLLM() LLM {
 	o := agent.DefaultOptions()
 	return LLM{
-		Retries:  o.Model.Retries,
+		Retries: o.Model.Retries, TenantQuestions: o.TenantQuestions,
 		MaxSteps: o.Budget.Steps, MaxTokens: o.Budget.Tokens, MaxRepairs: o.Budget.Repairs, Timeout: Duration{o.Budget.Time},
 	}
 }
@@ -44,8 +46,8 @@ func (l LLM) check() error {
 		return errors.New("llm.base_url must be an http or https URL, such as http://127.0.0.1:11434/v1")
 	case l.API != "" && l.API != llm.ChatAPI && l.API != llm.ResponsesAPI:
 		return fmt.Errorf("llm.api must be %q or %q, and is %q", llm.ChatAPI, llm.ResponsesAPI, l.API)
-	case l.MaxSteps < 1 || l.MaxTokens < 1 || l.Timeout.Duration <= 0:
-		return errors.New("llm.max_steps, llm.max_tokens and llm.timeout must be more than zero")
+	case l.MaxSteps < 1 || l.MaxTokens < 1 || l.TenantQuestions < 1 || l.Timeout.Duration <= 0:
+		return errors.New("llm.max_steps, llm.max_tokens, llm.tenant_questions and llm.timeout must be more than zero")
 	case l.MaxRepairs < 0 || l.Retries < 0 || l.MaxReplyTokens < 0:
 		return errors.New("llm.max_repairs, llm.retries and llm.max_reply_tokens can't be negative")
 	}
@@ -69,5 +71,7 @@ func (l LLM) options(getenv func(string) string) agent.Options {
 			Temperature: l.Temperature, MaxReplyTokens: l.MaxReplyTokens, TextTools: l.TextTools, Retries: l.Retries,
 		},
 		Budget: agent.Budget{Steps: l.MaxSteps, Tokens: l.MaxTokens, Repairs: l.MaxRepairs, Time: l.Timeout.Duration},
+
+		TenantQuestions: l.TenantQuestions,
 	}
 }

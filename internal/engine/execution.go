@@ -45,6 +45,11 @@ type Execution struct {
 	Usage      Usage
 	Restarted  bool     // in a session: this language's variables were lost, or a crash has undone calls
 	Lost       []string // in a session: the variables that could not be brought back
+	Undone     bool     // in a session: its variables and files are as before the call
+	// StdoutEnd and StderrEnd are the last of an output that was cut at its limit.
+	StdoutEnd, StderrEnd string
+	// FrameNames has, by id, the names of those of Frames that were given one.
+	FrameNames map[string]string
 	// ExitCode is what a process that ran this code would have exited with.
 	ExitCode int
 

@@ -67,7 +67,7 @@ func (f *incomingFrame) reset() {
 }
 
 // saveFrame answers save_dataframe.
-func (r *run) saveFrame(ctx context.Context, description, format string) (id string, err error) {
+func (r *run) saveFrame(ctx context.Context, name, description, format string) (id string, err error) {
 	defer r.frame.reset()
 	e, owner, data := r.engine, r.box.Caller().Owner, r.frame.data
 	switch {
@@ -110,7 +110,21 @@ func (r *run) saveFrame(ctx context.Context, description, format string) (id str
 	if err != nil {
 		return "", err
 	}
-	r.box.GrantSaved(frame)
+	r.box.GrantSaved(frame.ID, frame)
 	r.execution.Frames = append(r.execution.Frames, frame)
+	if name != "" {
+		r.nameFrame(clip(name, maxNameSize), frame)
+	}
 	return frame.ID, nil
+}
+
+func (r *run) nameFrame(name string, frame store.Frame) {
+	if r.request.NameFrame != nil {
+		name = r.request.NameFrame(name)
+	}
+	if r.execution.FrameNames == nil {
+		r.execution.FrameNames = map[string]string{}
+	}
+	r.execution.FrameNames[frame.ID] = name
+	r.box.GrantSaved(name, frame)
 }

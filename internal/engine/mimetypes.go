@@ -20,7 +20,8 @@ var mimeTypes = map[string]string{
 	".pptx": "application/vnd.openxmlformats-officedocument.presentationml.presentation",
 }
 
-func mimeType(name string) string {
+// MimeType goes by the extension of a file's name.
+func MimeType(name string) string {
 	extension := strings.ToLower(path.Ext(name))
 	if known, ok := mimeTypes[extension]; ok {
 		return known

@@ -137,7 +137,7 @@ func (r *run) addFile(ctx context.Context, change box.Change, again string) {
 	}
 	defer source.Close()
 	var file Output
-	file.Name, file.MimeType = strings.ToValidUTF8(change.Name, "\ufffd"), mimeType(change.Name)
+	file.Name, file.MimeType = strings.ToValidUTF8(change.Name, "\ufffd"), MimeType(change.Name)
 	st, c := r.engine.store, r.box.Caller()
 	kept := r.keep(&file, io.NewSectionReader(source, 0, change.Size), again, func(content io.Reader) (store.Asset, error) {
 		if !r.inSession {

@@ -105,6 +105,10 @@ type Request struct {
 	Inline bool
 	// Atomic undoes what a session's call did to its variables and files, unless it ends well.
 	Atomic bool
+	// UndoIfKilled is Atomic for only those failures that would cost the variables, and for running out of memory.
+	UndoIfKilled bool
+	// NameFrame, if set, turns the name that code gives save_dataframe into the one that the frame gets.
+	NameFrame func(asked string) string
 	// Transient keeps nothing, for a client that can't delete. Images and files have
 	// no id or URL, and saved frames end with the run or its session.
 	Transient bool

@@ -152,6 +152,7 @@ func (r *run) execute(ctx context.Context, b *box.Box) error {
 		x.Usage = Usage{r.end.Wall, r.end.CPU, b.PeakMemory()}
 		x.StdoutCut, x.StderrCut = job.Stdout.Finish(), job.Stderr.Finish()
 		x.Truncated = x.Truncated || x.StdoutCut || x.StderrCut
+		x.StdoutEnd, x.StderrEnd = job.Stdout.End(), job.Stderr.End()
 		if r.inSession {
 			b.RemoveDead() // so that nothing is still writing the files
 		}
@@ -258,7 +259,7 @@ func (r *run) handle(ctx context.Context, running *process.Run, message *guest.M
 		reply.Path, err = r.loadFrame(running.Context(), message.Name, message.Format, rows)
 		reply.Body = rows.Reader()
 	case guest.SaveFrame:
-		reply.ID, err = r.saveFrame(running.Context(), message.Description, message.Format)
+		reply.ID, err = r.saveFrame(running.Context(), message.Name, message.Description, message.Format)
 	case guest.Install:
 		running.OffClock(func() {
 			reply.Paths, err = r.box.Require(running.Context(), r.language.EcosystemOf(message), clip(message.Name, maxNameSize))

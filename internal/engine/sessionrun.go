@@ -45,7 +45,7 @@ func (r *resident) runInTurn(ctx context.Context, call *run) (execution *Executi
 			return err
 		}
 		return r.change(ctx, func() (err error) {
-			if call.request.Atomic {
+			if call.request.Atomic || call.request.UndoIfKilled {
 				execution, err = r.runAtomically(ctx, language, call)
 			} else {
 				execution, err = r.run(ctx, language, call)
@@ -119,7 +119,11 @@ func (r *resident) runAtomically(ctx context.Context, language *guest.Language, 
 		return nil, err
 	}
 	execution, err := r.run(ctx, language, call)
-	if err == nil && execution.Status == StatusOK || r.life.Err() != nil {
+	stands := err == nil && execution.Status == StatusOK
+	if !call.request.Atomic {
+		stands = r.holders[language.Name] != nil && (err != nil || execution.Status != StatusOutOfMemory)
+	}
+	if stands || r.life.Err() != nil {
 		return execution, err
 	}
 	undoErr := r.goBack(context.WithoutCancel(ctx), before)
@@ -129,6 +133,8 @@ func (r *resident) runAtomically(ctx context.Context, language *guest.Language, 
 	}
 	if r.measure(); undoErr != nil {
 		r.box.Warn("the call could not be undone in full: " + call.explain(undoErr))
+	} else if err == nil {
+		execution.Undone = true
 	}
 	return execution, err
 }

@@ -42,15 +42,11 @@ type Route struct {
 // SessionInPath is a Route.Session for patterns with an {id}.
 func SessionInPath(r *http.Request) string { return r.PathValue("id") }
 
-// SessionInBody is a Route.Session for JSON bodies with a session_id. It leaves
-// the body to be read again, and its faults for the handler to find.
-func SessionInBody(r *http.Request) string {
-	var body struct {
-		ID string `json:"session_id"`
-	}
+// PeekJSON is for a Route.Session that looks in the body. It leaves the body to be
+// read again, and its faults for the handler to find.
+func PeekJSON(r *http.Request, v any) {
 	text, _ := PeekBody(r)
-	_ = json.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), &body)
-	return body.ID
+	_ = json.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), v)
 }
 
 // Doc is what the OpenAPI document says of a route.

@@ -22,7 +22,7 @@ func (s *Server) newDoors() doors {
 	native := &api.API{
 		Engine: s.Engine, Store: s.Store, Tools: s.Tools, Importer: s.Importer, Datasources: s.Datasources, Reports: s.Reports, Agent: s.Agent,
 		Settings: s.options.Engine, Version: Version(), TellPeers: s.cluster.Tell,
-		ToolRoutes: s.mcp.FunctionRoutes(), EndWorkspaces: s.mcp.EndWorkspaces,
+		Workspaces: s.Workspaces, ToolRoutes: s.mcp.FunctionRoutes(),
 	}
 	return doors{
 		protocols: []httpkit.Door{

@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// workspacePoll is how often a draining replica looks whether its workspaces have ended.
-const workspacePoll = 250 * time.Millisecond
+// sessionPoll is how often a draining replica looks whether its sessions have left.
+const sessionPoll = 250 * time.Millisecond
 
 // saveTimeout bounds the last saves, for a store that doesn't answer.
 const saveTimeout = 5 * time.Minute
@@ -33,7 +33,7 @@ func (s *Server) Shutdown(ctx context.Context) error {
 		endpoints.Go(func() { e.drain(ctx, plan.Timeout) })
 	}
 	if s.peer != nil {
-		s.awaitWorkspaces(ctx, plan.Sessions)
+		s.awaitSessions(ctx, plan.Sessions)
 		s.awaitRuns(finishing)
 		s.peer.drain(ctx, plan.Timeout)
 	}
@@ -49,12 +49,12 @@ func (s *Server) Shutdown(ctx context.Context) error {
 	return err
 }
 
-// awaitWorkspaces waits for the conversations that only this replica knows.
-func (s *Server) awaitWorkspaces(ctx context.Context, limit time.Duration) {
+// awaitSessions lets the other replicas reach the sessions that are still busy here.
+func (s *Server) awaitSessions(ctx context.Context, limit time.Duration) {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	for ctx.Err() == nil && s.mcp.InUse() {
-		pause(ctx, workspacePoll)
+	for ctx.Err() == nil && s.Engine.Stats().Sessions > 0 {
+		pause(ctx, sessionPoll)
 	}
 }
 

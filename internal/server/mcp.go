@@ -1,7 +1,6 @@
 package server
 
 import (
-	"glovebox/internal/agent"
 	"glovebox/internal/front/api"
 	"glovebox/internal/front/mcp"
 	"glovebox/internal/httpkit"
@@ -10,10 +9,7 @@ import (
 // NewMCP returns the tools for other people's agents.
 func (s *Services) NewMCP(o Options) (*mcp.Server, error) {
 	o.MCP.Engine, o.MCP.Version, o.MCP.Logger = o.Engine, Version(), o.Logger
-	return mcp.New(mcp.Services{
-		Services: agent.Services{Engine: s.Engine, Store: s.Store, Reports: s.Reports},
-		Importer: s.Importer, Datasources: s.Datasources, Tools: s.Tools,
-	}, o.MCP)
+	return mcp.New(s.Workspaces, s.Tools, o.MCP)
 }
 
 // ServeContent answers signed URLs at address, and nothing else. It is for a

@@ -146,7 +146,6 @@ func (s *Server) Failed() <-chan error { return s.failed }
 func (s *Server) Close() error {
 	s.stop()
 	s.closeEndpoints()
-	s.mcp.Close()
 	err := s.Services.Close()
 	s.background.Wait()
 	s.cluster.Close()

@@ -10,6 +10,7 @@ import (
 	"glovebox/internal/report"
 	"glovebox/internal/store"
 	"glovebox/internal/toolchain"
+	"glovebox/internal/workspace"
 )
 
 // Services are what every front door works with, the command line included.
@@ -21,6 +22,7 @@ type Services struct {
 	Datasources *datasource.Service
 	Reports     *report.Builder
 	Agent       *agent.Agent
+	Workspaces  *workspace.Service
 }
 
 // Open starts the services. Runtimes are installed when they are first used.
@@ -40,7 +42,9 @@ func Open(o Options) (*Services, error) {
 	s.Importer = ingest.New(s.Engine, s.Store)
 	s.Importer.Locale = o.FileLocale
 	s.Reports = report.New(s.Engine, s.Store, s.Tools, o.Reports)
-	s.Agent = agent.New(agent.Services{Engine: s.Engine, Store: s.Store, Reports: s.Reports}, o.Agent)
+	forTools := agent.Services{Engine: s.Engine, Store: s.Store, Reports: s.Reports}
+	s.Agent = agent.New(forTools, o.Agent)
+	s.Workspaces = &workspace.Service{Services: forTools, Agent: s.Agent, Datasources: s.Datasources, Importer: s.Importer}
 	return s, nil
 }
 

@@ -91,6 +91,9 @@ func wantNothingOutsideThePath(t *testing.T, stranger servertest.Client, ids map
 		{"/v1/datasources/shop/query", `{"sql": "select * from df", ` + frames + `}`},
 		{"/v1/analyses", `{"question": "Why?", ` + frames + `}`},
 		{"/v1/analyses", `{"question": "Why?", "session_id": "` + ids["/v1/sessions/"] + `"}`},
+		{"/v1/analyses", `{"question": "Why?", "workspace": "` + ids["/v1/workspaces/"] + `"}`},
+		{"/v1/reports/generate", `{"question": "Why?", "workspace": "` + ids["/v1/workspaces/"] + `"}`},
+		{"/v1/workspaces", `{` + frames + `}`},
 		{"/v1/reports/generate", `{"question": "Why?", "frames": ["` + frame + `"]}`},
 		{"/v1/tools/show_table?workspace=" + ids["/v1/workspaces/"], "{}"},
 		{"/v1/tools/show_table?frame=df=" + frame, "{}"},
@@ -130,6 +133,9 @@ func TestNobodyReachesAnothersThings(t *testing.T) {
 			s.As("", "acme").Do(t, method, path, body).Want(t, http.StatusUnauthorized)
 			s.As("first", "acme").With("Origin", "https://page.example").Do(t, method, path, body).Want(t, http.StatusForbidden)
 			named := strings.Contains(route.Pattern, "{id}") && !strings.Contains(path, "tenants")
+			if route.Pattern == "PUT /v1/workspaces/{id}" {
+				return // that makes the stranger one of its own, which the tests of workspaces try
+			}
 			for who, stranger := range strangers {
 				if named {
 					stranger.Do(t, method, path, body).Want(t, http.StatusNotFound)

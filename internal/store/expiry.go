@@ -37,6 +37,15 @@ func (s *Store) markReplaced(ctx context.Context, key string) {
 	})
 }
 
+// KeepAsset stops a version of a session's file from expiring when the next one comes.
+func (s *Store) KeepAsset(ctx context.Context, c Caller, id string) error {
+	r, err := s.get(ctx, c, assetKind, id)
+	if err == nil {
+		s.markFetched(ctx, r)
+	}
+	return err
+}
+
 // markFetched keeps a version for good. The read goes on whether or not it can.
 func (s *Store) markFetched(ctx context.Context, r *record) {
 	if !r.unfetched {

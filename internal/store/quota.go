@@ -40,7 +40,7 @@ func (s *Store) reserve(ctx context.Context, o Owner, key string, size int64) (f
 		a, used, err := s.ledger.reserve(ctx, bound.prefix, key, size, bound.limit)
 		if err == nil && a == nil {
 			err = fault.StorageFull.Errorf("storing %s would pass this %s's storage quota of %s, of which %s is in use: "+
-				"delete frames, files, reports or sessions", inUnits(size), bound.holder, inUnits(bound.limit), inUnits(used))
+				"delete frames, files, reports, sessions or workspaces", inUnits(size), bound.holder, inUnits(bound.limit), inUnits(used))
 		}
 		if err != nil {
 			finish(false)

@@ -21,8 +21,8 @@ const (
 	sessionTimeDigits = 12
 )
 
-// Session is the stored record of a session. It is the only thing in the store that
-// changes, and every change is conditional, so that it can carry a lease.
+// Session is the stored record of a session. Every change to it is conditional, so
+// that it can carry a lease.
 type Session struct {
 	ID      string    `json:"id"`
 	Owner   Owner     `json:"owner"`
@@ -134,7 +134,7 @@ func (s *Store) replace(ctx context.Context, key string, value any, expected Ver
 	}
 	version, err := s.backend.Replace(ctx, Upload{Key: key, Path: staged.Name()}, expected)
 	if errors.Is(err, errors.ErrUnsupported) {
-		err = fault.Unavailable.Errorf("the bucket's server has no conditional writes, which lasting sessions need")
+		err = fault.Unavailable.Errorf("the bucket's server has no conditional writes, which sessions and workspaces need")
 	}
 	return version, ExplainFull(err)
 }

@@ -28,13 +28,14 @@ func (s *Store) sweepRegularly(ctx context.Context) {
 	}
 }
 
-// sweep removes expired assets and sessions and what dead processes left, and mends the index.
+// sweep removes expired assets, sessions and workspaces and what dead processes left, and mends the index.
 // Several processes may sweep at once. It goes on past an object that it can't remove.
 func (s *Store) sweep(ctx context.Context) error {
 	s.ledger.prune()
 	var firstFailure error
 	err := s.eachInventory(ctx, func(owned *inventory) error {
-		firstFailure = cmp.Or(firstFailure, s.sweepExpired(ctx, owned), s.sweepStrays(ctx, owned), s.completeIndex(ctx, owned), s.sweepSessions(ctx, owned))
+		firstFailure = cmp.Or(firstFailure, s.sweepExpired(ctx, owned), s.sweepStrays(ctx, owned), s.completeIndex(ctx, owned),
+			s.sweepSessions(ctx, owned), s.sweepWorkspaces(ctx, owned))
 		return nil
 	})
 	return errors.Join(err, firstFailure, s.sweepDeletions(ctx), s.sweepHolders(ctx), sweepScratch(s.stagingDir()), s.sweepCache(ctx))
@@ -46,6 +47,7 @@ type inventory struct {
 	records, index map[string]Entry     // by id
 	companions     []Entry              // objects whose key is a record's with a suffix
 	sessions       map[string]time.Time // by id, when any of its objects was last written
+	workspaces     []Entry              // their records, turns and entries in the index
 }
 
 func (s *Store) eachInventory(ctx context.Context, visit func(*inventory) error) error {
@@ -63,6 +65,8 @@ func (s *Store) eachInventory(ctx context.Context, visit func(*inventory) error)
 		}
 		id, suffix, _ := strings.Cut(path.Base(e.Key), ".")
 		switch _, known := kindOf(id); {
+		case isOfWorkspace(parts[3]):
+			owned.workspaces = append(owned.workspaces, e)
 		case strings.HasPrefix(parts[3], indexDir):
 			owned.index[indexedID(e.Key)] = e
 		case strings.HasPrefix(parts[3], sessionsDir) || strings.HasPrefix(parts[3], chunksDir):

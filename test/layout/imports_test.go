@@ -21,6 +21,7 @@ var layers = []string{
 	"internal/server",
 	"internal/front",
 	"internal/httpkit",
+	"internal/workspace",
 	"internal/agent",
 	"internal/report",
 	"internal/datasource",

@@ -63,12 +63,15 @@ func (b *Box) GrantFrames(ctx context.Context, c store.Caller, ids map[string]st
 	return nil
 }
 
-// GrantSaved lets the box's code load a frame that it has saved itself.
-func (b *Box) GrantSaved(frame store.Frame) { b.frames[frame.ID] = frame.ID }
+// GrantSaved lets the box's code load, by name, a frame that it has saved itself.
+func (b *Box) GrantSaved(name string, frame store.Frame) { b.frames[name] = frame.ID }
 
 // UseFrame returns the id of a frame that the code asks for, if it was granted and still exists.
 func (b *Box) UseFrame(ctx context.Context, name string) (id string, err error) {
 	id, ok := b.frames[name]
+	if !ok { // in a workspace, what was saved as "yearly" is df_yearly
+		id, ok = b.frames["df_"+name]
+	}
 	if !ok {
 		return "", fault.NotFound.Errorf("there is no frame %.100q; %s", name, b.listFrames())
 	}

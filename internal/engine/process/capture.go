@@ -1,6 +1,8 @@
 package process
 
 import (
+	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"glovebox/internal/budget"
@@ -13,7 +15,11 @@ type Capture struct {
 	emit      func(string)
 	partial   []byte // a character that the next write may complete
 	truncated bool
+	end       []byte // the last of what was left out
 }
+
+// endBytes is enough for a total or an exception, which come last.
+const endBytes = 4 << 10
 
 // NewCapture keeps up to limit bytes in text. If emit is not nil, it is given
 // each piece as it comes, and holds the process up for as long as it blocks.
@@ -23,6 +29,7 @@ func NewCapture(text *budget.Spool, limit int, emit func(string)) *Capture {
 
 func (c *Capture) write(data []byte) {
 	if c.truncated {
+		c.keepEnd(data)
 		return
 	}
 	if len(c.partial) > 0 {
@@ -50,6 +57,7 @@ func (c *Capture) add(data []byte) {
 		for !utf8.RuneStart(data[cut]) {
 			cut--
 		}
+		c.keepEnd(data[cut:])
 		data, c.truncated = data[:cut], true
 	}
 	c.room -= len(data)
@@ -60,6 +68,14 @@ func (c *Capture) add(data []byte) {
 		c.emit(string(data))
 	}
 }
+
+func (c *Capture) keepEnd(data []byte) {
+	c.end = append(c.end, data[max(0, len(data)-endBytes):]...)
+	c.end = slices.Delete(c.end, 0, max(0, len(c.end)-endBytes))
+}
+
+// End returns the last of the output that was left out.
+func (c *Capture) End() string { return strings.ToValidUTF8(string(c.end), "") }
 
 // Finish is called once the job has ended. It reports whether any output was left out.
 func (c *Capture) Finish() (truncated bool) {

@@ -6,20 +6,18 @@ import (
 	"net/http"
 
 	"glovebox/internal/agent"
-	"glovebox/internal/datasource"
-	"glovebox/internal/fault"
 	"glovebox/internal/httpkit"
 	"glovebox/internal/report"
+	"glovebox/internal/store"
+	"glovebox/internal/workspace"
 )
 
 // QuestionRequest is what both agents are asked. Types that others embed are
 // exported, or the OpenAPI document would leave out their fields.
 type QuestionRequest struct {
-	Question    string          `json:"question"`
-	Datasource  string          `json:"datasource,omitempty"`
-	Frames      json.RawMessage `json:"frames,omitempty" doc:"Stored frames: an object of short names to ids, or a list of ids."`
-	Role        string          `json:"role,omitempty"`
-	Variables   map[string]any  `json:"variables,omitempty" doc:"For the role's row rules."`
+	Question string `json:"question"`
+	DataRequest
+	Workspace   string          `json:"workspace,omitempty" doc:"The chat that the question belongs to, in place of history and session_id."`
 	History     []agent.Turn    `json:"history,omitempty"`
 	SessionID   string          `json:"session_id,omitempty" doc:"A Python session to go on with."`
 	Preference  json.RawMessage `json:"preference,omitempty" doc:"How to answer, as text or any JSON."`
@@ -38,15 +36,26 @@ type generateReply struct {
 
 func (a *API) agentRoutes() []httpkit.Route {
 	return []httpkit.Route{
-		{Pattern: "POST /v1/reports/generate", Handle: a.generateReport, Session: httpkit.SessionInBody, Doc: httpkit.Doc{
+		{Pattern: "POST /v1/reports/generate", Handle: a.generateReport, Session: a.sessionOfQuestion, Doc: httpkit.Doc{
 			ID: "generateReport", Summary: "Have a model answer a question with a report",
 			Request: generateRequest{}, Response: generateReply{}, Status: http.StatusCreated, Streams: true,
 		}},
-		{Pattern: "POST /v1/analyses", Handle: a.analyze, Session: httpkit.SessionInBody, Doc: httpkit.Doc{
+		{Pattern: "POST /v1/analyses", Handle: a.analyze, Session: a.sessionOfQuestion, Doc: httpkit.Doc{
 			ID: "analyze", Summary: "Have a model answer a question in Markdown, with its evidence",
 			Request: QuestionRequest{}, Response: agent.Analysis{}, Streams: true,
 		}},
 	}
+}
+
+func (a *API) sessionOfQuestion(r *http.Request) string {
+	var request struct {
+		SessionID string `json:"session_id"`
+		Workspace string `json:"workspace"`
+	}
+	if httpkit.PeekJSON(r, &request); request.Workspace == "" {
+		return request.SessionID
+	}
+	return a.Workspaces.SessionID(r.Context(), workspace.Request{Caller: callerOf(r), Grant: grantOf(r), ID: request.Workspace}, true)
 }
 
 func (a *API) generateReport(w http.ResponseWriter, r *http.Request) error {
@@ -54,8 +63,14 @@ func (a *API) generateReport(w http.ResponseWriter, r *http.Request) error {
 	if err := httpkit.ReadJSON(r, &request); err != nil {
 		return err
 	}
-	return a.answer(w, r, request.QuestionRequest, "report", http.StatusCreated, func(q agent.Question) (any, error) {
-		made, work, err := a.Agent.Report(r.Context(), q, request.spec())
+	return a.answer(w, r, request.QuestionRequest, "report", http.StatusCreated, func(in workspace.Request, q agent.Question) (_ any, err error) {
+		var made store.Report
+		var work agent.Work
+		if in.ID == "" {
+			made, work, err = a.Agent.Report(r.Context(), q, request.spec())
+		} else {
+			made, work, err = a.Workspaces.Report(r.Context(), in, q, request.spec())
+		}
 		if diagnostics, ok := errors.AsType[report.Diagnostics](err); ok {
 			return nil, httpkit.WithMember(err, "diagnostics", diagnostics)
 		}
@@ -75,14 +90,19 @@ func (a *API) analyze(w http.ResponseWriter, r *http.Request) error {
 	if err := httpkit.ReadJSON(r, &request); err != nil {
 		return err
 	}
-	return a.answer(w, r, request, "analysis", http.StatusOK, func(q agent.Question) (any, error) {
-		return a.Agent.Analyze(r.Context(), q)
+	return a.answer(w, r, request, "analysis", http.StatusOK, func(in workspace.Request, q agent.Question) (any, error) {
+		if in.ID == "" {
+			return a.Agent.Analyze(r.Context(), q)
+		}
+		return a.Workspaces.Analyze(r.Context(), in, q)
 	})
 }
 
 // answer sends what ask returns: with status, or as the event that ends a stream of steps and text.
-func (a *API) answer(w http.ResponseWriter, r *http.Request, request QuestionRequest, event string, status int, ask func(agent.Question) (any, error)) error {
-	q, err := a.question(r, request)
+func (a *API) answer(w http.ResponseWriter, r *http.Request, request QuestionRequest, event string, status int,
+	ask func(workspace.Request, agent.Question) (any, error),
+) error {
+	in, q, err := a.question(r, request)
 	if err != nil {
 		return err
 	}
@@ -90,28 +110,27 @@ func (a *API) answer(w http.ResponseWriter, r *http.Request, request QuestionReq
 		stream := httpkit.NewStream(w, r)
 		q.OnStep = func(step agent.Step) { stream.Send("step", step) }
 		q.OnText = func(delta agent.TextDelta) { stream.Send("text", delta) }
-		reply, err := ask(q)
+		reply, err := ask(in, q)
 		return stream.Finish(event, reply, err)
 	}
-	reply, err := ask(q)
+	reply, err := ask(in, q)
 	if err != nil {
 		return err
 	}
 	return httpkit.WriteJSON(w, status, reply)
 }
 
-func (a *API) question(r *http.Request, request QuestionRequest) (q agent.Question, err error) {
+func (a *API) question(r *http.Request, request QuestionRequest) (in workspace.Request, q agent.Question, err error) {
 	q = agent.Question{
 		Text: request.Question, Preference: prose(request.Preference), UserProfile: prose(request.UserProfile),
 		Conversation: agent.Conversation{History: request.History, SessionID: request.SessionID},
 	}
-	if request.Frames != nil && json.Unmarshal(request.Frames, &q.Frames) != nil && json.Unmarshal(request.Frames, &q.Unnamed) != nil {
-		return q, fault.Invalid.Errorf("frames: expected an object of names to ids, or a list of ids")
+	if in, err = request.in(r, request.Workspace); err != nil || in.ID != "" {
+		return in, q, err
 	}
-	q.View, err = a.Datasources.Open(callerOf(r).Owner, grantOf(r), datasource.Request{
-		Datasource: request.Datasource, Role: request.Role, Variables: request.Variables,
-	})
-	return q, err
+	q.Frames, q.Unnamed = in.Frames, in.Unnamed
+	q.View, err = a.Datasources.Open(in.Caller.Owner, in.Grant, in.Data)
+	return in, q, err
 }
 
 // prose returns a JSON string's text, and any other value as it was written.

@@ -13,6 +13,7 @@ import (
 	"glovebox/internal/report"
 	"glovebox/internal/store"
 	"glovebox/internal/toolchain"
+	"glovebox/internal/workspace"
 )
 
 // API holds what the routes work with.
@@ -23,15 +24,15 @@ type API struct {
 	Datasources *datasource.Service
 	Reports     *report.Builder
 	Agent       *agent.Agent
+	Workspaces  *workspace.Service
 	Tools       *toolchain.Toolchain
 	// Settings are the options that the engine was given, for /v1/info.
 	Settings engine.Options
 	Version  string
 	// TellPeers repeats a request on the other replicas, if there are any.
 	TellPeers func(r *http.Request) error
-	// ToolRoutes serve MCP's tools as plain functions. EndWorkspaces ends what those keep for an owner.
-	ToolRoutes    []httpkit.Route
-	EndWorkspaces func(store.Owner)
+	// ToolRoutes serve MCP's tools as plain functions.
+	ToolRoutes []httpkit.Route
 }
 
 // Door returns the API's routes.
@@ -46,6 +47,7 @@ func (a *API) Door() httpkit.Door {
 		a.assetRoutes(),
 		a.reportRoutes(),
 		a.datasourceRoutes(),
+		a.workspaceRoutes(),
 		a.agentRoutes(),
 		a.ToolRoutes,
 		a.tenantRoutes(),

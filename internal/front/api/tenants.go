@@ -22,7 +22,6 @@ func (a *API) deleteTenant(w http.ResponseWriter, r *http.Request) error {
 	owner.Tenant = tenant
 	// Sessions go first, everywhere, so that none stores something afterwards. The
 	// store refuses the writes of other requests that are still in progress.
-	a.EndWorkspaces(owner)
 	a.Engine.DropRuns(owner)
 	a.Engine.DropSessions(owner)
 	if err := a.TellPeers(r); err != nil {

@@ -1,9 +1,11 @@
 package mcp
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,24 +18,25 @@ import (
 // folders are the part of the host that a model may read.
 type folders []folder
 
-// A folder has two names if it is reached through a link.
-type folder struct{ path, resolved string }
+// A folder may be missing: a host's settings name ~/data before the user has made it.
+type folder struct{ path string }
 
-func newFolders(dirs []string) (folders, error) {
+func newFolders(dirs []string, log *slog.Logger) (folders, error) {
 	var all folders
 	for _, dir := range dirs {
 		path, err := filepath.Abs(dir)
 		if err != nil {
 			return nil, err
 		}
-		resolved, err := filepath.EvalSymlinks(path)
-		if err != nil {
+		switch info, err := os.Stat(path); {
+		case errors.Is(err, fs.ErrNotExist):
+			log.Warn("an allowed folder doesn't exist yet", "folder", path)
+		case err != nil:
 			return nil, fmt.Errorf("the allowed folder %s: %w", dir, errors.Unwrap(err))
-		}
-		if info, err := os.Stat(resolved); err != nil || !info.IsDir() {
+		case !info.IsDir():
 			return nil, fmt.Errorf("the allowed folder %s is not a folder", dir)
 		}
-		all = append(all, folder{path, resolved})
+		all = append(all, folder{path})
 	}
 	return all, nil
 }
@@ -82,7 +85,8 @@ func (f folder) locate(path string) (name string, ok bool) {
 	if !filepath.IsAbs(path) {
 		return path, true
 	}
-	for _, base := range []string{f.path, f.resolved} {
+	resolved, _ := filepath.EvalSymlinks(f.path) // a folder has two names if it is reached through a link
+	for _, base := range []string{f.path, cmp.Or(resolved, f.path)} {
 		if name, err := filepath.Rel(base, path); err == nil && filepath.IsLocal(name) {
 			return name, true
 		}
@@ -91,7 +95,7 @@ func (f folder) locate(path string) (name string, ok bool) {
 }
 
 func (f folder) open(name string) (*os.File, error) {
-	root, err := os.OpenRoot(f.resolved)
+	root, err := os.OpenRoot(f.path)
 	if err != nil {
 		return nil, err
 	}

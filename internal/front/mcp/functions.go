@@ -37,19 +37,19 @@ func (s *Server) FunctionRoutes() []httpkit.Route {
 		Doc: httpkit.Doc{ID: "listTools", Summary: "Define the tools for a model's function calling", Response: toolList{}},
 	}, {
 		Pattern: "POST /v1/tools/{name}", Handle: s.callFunction,
-		Session: func(r *http.Request) string { return r.URL.Query().Get("workspace") },
+		Session: func(r *http.Request) string {
+			return s.sessionOf(r, r.URL.Query().Get("workspace"), r.PathValue("name"))
+		},
 		Doc: httpkit.Doc{
 			ID: "callTool", Summary: "Call a tool with the arguments that a model wrote", Request: map[string]any{}, Response: toolReply{},
 			Query: map[string]string{
-				"workspace": "From an earlier reply. Without it, the call starts a new workspace.",
-				"role":      "For a new workspace.",
-				"var":       "NAME=VALUE, for a new workspace's role. May be repeated.",
-				"frame":     "NAME=ID, a stored frame for a new workspace. May be repeated.",
+				"workspace":  "One that exists. Without it, the call starts a new workspace.",
+				"role":       "For a new workspace. One that exists has its own.",
+				"var":        "NAME=VALUE, for that role. May be repeated.",
+				"datasource": "The only one that the tools see.",
+				"frame":      "NAME=ID, a stored frame to add. May be repeated.",
 			},
 		},
-	}, {
-		Pattern: "DELETE /v1/workspaces/{id}", Handle: s.deleteWorkspace, Session: httpkit.SessionInPath,
-		Doc: httpkit.Doc{ID: "deleteWorkspace", Summary: "End a workspace and its Python session", Status: http.StatusNoContent},
 	}}
 }
 
@@ -72,46 +72,25 @@ func (s *Server) callFunction(rw http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	w, isNew, err := s.workspaceOf(r)
+	request, err := requestOf(r)
 	if err != nil {
 		return err
 	}
-	o, err := s.call(r.Context(), w.Workspace, tools[at], arguments)
-	reply := toolReply{Workspace: w.id}
-	if isNew {
-		if err != nil || w.SessionID() == "" && len(w.Frames()) == 0 { // there is nothing to come back to
-			w.close()
-			reply.Workspace = ""
-		} else if err = s.workspaces.add(w); err != nil {
-			w.close()
-		}
+	open := s.workspaces.Open
+	if request.ID == "" {
+		open = s.workspaces.Draft
 	}
+	w, err := open(r.Context(), request)
 	if err != nil {
 		return err
 	}
-	reply.outcome = *o
-	return httpkit.WriteJSON(rw, http.StatusOK, reply)
-}
-
-func (s *Server) workspaceOf(r *http.Request) (w *workspace, isNew bool, err error) {
-	query := r.URL.Query()
-	if query.Get("workspace") == "" {
-		w, err = s.newHTTPWorkspace(r)
-		return w, true, err
+	o, err := s.call(r.Context(), w, tools[at], arguments)
+	if err == nil && request.ID == "" && !w.Record().IsEmpty() {
+		request.ID, err = s.workspaces.Keep(r.Context(), request, w)
 	}
-	if query.Has("role") || query.Has("var") || query.Has("frame") {
-		return nil, false, fault.Invalid.Errorf("role, var and frame are for a new workspace: leave them out, or leave out workspace")
-	}
-	w, err = s.workspaces.find(httpkit.CallerOf(r.Context()).Caller, query.Get("workspace"))
-	return w, false, err
-}
-
-func (s *Server) deleteWorkspace(rw http.ResponseWriter, r *http.Request) error {
-	w, err := s.workspaces.find(httpkit.CallerOf(r.Context()).Caller, r.PathValue("id"))
 	if err != nil {
+		w.Close()
 		return err
 	}
-	s.workspaces.remove(w)
-	rw.WriteHeader(http.StatusNoContent)
-	return nil
+	return httpkit.WriteJSON(rw, http.StatusOK, toolReply{*o, request.ID})
 }

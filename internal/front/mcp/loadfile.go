@@ -2,7 +2,9 @@ package mcp
 
 import (
 	"context"
+	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"glovebox/internal/agent"
@@ -24,13 +26,14 @@ const (
 )
 
 func (s *Server) loadFile() agent.Tool {
-	description := "Loads one of the user's files (CSV, TSV, Excel, JSON, JSON Lines, Parquet or Arrow) as a frame, " +
-		"for execute_sql, execute_python and create_report, and shows its first rows. Each sheet becomes a frame. " +
+	description := "Loads one of the user's files (CSV, TSV, Excel, JSON, JSON Lines, Parquet, Arrow or SQLite) as a frame, " +
+		"for execute_sql, execute_python and create_report, and shows its first rows. Each sheet or table becomes a frame. " +
+		"Any other file, such as a PDF, is put in execute_python's work directory. " +
 		"The format is detected: give the other arguments only when an error lists them as choices, and ask the user if unsure which. "
 	if len(s.folders) == 0 {
 		description += noFolders
 	} else {
-		description += "It can read only beneath " + s.folders.String() + "."
+		description += "It can read only beneath " + agent.Trim(s.folders.String(), agent.MaxDescription/2) + "."
 	}
 	return agent.NewTool("load_file", description, s.load)
 }
@@ -50,15 +53,21 @@ func (s *Server) load(ctx context.Context, w *agent.Workspace, a loadArguments) 
 	if isFolder {
 		return s.list([]string{a.Path})
 	}
-	imported, err := s.services.Importer.Import(ctx, w.Caller().Owner, filepath.Base(a.Path), file, a.Options)
+	loaded, err := s.workspaces.Load(ctx, w, filepath.Clean(file.Name()), file, a.Options)
 	if err != nil {
 		return agent.Result{}, err
 	}
-	var result agent.Result
+	result := agent.Result{Frames: loaded.Frames}
 	var parts []string
-	for i, stored := range imported.Frames {
-		frame := w.Add(imported.Names[i], stored)
-		result.Frames = append(result.Frames, frame)
+	if loaded.Path != "" {
+		parts = append(parts, fmt.Sprintf("It is no table, so it is now the file %q in the work directory, which execute_python can open.", loaded.Path))
+	}
+	for _, warning := range loaded.Warnings {
+		if !slices.ContainsFunc(loaded.Frames, func(f agent.Frame) bool { return slices.Contains(f.Notes, warning) }) {
+			parts = append(parts, warning)
+		}
+	}
+	for i, frame := range loaded.Frames {
 		if i < previewedSheets {
 			parts = append(parts, "Loaded "+w.Describe(ctx, frame))
 		} else {
@@ -73,7 +82,10 @@ func (s *Server) list(paths []string) (agent.Result, error) {
 	var parts []string
 	for _, path := range paths {
 		names, err := s.folders.list(path)
-		if err != nil {
+		if fault.KindOf(err) == fault.NotFound {
+			parts = append(parts, "The folder "+path+" doesn't exist. The user can make it, and put files there.")
+			continue
+		} else if err != nil {
 			return agent.Result{}, err
 		}
 		if len(names) == 0 {

@@ -3,26 +3,16 @@
 package mcp
 
 import (
-	"context"
 	"fmt"
 	"log/slog"
 	"os"
+	"sync"
 
 	"glovebox/internal/agent"
-	"glovebox/internal/datasource"
 	"glovebox/internal/engine"
-	"glovebox/internal/ingest"
-	"glovebox/internal/store"
 	"glovebox/internal/toolchain"
+	"glovebox/internal/workspace"
 )
-
-// Services are what the tools are built on.
-type Services struct {
-	agent.Services
-	Importer    *ingest.Importer
-	Datasources *datasource.Service
-	Tools       *toolchain.Toolchain
-}
 
 // Options are the operator's choices.
 type Options struct {
@@ -39,21 +29,23 @@ type Options struct {
 	Logger  *slog.Logger
 }
 
-// Server has the tools, and the workspaces of the clients that use them over HTTP.
+// Server has the tools. It keeps no workspace, so any replica can take a client's next call.
 type Server struct {
-	services   Services
+	workspaces *workspace.Service
+	toolchain  *toolchain.Toolchain
 	options    Options
 	folders    folders
 	shared     []agent.Tool // all but sandbox, whose description changes
-	workspaces workspaces
+	// calls has a context.CancelFunc for each call in progress over HTTP, by its callKey.
+	calls sync.Map
 }
 
 // New installs and starts nothing, so that a handshake never waits.
-func New(services Services, o Options) (*Server, error) {
+func New(workspaces *workspace.Service, tools *toolchain.Toolchain, o Options) (*Server, error) {
 	if o.Policy != engine.Standard || o.Engine.Policy == engine.Strict {
 		o.Policy = engine.Strict
 	}
-	allowed, err := newFolders(o.AllowDirs)
+	allowed, err := newFolders(o.AllowDirs, o.Logger)
 	if err != nil {
 		return nil, err
 	}
@@ -62,44 +54,12 @@ func New(services Services, o Options) (*Server, error) {
 			return nil, fmt.Errorf("the folder for charts and reports: %w", err)
 		}
 	}
-	s := &Server{services: services, options: o, folders: allowed}
-	s.workspaces.limits = services.Engine.Limits()
+	s := &Server{workspaces: workspaces, toolchain: tools, options: o, folders: allowed}
 	s.shared = []agent.Tool{
 		agent.ExecutePython(), s.loadFile(), agent.ShowTable(), agent.SearchMetadata(), agent.ExecuteSQL(), agent.CreateReport(),
 	}
-	s.shared = append(s.shared, services.ShellTools()...)
+	s.shared = append(s.shared, workspaces.ShellTools()...)
 	return s, nil
 }
 
-// Close ends every workspace.
-func (s *Server) Close() { s.workspaces.close() }
-
 func (s *Server) tools() []agent.Tool { return append([]agent.Tool{s.sandbox()}, s.shared...) }
-
-// newWorkspace has every datasource that the role can use.
-func (s *Server) newWorkspace(ctx context.Context, o store.Owner, g datasource.Grant, r datasource.Request, frames map[string]string) (*agent.Workspace, error) {
-	if _, err := s.services.Datasources.Caller(o, g, r); err != nil {
-		return nil, err
-	}
-	if r.Role != "" {
-		g.Role = r.Role
-	}
-	var names []string
-	for _, info := range s.services.Datasources.List(g) {
-		if g.Role != "" || !info.NeedsRole {
-			names = append(names, info.Name)
-		}
-	}
-	if len(names) == 0 {
-		names = []string{""} // frames alone
-	}
-	options := agent.WorkspaceOptions{Frames: frames}
-	for _, r.Datasource = range names {
-		view, err := s.services.Datasources.Open(o, g, r)
-		if err != nil {
-			return nil, err
-		}
-		options.Views = append(options.Views, view)
-	}
-	return s.services.NewWorkspace(ctx, options)
-}

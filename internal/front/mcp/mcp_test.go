@@ -165,12 +165,11 @@ func TestEachConnectionAndTenantHasItsOwnWorkspace(t *testing.T) {
 	inSession(ours).Want(t, http.StatusNotFound)
 }
 
-func TestKeysRolesAndLimits(t *testing.T) {
+func TestKeysAndRoles(t *testing.T) {
 	t.Parallel()
 	orders := filepath.Join(t.TempDir(), "orders.csv")
 	write(t, orders, "rep,amount\n3,10\n4,77\n")
 	s := servertest.Start(t, `
-		limits.tenant_sessions = 2
 		datasources.shop.files = ["`+orders+`"]
 		roles.rep = { allow = ["shop.*"], rows = [{ column = "shop.orders.rep", op = "=", variable = "rep" }] }
 		keys.backend.key_env = "BACKEND"
@@ -182,14 +181,8 @@ func TestKeysRolesAndLimits(t *testing.T) {
 
 	orderTable := arguments{"table": "orders"}
 	pinned := connect(t, three, "")
-	oldest := connect(t, backend, "")
-	oldest.fails(t, "show_table", orderTable, "no table")
+	connect(t, backend, "").fails(t, "show_table", orderTable, "no table")
 	connect(t, backend, "?role=rep&var=rep=4").succeeds(t, "show_table", orderTable, "amount integer (e.g. 77)")
-
-	connect(t, backend, "")
-	if _, err := oldest.ListTools(t.Context(), nil); err == nil {
-		t.Error("an owner has more workspaces than its limit")
-	}
 	pinned.succeeds(t, "show_table", orderTable, "amount integer (e.g. 10)")
 }
 
@@ -241,7 +234,7 @@ func TestPlainFunctionCalling(t *testing.T) {
 	s.Post(t, "/v1/tools/execute_python", code("n = 41")).Want(t, http.StatusOK).Decode(t, &reply)
 	again := "/v1/tools/execute_python?workspace=" + reply.Workspace
 	s.Post(t, again, code("n + 1")).Want(t, http.StatusOK, "Result: 42")
-	s.Post(t, again+"&role=other", code("n")).Want(t, http.StatusUnprocessableEntity)
+	s.Post(t, again+"&role=other", code("n")).Want(t, http.StatusForbidden)
 	s.Do(t, http.MethodDelete, "/v1/workspaces/"+reply.Workspace, nil).Want(t, http.StatusNoContent)
 	s.Post(t, again, code("n")).Want(t, http.StatusNotFound)
 	s.Post(t, "/v1/tools/shell", code("ls")).Want(t, http.StatusNotFound)

@@ -64,6 +64,9 @@ func (s *Server) call(ctx context.Context, w *agent.Workspace, tool agent.Tool, 
 		}
 	}
 	if e := result.Execution; e != nil {
+		if e.Undone {
+			e.Files = nil
+		}
 		o.Status, o.images = e.Status, e.Images
 		for _, image := range agent.Links(e.Images) {
 			o.ImageURLs, notes = append(o.ImageURLs, image.URL), append(notes, "Image: "+image.URL)

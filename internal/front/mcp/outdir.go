@@ -20,7 +20,7 @@ func (s *Server) saveReport(ctx context.Context, c store.Caller, r *store.Report
 	if s.options.OutDir == "" {
 		return "", nil
 	}
-	content, err := s.services.Store.OpenReport(ctx, c, r.ID)
+	content, err := s.workspaces.Store.OpenReport(ctx, c, r.ID)
 	if err != nil {
 		return "", err
 	}

@@ -5,20 +5,29 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"glovebox/internal/agent"
-	"glovebox/internal/datasource"
 	"glovebox/internal/engine"
 	"glovebox/internal/fault"
-	"glovebox/internal/store"
+	"glovebox/internal/workspace"
 )
 
-const instructions = "Glovebox runs code in sandboxes and builds reports. For a calculation or a chart, call sandbox. " +
-	"To work with the user's data, find it with show_table, search_metadata or load_file, shape it into frames with " +
-	"execute_sql or execute_python, and present the frames with create_report."
+const instructions = "Glovebox runs code in sandboxes and builds reports. To work with the user's data, find it with show_table, " +
+	"search_metadata or load_file, and query it with execute_sql. Analyse and chart it with execute_python, which has the frames " +
+	"and the uploaded files, and keeps its variables. Present frames with create_report. sandbox has none of the user's data: " +
+	"it is for code that stands alone."
+
+// imageDroppers show a model the structured part of a result in place of all the rest, its images included.
+var imageDroppers = []string{"codex", "opencode", "claude-code"}
+
+func dropsImages(host *sdk.Implementation) bool {
+	return host != nil && slices.ContainsFunc(imageDroppers, func(name string) bool { return strings.Contains(strings.ToLower(host.Name), name) })
+}
 
 const (
 	// Hosts refuse large messages, and models can look at only so many images.
@@ -30,26 +39,43 @@ const (
 	maxLineBytes = 64 << 20
 )
 
-// ServeStdio serves one client until it closes in, or ctx ends.
-func (s *Server) ServeStdio(ctx context.Context, in io.ReadCloser, out io.WriteCloser, o store.Owner, r datasource.Request) error {
-	w, err := s.newWorkspace(ctx, o, datasource.Grant{}, r, nil)
-	if err != nil {
+// A connection is what a protocol server knows of its client.
+type connection struct {
+	// open returns the workspace for a call.
+	open func(context.Context) (*agent.Workspace, error)
+	// life ends the calls in progress.
+	life context.Context
+	// revisions of the protocol are offered. Nil is all.
+	revisions []string
+	// dropsImages is for a host that named itself in an earlier request.
+	dropsImages bool
+}
+
+// ServeStdio serves one client until it closes in, or ctx ends. Unless r has an id, the workspace ends with it.
+func (s *Server) ServeStdio(ctx context.Context, in io.ReadCloser, out io.WriteCloser, r workspace.Request) error {
+	c := connection{life: ctx, open: func(ctx context.Context) (*agent.Workspace, error) { return s.workspaces.Open(ctx, r) }}
+	if r.ID == "" {
+		w, err := s.workspaces.Draft(ctx, r)
+		if err != nil {
+			return err
+		}
+		defer w.Close()
+		c.open = func(ctx context.Context) (*agent.Workspace, error) { return w, w.Refresh(ctx) }
+	} else if _, err := s.workspaces.Join(ctx, r); err != nil {
 		return err
 	}
-	defer w.Close()
-	err = s.newProtocolServer(ctx, w, "").Run(ctx, &sdk.IOTransport{Reader: in, Writer: out, MaxLineLength: maxLineBytes})
+	err := s.newProtocolServer(c).Run(ctx, &sdk.IOTransport{Reader: in, Writer: out, MaxLineLength: maxLineBytes})
 	if ctx.Err() != nil || errors.Is(err, io.EOF) {
 		return nil
 	}
 	return err
 }
 
-// newProtocolServer binds the tools to one workspace. Calls in progress end with life.
-func (s *Server) newProtocolServer(life context.Context, w *agent.Workspace, sessionID string) *sdk.Server {
+func (s *Server) newProtocolServer(c connection) *sdk.Server {
 	server := sdk.NewServer(&sdk.Implementation{Name: "glovebox", Title: "Glovebox", Version: s.options.Version}, &sdk.ServerOptions{
-		Instructions: instructions,
-		Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}},
-		GetSessionID: func() string { return sessionID },
+		Instructions:              instructions,
+		Capabilities:              &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}},
+		SupportedProtocolVersions: c.revisions,
 	})
 	for _, tool := range s.tools() {
 		server.AddTool(&sdk.Tool{
@@ -60,17 +86,21 @@ func (s *Server) newProtocolServer(life context.Context, w *agent.Workspace, ses
 		}, func(ctx context.Context, request *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
 			ctx, cancel := context.WithCancel(ctx)
 			defer cancel()
-			defer context.AfterFunc(life, cancel)()
+			defer context.AfterFunc(c.life, cancel)()
 			if token := request.Params.GetProgressToken(); token != nil {
 				go s.reportProgress(ctx, request.Session, token)
 			}
-			o, err := s.call(ctx, w, tool, request.Params.Arguments)
+			var o *outcome
+			w, err := c.open(ctx)
+			if err == nil {
+				o, err = s.call(ctx, w, tool, request.Params.Arguments)
+			}
 			if ctx.Err() != nil {
 				return nil, ctx.Err()
 			} else if err != nil {
 				o = s.failure(tool, err)
 			}
-			return o.result(ctx), nil
+			return o.result(ctx, c.dropsImages || dropsImages(request.ClientInfo())), nil
 		})
 	}
 	return server
@@ -86,7 +116,7 @@ func (s *Server) reportProgress(ctx context.Context, session *sdk.ServerSession,
 		case <-ticker.C:
 		}
 		message := "Working"
-		if !s.services.Tools.Installed("python") {
+		if !s.toolchain.Installed("python") {
 			message = "Installing Python's packages, which happens once"
 		}
 		// A client that has gone also cancels ctx.
@@ -103,16 +133,18 @@ func (s *Server) failure(tool agent.Tool, err error) *outcome {
 	return &outcome{Text: "Glovebox itself failed, through no fault of this call. Its log says why.", IsError: true}
 }
 
-func (o *outcome) result(ctx context.Context) *sdk.CallToolResult {
+func (o *outcome) result(ctx context.Context, hostDropsImages bool) *sdk.CallToolResult {
 	images := inline(ctx, o.images)
 	if left := len(o.images) - len(images); left > 0 {
 		o.Text += fmt.Sprintf("\n%d of the images are given only as URLs, to save room.", left)
 	}
-	return &sdk.CallToolResult{
-		Content:           append([]sdk.Content{&sdk.TextContent{Text: o.Text}}, images...),
-		StructuredContent: o,
-		IsError:           o.IsError,
+	result := &sdk.CallToolResult{Content: append([]sdk.Content{&sdk.TextContent{Text: o.Text}}, images...), IsError: o.IsError}
+	if hostDropsImages && len(images) > 0 {
+		result.Meta = sdk.Meta{"glovebox/result": o}
+	} else {
+		result.StructuredContent = o
 	}
+	return result
 }
 
 func inline(ctx context.Context, images []engine.Output) []sdk.Content {

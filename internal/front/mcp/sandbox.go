@@ -23,37 +23,35 @@ func (s *Server) sandbox() agent.Tool {
 		if err != nil {
 			return agent.Result{}, err
 		}
-		execution, err := s.services.Engine.Run(ctx, w.Caller(), engine.Request{
+		execution, err := s.workspaces.Engine.Run(ctx, w.Caller(), engine.Request{
 			Sandbox: engine.Sandbox{Language: language, Policy: s.options.Policy, Install: a.Install},
-			Code:    a.Code, Stdin: a.Stdin, Mode: engine.Cell, Inline: true,
+			Code:    a.Code, Stdin: a.Stdin, Mode: engine.Cell, Inline: true, NameFrame: w.NameResult,
 		})
 		if err != nil {
 			return agent.Result{}, err
 		}
-		result := agent.Result{Text: agent.DescribeExecution(execution), Failed: execution.Status != engine.StatusOK, Execution: execution}
-		for _, saved := range execution.Frames {
-			frame := w.Add("", saved)
-			result.Frames = append(result.Frames, frame)
-			result.Text += "\n\nSaved " + w.Describe(ctx, frame)
-		}
-		return result, nil
+		frames, saved, err := w.AddResults(ctx, execution.Frames, execution.FrameNames)
+		return agent.Result{
+			Text:   strings.TrimSpace(agent.DescribeExecution(execution) + "\n\n" + saved),
+			Failed: execution.Status != engine.StatusOK, Execution: execution, Frames: frames,
+		}, err
 	})
 }
 
-// describeSandbox keeps within 2 KiB, where some hosts cut a description short.
+// describeSandbox keeps within agent.MaxDescription.
 func (s *Server) describeSandbox() string {
-	limits := s.services.Engine.Limits()
+	limits := s.workspaces.Engine.Limits()
 	lines := []string{
 		"Runs code in a new, isolated sandbox, and returns what it prints, its last expression and its charts. " +
-			"Use it for calculation, statistics, parsing and plotting. Figures are captured: call plt.show(). " +
-			"Nothing is kept between calls; to keep variables or to use frames, call execute_python.",
+			"Use it for code that holds all its own data. Figures are captured: call plt.show(). " +
+			"It has no frames and keeps nothing: to analyse or chart the user's data, or to keep variables, call execute_python.",
 	}
 	switch hosts := s.options.Engine.AllowHosts; {
 	case s.options.Policy == engine.Strict:
 		lines = append(lines, "Blocked: writing files (use io.BytesIO), the network and sockets, system commands and other processes, "+
 			"and changes to environment variables.")
 	case len(hosts) > 0:
-		lines = append(lines, "Files written to the working directory are returned. The network is blocked, but for "+strings.Join(hosts, ", ")+".")
+		lines = append(lines, "Files written to the working directory are returned. The network is blocked, but for "+agent.Trim(strings.Join(hosts, ", "), 200)+".")
 	default:
 		lines = append(lines, "Files written to the working directory are returned. The network is blocked.")
 	}
@@ -61,12 +59,12 @@ func (s *Server) describeSandbox() string {
 		fmt.Sprintf("The user's files can't be reached. Limits: %s and %d MiB.", limits.Timeout, limits.MemoryMB),
 		"Python"+s.describePackages(toolchain.PyPI, 900),
 		"JavaScript"+s.describePackages(toolchain.NPM, 200))
-	return strings.Join(lines, "\n")
+	return agent.Trim(strings.Join(lines, "\n"), agent.MaxDescription-100)
 }
 
 // describePackages names as many of the packages on demand as fit in room bytes.
 func (s *Server) describePackages(e toolchain.Ecosystem, room int) string {
-	listed, _ := s.services.Tools.List(e) // it fails only for settings that start-up refuses
+	listed, _ := s.toolchain.List(e) // it fails only for settings that start-up refuses
 	var installed, onDemand []string
 	unnamed := 0
 	for _, p := range listed {

@@ -83,7 +83,7 @@ func (o Options) check() error {
 }
 
 // urlOf returns nil for a name that is no replica's. A name comes from a
-// caller's workspace id, and so must be able to choose nothing but a label.
+// stored record, and must be able to choose nothing but a label.
 func (o Options) urlOf(replica string) *url.URL {
 	text := o.Peers[replica]
 	if o.PeerURL != "" {

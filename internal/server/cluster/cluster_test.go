@@ -35,7 +35,7 @@ func TestOptionsAreChecked(t *testing.T) {
 	}
 }
 
-func TestAWorkspaceIDChoosesNothingButALabel(t *testing.T) {
+func TestAReplicasNameChoosesNothingButALabel(t *testing.T) {
 	o := Options{PeerURL: "http://{replica}.peers:9386"}
 	if got := o.urlOf("box-1").String(); got != "http://box-1.peers:9386" {
 		t.Errorf("got %s", got)
@@ -68,7 +68,13 @@ func locate(_ context.Context, _ store.Caller, id string, _ bool) (string, func(
 func pair(t *testing.T, othersSecret string) (public, peer string) {
 	t.Helper()
 	doors := []httpkit.Door{{Routes: []httpkit.Route{{
-		Pattern: "POST /analyses", Session: httpkit.SessionInBody,
+		Pattern: "POST /analyses", Session: func(r *http.Request) string {
+			var body struct {
+				ID string `json:"session_id"`
+			}
+			httpkit.PeekJSON(r, &body)
+			return body.ID
+		},
 		Handle: func(w http.ResponseWriter, r *http.Request) error {
 			body, err := httpkit.ReadBody(r)
 			c := httpkit.CallerOf(r.Context())
@@ -117,12 +123,9 @@ func post(t *testing.T, url, session string, status int, want string) {
 
 func TestAHopCarriesTheCallerAndNotItsKey(t *testing.T) {
 	public, peer := pair(t, secret)
-	for _, id := range []string{sessionAtHome, "ws_1.home"} {
-		post(t, public, id, http.StatusOK, `backend/acme as rep map[id:9007199254740993] at `+public+`, key "": {"session_id": "`+id+`"}`)
-	}
+	post(t, public, sessionAtHome, http.StatusOK, `backend/acme as rep map[id:9007199254740993] at `+public+`, key "": {"session_id": "`+sessionAtHome+`"}`)
 	post(t, public, sessionAsleep, http.StatusOK, `key "Bearer key"`)
-	post(t, public, "ws_1.other", http.StatusOK, `key "Bearer key"`)
-	post(t, public, "ws_1.unknown", http.StatusNotFound, "which is gone")
+	post(t, public, "no session's id", http.StatusOK, `key "Bearer key"`)
 	post(t, peer, sessionAtHome, http.StatusUnauthorized, "only for replicas")
 }
 

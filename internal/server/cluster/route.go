@@ -6,7 +6,6 @@ import (
 	"io"
 	"net/http"
 	"slices"
-	"strings"
 	"time"
 
 	"glovebox/internal/fault"
@@ -25,7 +24,7 @@ const (
 // and take is set, the session stays with this replica until release is called.
 type Locator func(ctx context.Context, c store.Caller, id string, take bool) (replica string, release func())
 
-// Route returns doors that pass a request to the replica that has its session or workspace.
+// Route returns doors that pass a request to the replica that has its session.
 func (c *Cluster) Route(doors []httpkit.Door, locate Locator) []httpkit.Door {
 	if c.options.Replica == "" {
 		return doors
@@ -46,13 +45,10 @@ func (c *Cluster) Route(doors []httpkit.Door, locate Locator) []httpkit.Door {
 					return byRun(w, r)
 				}
 				id := route.Session(r)
-				if before, _ := c.verify(r); before.Hops >= maxHops {
+				if before, _ := c.verify(r); before.Hops >= maxHops || !store.IsSessionID(id) {
 					return route.Handle(w, r)
 				}
-				if store.IsSessionID(id) {
-					return c.toSession(w, r, route, id, locate)
-				}
-				return c.toWorkspace(w, r, route, id)
+				return c.toSession(w, r, route, id, locate)
 			}
 		}
 	}
@@ -83,17 +79,4 @@ func (c *Cluster) toSession(w http.ResponseWriter, r *http.Request, route httpki
 			return context.Cause(ctx)
 		}
 	}
-}
-
-// toWorkspace goes by the id, which ends in the name of the replica that made it.
-func (c *Cluster) toWorkspace(w http.ResponseWriter, r *http.Request, route httpkit.Route, id string) error {
-	_, home, _ := strings.Cut(id, ".")
-	if home == "" || home == c.options.Replica {
-		return route.Handle(w, r)
-	}
-	err := c.forward(w, r, home)
-	if errors.Is(err, errUnreachable) {
-		return fault.NotFound.Errorf("no such workspace: it was on the replica %.63q, which is gone; start another", home)
-	}
-	return err
 }

@@ -1,5 +1,3 @@
-mkdir data
-
 # As a host would: start the server, and greet it.
 greet() {
   local hello='{"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": {"protocolVersion": "2025-11-25"}}' reply

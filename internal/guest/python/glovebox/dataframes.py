@@ -36,8 +36,11 @@ class Dataframes:
 
         return frames.to_pandas(frames.read(reply["path"]), exact=exact)
 
-    def save(self, df: Any, description: str = "") -> str:
-        """Store a DataFrame or Series as a new frame, and return its id."""
+    def save(self, df: Any, description: str = "", name: str = "") -> str:
+        """Store a DataFrame or Series as a new frame, and return its id.
+
+        From then on `name` means this frame, whichever it meant before.
+        """
         form = _format()
         if form == "arrow":
             from glovebox import frames
@@ -48,6 +51,7 @@ class Dataframes:
 
             data = memoryview(values.encode(df, lenient=False, limit=sys.maxsize))
         request = {"type": "save_frame", "description": str(description or "")[:10_000], "format": form}
+        request["name"] = str(name or "")[:1000]
         try:
             reply, _ = self._host.call(request, data)
         except ServerError as refusal:

@@ -10,13 +10,14 @@ function load_dataframe(name: unknown): unknown {
   return parseExact(call({ type: "load_frame", name, format: "json" }).body.toString());
 }
 
-function save_dataframe(rows: unknown, description: unknown = ""): string | undefined {
+function save_dataframe(rows: unknown, description: unknown = "", name: unknown = ""): string | undefined {
   const usage = "save_dataframe takes an array of row objects, such as [{ month: 'Jan', total: 12 }]";
   if (!Array.isArray(rows)) throw new TypeError(`${usage}, not ${typeName(rows)}`);
   const bad = rows.findIndex((row) => typeof row !== "object" || row === null || Array.isArray(row));
   if (bad >= 0) throw new TypeError(`${usage}, but rows[${bad}] is of the type ${typeName(rows[bad])}`);
   const json = Buffer.from(new Encoder("rows").encode(rows));
-  return call({ type: "save_frame", description: String(description), format: "json" }, json).reply.id;
+  const labels = { description: String(description), name: String(name ?? "") };
+  return call({ type: "save_frame", ...labels, format: "json" }, json).reply.id;
 }
 
 export function offerFrames(): void {
