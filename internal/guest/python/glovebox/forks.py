@@ -16,9 +16,11 @@ from glovebox.channel import FD, Channel
 
 # A fork has one thread. These libraries start theirs again, or have none here; any other
 # compiled package may wait for ever on a thread that is gone, as Polars and DuckDB do.
-_SAFE_PACKAGES = frozenset(
-    ["numpy", "pandas", "pyarrow", "scipy", "matplotlib", "PIL", "sklearn", "statsmodels", "contourpy", "kiwisolver", "fontTools", "markupsafe", "charset_normalizer", "chardet", "python_calamine", "lxml", "yaml"]
-)
+_SAFE_PACKAGES = {
+    *("numpy", "pandas", "pyarrow", "scipy", "matplotlib", "PIL", "sklearn", "statsmodels", "contourpy"),
+    *("kiwisolver", "fontTools", "markupsafe", "charset_normalizer", "chardet", "python_calamine"),
+    *("lxml", "yaml"),
+}
 
 _children: list[int] = []
 _judged = (0, True)  # how many modules there were, and whether their threads are safe

@@ -19,7 +19,8 @@ except ImportError:  # Pyodide has none, so the classes that its code defines ar
 
 _CachedFunction = type(functools.cache(len))
 _FUNCTION_ATTRIBUTES = [
-    f"__{name}__" for name in ["name", "qualname", "module", "doc", "defaults", "kwdefaults", "annotations", "dict"]
+    f"__{name}__"
+    for name in ["name", "qualname", "module", "doc", "defaults", "kwdefaults", "annotations", "dict"]
 ]
 _FILES = (io.TextIOWrapper, io.BufferedReader, io.BufferedWriter, io.BufferedRandom, io.FileIO)
 # Nobody can tell whether two variables share one of these.
