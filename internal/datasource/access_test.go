@@ -6,6 +6,7 @@ import (
 
 	"glovebox/internal/fault"
 	"glovebox/internal/store"
+	"glovebox/internal/testkit"
 )
 
 func regionalService(t *testing.T) *Service {
@@ -15,13 +16,13 @@ func regionalService(t *testing.T) *Service {
 		{Column: "shop.t.org", Op: "=", Variable: "org"},
 		{Column: "shop.t.region", Op: "in", Variable: "regions"},
 	}}
-	return must(unconnected(roles))(t)
+	return testkit.Must(unconnected(roles))
 }
 
 func TestScopeIsTheRoleAndTheVariablesThatItUses(t *testing.T) {
 	s := regionalService(t)
 	scope := func(role string, variables map[string]any) store.Scope {
-		return must(s.Caller(owner, Grant{}, Request{Role: role, Variables: variables}))(t).Scope
+		return testkit.Must(s.Caller(owner, Grant{}, Request{Role: role, Variables: variables})).Scope
 	}
 	// Stored frames carry it, so it is part of the stored format.
 	const three = "rep:ab5e5e7ae260be672a2d019899babba1"
@@ -71,9 +72,9 @@ func TestWhoMayOpenWhat(t *testing.T) {
 		_, err := s.Open(owner, c.grant, c.request)
 		wantFault(t, err, c.kind, c.text)
 	}
-	want := must(s.PinnedScope(pinned))(t)
+	want := testkit.Must(s.PinnedScope(pinned))
 	for _, request := range []Request{{Datasource: "shop"}, {"shop", "rep", rep("3")}, {}} {
-		if got := must(s.Open(owner, pinned, request))(t).Caller().Scope; got != want || got == "" {
+		if got := testkit.Must(s.Open(owner, pinned, request)).Caller().Scope; got != want || got == "" {
 			t.Errorf("%v has the scope %q, want %q", request, got, want)
 		}
 	}
@@ -84,7 +85,7 @@ func TestWhoMayOpenWhat(t *testing.T) {
 
 func TestPinsAreChecked(t *testing.T) {
 	s := regionalService(t)
-	if scope := must(s.PinnedScope(Grant{Role: "regional", Variables: map[string]any{"org": 1}}))(t); scope != "" {
+	if scope := testkit.Must(s.PinnedScope(Grant{Role: "regional", Variables: map[string]any{"org": 1}})); scope != "" {
 		t.Errorf("a key that may choose its regions is confined to %s", scope)
 	}
 	for want, g := range map[string]Grant{
@@ -100,7 +101,7 @@ func TestPinsAreChecked(t *testing.T) {
 }
 
 func TestParseVariables(t *testing.T) {
-	got := must(ParseVariables([]string{"code=007", "equation=a=b", `regions=["north", 2]`, "label=[draft"}))(t)
+	got := testkit.Must(ParseVariables([]string{"code=007", "equation=a=b", `regions=["north", 2]`, "label=[draft"}))
 	want := map[string]any{"code": "007", "equation": "a=b", "regions": []any{"north", 2.0}, "label": "[draft"}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v", got)

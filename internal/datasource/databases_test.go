@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"glovebox/internal/testkit"
 	"glovebox/internal/testkit/databasetest"
 )
 
@@ -39,7 +40,7 @@ func (s *testServer) create(t *testing.T, script string, options ...string) test
 		t.Fatalf("%s did not start: %v", s.Scheme, s.err)
 	}
 	open := func(name string) testDatabase {
-		db := must(s.Open(name))(t)
+		db := testkit.Must(s.Open(name))
 		t.Cleanup(func() { db.Close() })
 		return testDatabase{db, s, name}
 	}
@@ -52,7 +53,7 @@ func (s *testServer) create(t *testing.T, script string, options ...string) test
 
 func (db testDatabase) run(t *testing.T, script string) {
 	t.Helper()
-	must(db.ExecContext(t.Context(), script))(t)
+	testkit.Must(db.ExecContext(t.Context(), script))
 }
 
 func (db testDatabase) count(t *testing.T, from string) (n int) {

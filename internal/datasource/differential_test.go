@@ -11,6 +11,8 @@ import (
 	"unicode"
 
 	"golang.org/x/text/unicode/norm"
+
+	"glovebox/internal/testkit"
 )
 
 var (
@@ -276,7 +278,7 @@ func TestARolesAnswersAreThoseOfADatabaseWithOnlyItsRows(t *testing.T) {
 				path := newSQLite(t, own)
 				reference = func(sql string) (values []any) {
 					const program = "import json, sqlite3, sys; print(json.dumps([v for row in sqlite3.connect(sys.argv[1]).execute(sys.argv[2]) for v in row]))"
-					decoder := json.NewDecoder(strings.NewReader(string(must(hostPython(t, program, path, sql).Output())(t))))
+					decoder := json.NewDecoder(strings.NewReader(string(testkit.Must(hostPython(t, program, path, sql).Output()))))
 					if decoder.UseNumber(); decoder.Decode(&values) != nil {
 						t.Fatal("SQLite's answer is not JSON")
 					}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"glovebox/internal/fault"
+	"glovebox/internal/testkit"
 )
 
 func TestLiveQueriesChangeNothing(t *testing.T) {
@@ -64,7 +65,7 @@ func TestNothingThatAQuerySetsOutlivesIt(t *testing.T) {
 			set, get = "SELECT pg_advisory_lock(7)", "SELECT (count(*) = 0)::int FROM pg_locks WHERE locktype = 'advisory' AND pid = pg_backend_pid()"
 		}
 		v := openAll(t, Source{URL: db.writer(t)})
-		must(v.Query(t.Context(), nil, set, ""))(t)
+		testkit.Must(v.Query(t.Context(), nil, set, ""))
 		wantRows(t, v, nil, get, "1")
 	})
 }
@@ -106,7 +107,7 @@ func TestQueriesAreStoppedOnTheServer(t *testing.T) {
 		await(0)
 
 		// With nobody to cancel it, the server's own timer ends it.
-		conn := must(hasty.liveServer().connect(t.Context(), 200*time.Millisecond, zone{}))(t)
+		conn := testkit.Must(hasty.liveServer().connect(t.Context(), 200*time.Millisecond, zone{}))
 		defer conn.close()
 		_, err := conn.query(t.Context(), endless, nil, func([][]byte) error { return nil })
 		if _, ok := errors.AsType[statementError](err); !ok || !strings.Contains(err.Error(), "time") {
@@ -149,7 +150,7 @@ func TestRoleWithItsOwnLogin(t *testing.T) {
 			wantRefusal(t, v, "SELECT set_config('role', 'none', true), query_to_xml('SELECT * FROM salary', true, true, '')", fault.Invalid, "denied")
 		}
 		_, err = v.Query(t.Context(), nil, "SELECT emaill_ FROM customer", "")
-		told := strings.ReplaceAll(err.Error(), "emaill_", "") + fmt.Sprint(must(v.Tables(t.Context(), nil))(t))
+		told := strings.ReplaceAll(err.Error(), "emaill_", "") + fmt.Sprint(testkit.Must(v.Tables(t.Context(), nil)))
 		if strings.Contains(told, "email") || strings.Contains(told, "salary") || !strings.Contains(told, "name string") {
 			t.Errorf("told %s", told)
 		}
@@ -168,7 +169,7 @@ func TestSchemasAndComments(t *testing.T) {
 	const want = `"Sales Archive".customer (1 rows): Closed accounts
   "Full Name" string (e.g. "Elm Yard")
   tags text[]: Why it closed (e.g. {a,b})`
-	if got := must(v.Describe(t.Context(), nil, `"Sales Archive".customer`))(t).String(); got != want {
+	if got := testkit.Must(v.Describe(t.Context(), nil, `"Sales Archive".customer`)).String(); got != want {
 		t.Errorf("described as\n%s", got)
 	}
 	wantRows(t, v, nil, "SELECT count(*) FROM customer", "5")

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"glovebox/internal/fault"
+	"glovebox/internal/testkit"
 )
 
 func TestOnlyWhatAQueryNeedsIsCopied(t *testing.T) {
@@ -71,7 +72,7 @@ func TestAForgedPlanWidensNothing(t *testing.T) {
 	everyDatabase(t, shopSQL, func(t *testing.T, shop Source) {
 		v := open(t, serve(t, shop, repRole()), "rep", rep(3))
 		c, valid, err := v.catalog(t.Context())
-		customer, _ := findTable(must(c, err)(t).tables, "customer")
+		customer, _ := findTable(testkit.Must(c, err).tables, "customer")
 		run := &copyRun{query: &query{View: v}, catalog: c, tables: map[int]Table{0: customer}}
 		all := []string{"id", "name", "email", "rep_id", "*", `name", email --`, "(SELECT person FROM salary)"}
 		for i, forged := range [][]scan{{

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"glovebox/internal/fault"
+	"glovebox/internal/testkit"
 )
 
 // keysSQL has every shape of key. The rule is client.rep = 3, and each table's comment gives the ids that it then shows.
@@ -43,7 +44,7 @@ func visibleIDs(t *testing.T, v *View) string {
 	t.Helper()
 	c, _, err := v.catalog(t.Context())
 	var lines []string
-	for _, table := range must(v.sample(t.Context(), must(c, err)(t), c.tables))(t) {
+	for _, table := range testkit.Must(v.sample(t.Context(), testkit.Must(c, err), c.tables)) {
 		lines = append(lines, table.base+"("+strings.Join(slices.Sorted(slices.Values(table.Columns[0].Samples)), " ")+")")
 	}
 	return strings.Join(slices.Sorted(slices.Values(lines)), " ")
@@ -107,7 +108,7 @@ func TestRelationsBetweenFiles(t *testing.T) {
 	if r := wantRows(t, v, nil, "SELECT sum(id) FROM line", "3"); !strings.Contains(fmt.Sprint(r.Notes), "line is filtered") {
 		t.Errorf("the notes are %q", r.Notes)
 	}
-	described := must(v.Describe(t.Context(), nil, "line"))(t).String()
+	described := testkit.Must(v.Describe(t.Context(), nil, "line")).String()
 	for _, want := range []string{"line is filtered", "references bill.num", "price integer (e.g. 5); from 5 to 5; 1 missing"} {
 		if !strings.Contains(described, want) {
 			t.Errorf("no %q in\n%s", want, described)
@@ -128,7 +129,7 @@ func TestMistakesInRelations(t *testing.T) {
 	}
 	_, err := unconnected(map[string]Role{"r": {Unfiltered: []string{"line"}}})
 	wantFault(t, err, fault.Invalid, "write datasource[.schema].table")
-	s := must(unconnected(map[string]Role{"r": {Allow: []string{"shop.*"}, Unfiltered: []string{"shop.lnie.*"}}}))(t)
+	s := testkit.Must(unconnected(map[string]Role{"r": {Allow: []string{"shop.*"}, Unfiltered: []string{"shop.lnie.*"}}}))
 	if _, err := s.roles["r"].policies[s.sources["shop"]].apply(tables); !strings.Contains(fmt.Sprint(err), "matches no table; did you mean line?") {
 		t.Errorf("got %v", err)
 	}

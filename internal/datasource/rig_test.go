@@ -10,6 +10,7 @@ import (
 	"glovebox/internal/engine"
 	"glovebox/internal/fault"
 	"glovebox/internal/store"
+	"glovebox/internal/testkit"
 	"glovebox/internal/testkit/enginetest"
 )
 
@@ -22,21 +23,11 @@ func TestMain(m *testing.M) {
 	enginetest.Main(m, postgresServer.Stop, mariaDBServer.Stop)
 }
 
-func must[T any](value T, err error) func(*testing.T) T {
-	return func(t *testing.T) T {
-		t.Helper()
-		if err != nil {
-			t.Fatal(revealed(err))
-		}
-		return value
-	}
-}
-
 // everySource runs test on the shop in each kind of datasource.
 func everySource(t *testing.T, test func(t *testing.T, shop Source)) {
 	t.Parallel()
 	for name, create := range map[string]func(*testing.T) Source{
-		"files":    func(t *testing.T) Source { return Source{Files: must(filepath.Glob("testdata/shop/*.csv"))(t)} },
+		"files":    func(t *testing.T) Source { return Source{Files: testkit.Must(filepath.Glob("testdata/shop/*.csv"))} },
 		"sqlite":   func(t *testing.T) Source { return Source{URL: "sqlite:" + newSQLite(t, shopSQL)} },
 		"postgres": func(t *testing.T) Source { return Source{URL: postgresServer.create(t, shopSQL).writer(t)} },
 		"mariadb":  func(t *testing.T) Source { return Source{URL: mariaDBServer.create(t, shopSQL).writer(t)} },
@@ -68,7 +59,7 @@ func newSQLite(t *testing.T, script string) string {
 
 func hostPython(t *testing.T, program string, arguments ...string) *exec.Cmd {
 	t.Helper()
-	python := must(enginetest.Shared(t).Tools.Python(t.Context()))(t)
+	python := testkit.Must(enginetest.Shared(t).Tools.Python(t.Context()))
 	return exec.CommandContext(t.Context(), python.HostPath, append([]string{"-c", program}, arguments...)...)
 }
 
@@ -88,14 +79,14 @@ db.close()`, path)
 func serve(t *testing.T, shop Source, roles map[string]Role) *Service {
 	t.Helper()
 	rig := enginetest.Shared(t)
-	s := must(New(rig.Engine, rig.Store, Options{Sources: map[string]Source{"shop": shop}, Roles: roles}))(t)
+	s := testkit.Must(New(rig.Engine, rig.Store, Options{Sources: map[string]Source{"shop": shop}, Roles: roles}))
 	t.Cleanup(s.Close)
 	return s
 }
 
 func open(t *testing.T, s *Service, role string, variables map[string]any) *View {
 	t.Helper()
-	return must(s.Open(owner, Grant{}, Request{"shop", role, variables}))(t)
+	return testkit.Must(s.Open(owner, Grant{}, Request{"shop", role, variables}))
 }
 
 // openAll is the shop with no role.
@@ -126,7 +117,7 @@ func export(t *testing.T, v *View, r Result, format string) string {
 // wantRows checks a query's result, as CSV without its header.
 func wantRows(t *testing.T, v *View, frames Frames, sql, want string) Result {
 	t.Helper()
-	r := must(v.Query(t.Context(), frames, sql, ""))(t)
+	r := testkit.Must(v.Query(t.Context(), frames, sql, ""))
 	if _, got, _ := strings.Cut(export(t, v, r, "csv"), "\n"); got != want {
 		t.Errorf("%s gave\n%s\nwant\n%s", sql, got, want)
 	}
@@ -166,8 +157,8 @@ func contents(t *testing.T, taken ...snapshot) string {
 	for _, s := range taken {
 		paths = append(paths, s.path)
 	}
-	return string(must(hostPython(t, `import sys, pyarrow.parquet as pq
-for path in sys.argv[1:]: print(pq.ParquetFile(path).read().to_pydict())`, paths...).Output())(t))
+	return string(testkit.Must(hostPython(t, `import sys, pyarrow.parquet as pq
+for path in sys.argv[1:]: print(pq.ParquetFile(path).read().to_pydict())`, paths...).Output()))
 }
 
 func columnTypes(r Result) string {

@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"glovebox/internal/fault"
+	"glovebox/internal/testkit"
 )
 
 func unconnected(roles map[string]Role) (*Service, error) {
@@ -62,7 +63,7 @@ func TestWhatARolePermits(t *testing.T) {
 		if c.rows.Column != "" {
 			config.Rows = []RowRule{c.rows}
 		}
-		s := must(unconnected(map[string]Role{"r": config}))(t)
+		s := testkit.Must(unconnected(map[string]Role{"r": config}))
 		tables, err := s.roles["r"].policies[s.sources["shop"]].apply(catalog)
 		var got []string
 		if err != nil {

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"glovebox/internal/fault"
+	"glovebox/internal/testkit"
 )
 
 // A ruleCase is a rule on the table t, and the ids that it keeps.
@@ -105,7 +106,7 @@ func TestMonthsAreThoseOfTheSourcesZone(t *testing.T) {
 		bothRoutes(shop, "1,1,2024-01-31T23:30:00-03:30\n7,7,2024-07-01T01:00:00-03:30")
 		if shop.TimeZone = ""; db.server == postgresServer {
 			r := bothRoutes(shop, "1,1,2024-01-31T22:00:00-05:00\n7,7,2024-07-01T00:30:00-04:00")
-			alone := must(serve(t, shop, nil).Open(owner, Grant{}, Request{}))(t)
+			alone := testkit.Must(serve(t, shop, nil).Open(owner, Grant{}, Request{}))
 			wantRows(t, alone, Frames{"df": r.ID}, "SELECT min(month(df.sold)) FROM df", "1")
 			// Only the server knows this zone's rules, so its times travel as its clocks show them.
 			db.run(t, "ALTER DATABASE "+db.name+" SET TimeZone = 'AAA5BBB,M3.2.0,M11.1.0'")

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"glovebox/internal/fault"
+	"glovebox/internal/testkit"
 )
 
 func TestTerms(t *testing.T) {
@@ -48,11 +49,11 @@ func TestSearchAmongAThousandTables(t *testing.T) {
 		"北京":                         "销售订单",
 		"what are the import errors": "refund_import_errors",
 	} {
-		if found := must(v.Search(t.Context(), nil, query, 5))(t); len(found) == 0 || len(found) > 5 || found[0].Table != want {
+		if found := testkit.Must(v.Search(t.Context(), nil, query, 5)); len(found) == 0 || len(found) > 5 || found[0].Table != want {
 			t.Errorf("%s found %v, want %s first", query, found, want)
 		}
 	}
-	if found := must(v.Search(t.Context(), nil, "of the zeppelin", 5))(t); len(found) != 0 {
+	if found := testkit.Must(v.Search(t.Context(), nil, "of the zeppelin", 5)); len(found) != 0 {
 		t.Errorf("found %v", found)
 	}
 	_, err := v.Search(t.Context(), nil, " ?", 5)

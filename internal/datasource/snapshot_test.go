@@ -12,21 +12,23 @@ import (
 
 	"glovebox/internal/engine"
 	"glovebox/internal/fault"
+	"glovebox/internal/testkit"
 )
 
 func TestNoSQLGetsPastARole(t *testing.T) {
 	t.Parallel()
 	path := newSQLite(t, shopSQL)
-	before := must(os.ReadFile(path))(t)
+	before := testkit.Must(os.ReadFile(path))
 	v := open(t, serve(t, Source{URL: "sqlite:" + path}, repRole()), "rep", rep(3))
 
-	r := must(v.Query(t.Context(), nil, `
+	r := testkit.Must(v.Query(t.Context(), nil, `
 		WITH everyone AS (SELECT * FROM main.customer) SELECT c::VARCHAR FROM everyone c
 		UNION ALL SELECT (SELECT list(c)::VARCHAR FROM shop.main."CUSTOMER" c WHERE rep_id <> 3 OR true)
 		UNION ALL SELECT c::VARCHAR FROM query_table('custo' || 'mer') c
 		UNION ALL SELECT table_name || '.' || column_name FROM information_schema.columns
 		UNION ALL SELECT sql FROM sqlite_master
-		UNION ALL SELECT sql FROM duckdb_views() WHERE NOT internal`, ""))(t)
+		UNION ALL SELECT sql FROM duckdb_views() WHERE NOT internal`, ""))
+
 	told := export(t, v, r, "csv")
 	wantNoSecrets(t, told)
 	if !strings.Contains(told, "Alder Mill") || !strings.Contains(told, "purchase.total") {
@@ -47,7 +49,7 @@ func TestNoSQLGetsPastARole(t *testing.T) {
 	}
 	_, err := v.Query(t.Context(), nil, "SELECT emai1 FROM customer", "")
 	wantNoSecrets(t, fmt.Sprint(err))
-	if !bytes.Equal(before, must(os.ReadFile(path))(t)) {
+	if !bytes.Equal(before, testkit.Must(os.ReadFile(path))) {
 		t.Error("the database changed")
 	}
 
@@ -79,17 +81,17 @@ func TestServerSnapshotsLastAsLongAsTheirFreshness(t *testing.T) {
 			return open(t, serve(t, Source{URL: db.url(db.server.Admin), Limits: Limits{Freshness: freshness}}, repRole()), "rep", rep(3))
 		}
 		lasting, fleeting := view(time.Hour), view(time.Nanosecond)
-		first := must(lasting.Query(t.Context(), nil, "FROM customer", ""))(t)
-		must(fleeting.Describe(t.Context(), nil, "customer"))(t)
+		first := testkit.Must(lasting.Query(t.Context(), nil, "FROM customer", ""))
+		testkit.Must(fleeting.Describe(t.Context(), nil, "customer"))
 		changed := time.Now()
 		db.run(t, "UPDATE customer SET rep_id = 3")
-		if r := must(lasting.Query(t.Context(), nil, "FROM customer", ""))(t); r.Rows != 3 || r.AsOf.Before(first.AsOf) || r.AsOf.After(changed) {
+		if r := testkit.Must(lasting.Query(t.Context(), nil, "FROM customer", "")); r.Rows != 3 || r.AsOf.Before(first.AsOf) || r.AsOf.After(changed) {
 			t.Errorf("got %d rows as of %s, want the 3 from before %s", r.Rows, r.AsOf, changed)
 		}
-		if again := must(lasting.service.Rerun(t.Context(), lasting.caller.Owner, Grant{}, first.Frame, nil))(t); again.Rows != 5 {
+		if again := testkit.Must(lasting.service.Rerun(t.Context(), lasting.caller.Owner, Grant{}, first.Frame, nil)); again.Rows != 5 {
 			t.Errorf("got %d rows when the query was run again, which takes no earlier copy", again.Rows)
 		}
-		if table := must(fleeting.Describe(t.Context(), nil, "customer"))(t); *table.Rows != 5 {
+		if table := testkit.Must(fleeting.Describe(t.Context(), nil, "customer")); *table.Rows != 5 {
 			t.Errorf("got %d rows after the freshness had passed", *table.Rows)
 		}
 
@@ -137,7 +139,7 @@ func TestSQLiteThatIsBeingWrittenTo(t *testing.T) {
 			t.Fatal(err)
 		}
 		v := openAll(t, Source{URL: "sqlite:" + path})
-		rows := func() int64 { return *must(v.Describe(t.Context(), nil, "salary"))(t).Rows }
+		rows := func() int64 { return *testkit.Must(v.Describe(t.Context(), nil, "salary")).Rows }
 		if n := rows(); n != 1 {
 			t.Errorf("mode %o: %d rows at rest", mode, n)
 		}
@@ -146,11 +148,11 @@ db = sqlite3.connect(sys.argv[1])
 db.executescript("INSERT INTO salary VALUES ('committed', 1); BEGIN; INSERT INTO salary VALUES ('pending', 2)")
 print(flush=True)
 sys.stdin.read()`, path)
-		stdin, stdout := must(writer.StdinPipe())(t), must(writer.StdoutPipe())(t)
+		stdin, stdout := testkit.Must(writer.StdinPipe()), testkit.Must(writer.StdoutPipe())
 		if err := writer.Start(); err != nil {
 			t.Fatal(err)
 		}
-		must(bufio.NewReader(stdout).ReadString('\n'))(t)
+		testkit.Must(bufio.NewReader(stdout).ReadString('\n'))
 		if n := rows(); n != 2 {
 			t.Errorf("mode %o: %d rows, want the one in the log as well", mode, n)
 		}
@@ -187,20 +189,21 @@ func TestFileThatIsNotSQLite(t *testing.T) {
 func TestSQLOverFramesAlone(t *testing.T) {
 	t.Parallel()
 	s := serve(t, Source{URL: "sqlite:" + newSQLite(t, shopSQL)}, repRole())
-	v := must(s.Open(owner, Grant{}, Request{}))(t)
-	run := must(s.engine.Run(t.Context(), v.Caller(), engine.Request{Code: `import pandas as pd
+	v := testkit.Must(s.Open(owner, Grant{}, Request{}))
+	run := testkit.Must(s.engine.Run(t.Context(), v.Caller(), engine.Request{Code: `import pandas as pd
 months = pd.period_range("2024-01", periods=2, freq="M", name="month")
-save_dataframe(pd.DataFrame({"region": pd.Categorical(["North", "South"]), "sales": [3, 4]}, months), "Sales by month")`}))(t)
+save_dataframe(pd.DataFrame({"region": pd.Categorical(["North", "South"]), "sales": [3, 4]}, months), "Sales by month")`}))
+
 	frames := Frames{"df_sales": run.Frames[0].ID}
 	wantRows(t, v, frames, "PIVOT df_sales ON region USING sum(sales) ORDER BY month", "2024-01,3,\n2024-02,,4")
-	if found := must(v.Search(t.Context(), frames, "south", 5))(t); len(found) != 1 || found[0].Columns[0].Name != "region" {
+	if found := testkit.Must(v.Search(t.Context(), frames, "south", 5)); len(found) != 1 || found[0].Columns[0].Name != "region" {
 		t.Errorf("found %v", found)
 	}
 
 	for _, n := range []int{3, 4} {
-		frames[fmt.Sprint("df_", n)] = must(open(t, s, "rep", rep(n)).Query(t.Context(), nil, "FROM customer", ""))(t).ID
+		frames[fmt.Sprint("df_", n)] = testkit.Must(open(t, s, "rep", rep(n)).Query(t.Context(), nil, "FROM customer", "")).ID
 	}
-	derived := must(v.Query(t.Context(), frames, "FROM df_3, df_sales", ""))(t)
+	derived := testkit.Must(v.Query(t.Context(), frames, "FROM df_3, df_sales", ""))
 	if derived.Lineage.Scope != open(t, s, "rep", rep(3)).Caller().Scope || !derived.Lineage.Confidential {
 		t.Errorf("lineage is %+v", derived.Lineage)
 	}

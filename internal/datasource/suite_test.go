@@ -8,6 +8,7 @@ import (
 
 	"glovebox/internal/fault"
 	"glovebox/internal/store"
+	"glovebox/internal/testkit"
 )
 
 func TestQueryMakesAFrameThatRemembersItsSQL(t *testing.T) {
@@ -16,7 +17,7 @@ func TestQueryMakesAFrameThatRemembersItsSQL(t *testing.T) {
 		const sql = "SELECT c.name, c.joined, c.country, count(p.id) AS n FROM customer c " +
 			"LEFT JOIN purchase p ON p.customer_id = c.id WHERE c.rep_id = 3 GROUP BY c.id, 1, 2, 3 ORDER BY c.id; -- by customer"
 		r := wantRows(t, v, nil, sql, "Alder Mill,2023-01-15,Norway,2\nBirch Press,2023-06-30,Côte d'Ivoire,0\n上海茶叶公司,2025-03-09,,1")
-		stored := must(v.service.store.Frame(t.Context(), v.Caller(), r.ID))(t)
+		stored := testkit.Must(v.service.store.Frame(t.Context(), v.Caller(), r.ID))
 		if stored.Origin != (store.Origin{Kind: "sql", Name: "shop", Text: sql}) || stored.Lineage != (store.Lineage{Confidential: true}) {
 			t.Errorf("stored as %+v", stored)
 		}
@@ -31,7 +32,7 @@ func TestResultPastItsCapIsAnError(t *testing.T) {
 	everySource(t, func(t *testing.T, shop Source) {
 		shop.MaxRows, shop.MaxMB = 4, 1
 		v := openAll(t, shop)
-		if r := must(v.Query(t.Context(), nil, "SELECT * FROM purchase", ""))(t); r.Rows != 4 {
+		if r := testkit.Must(v.Query(t.Context(), nil, "SELECT * FROM purchase", "")); r.Rows != 4 {
 			t.Errorf("got %d rows at the cap", r.Rows)
 		}
 		wantRefusal(t, v, "SELECT * FROM customer", fault.TooLarge, "4 rows (datasources.shop.max_rows)")
@@ -43,10 +44,10 @@ func TestCatalogueAndSearch(t *testing.T) {
 	everySource(t, func(t *testing.T, shop Source) {
 		shop.Descriptions = map[string]string{"Purchase": "One row for each order", "customer.credit": "Prepaid balance in euros"}
 		v := openAll(t, shop)
-		described := must(v.Describe(t.Context(), nil, "CUSTOMER"))(t).String()
+		described := testkit.Must(v.Describe(t.Context(), nil, "CUSTOMER")).String()
 		want := []string{"customer (5 rows)", `country string (e.g. "Norway", "Côte d'Ivoire", "Peru")`, "joined date (e.g. 2023-01-15,", ": Prepaid balance in euros"}
 		if shop.URL != "" {
-			described += must(v.Describe(t.Context(), nil, "purchase"))(t).String()
+			described += testkit.Must(v.Describe(t.Context(), nil, "purchase")).String()
 			want = append(want, "id integer, primary key", "customer_id integer, references customer.id", "credit decimal")
 		}
 		for _, text := range want {
@@ -60,7 +61,7 @@ func TestCatalogueAndSearch(t *testing.T) {
 			"cote d'ivoire": `country string (e.g. "Côte d'Ivoire")`,
 			"茶叶":            "上海茶叶公司",
 		} {
-			if found := must(v.Search(t.Context(), nil, query, 1))(t); len(found) != 1 || !strings.Contains(found[0].String(), want) {
+			if found := testkit.Must(v.Search(t.Context(), nil, query, 1)); len(found) != 1 || !strings.Contains(found[0].String(), want) {
 				t.Errorf("%s found %v, want %s", query, found, want)
 			}
 		}
@@ -87,8 +88,8 @@ func TestRoleSeesOnlyItsRowsAndColumns(t *testing.T) {
 		wantFault(t, err, fault.NotFound, "df_theirs")
 
 		_, err = v.Describe(t.Context(), nil, "salry")
-		told := fmt.Sprint(err, must(v.Tables(t.Context(), nil))(t), must(v.Describe(t.Context(), nil, "customer"))(t),
-			must(v.Search(t.Context(), nil, "email secret salary mailing Cedar Dogwood Peru Alder", 10))(t))
+		told := fmt.Sprint(err, testkit.Must(v.Tables(t.Context(), nil)), testkit.Must(v.Describe(t.Context(), nil, "customer")),
+			testkit.Must(v.Search(t.Context(), nil, "email secret salary mailing Cedar Dogwood Peru Alder", 10)))
 		wantNoSecrets(t, told)
 		if !strings.Contains(told, "customer (3 rows)") || !strings.Contains(told, "Alder Mill") {
 			t.Errorf("what is permitted is missing from %s", told)
@@ -138,7 +139,7 @@ func TestRowRules(t *testing.T) {
 	everySource(t, func(t *testing.T, shop Source) {
 		s := serve(t, shop, roles)
 		ids := func(role string, v any) string {
-			table := must(open(t, s, role, map[string]any{"v": v}).Describe(t.Context(), nil, "customer"))(t)
+			table := testkit.Must(open(t, s, role, map[string]any{"v": v}).Describe(t.Context(), nil, "customer"))
 			return strings.Join(slices.Sorted(slices.Values(table.Columns[0].Samples)), " ")
 		}
 		for i, c := range cases {
@@ -167,8 +168,8 @@ func TestMisspeltRoleFailsAtStartUp(t *testing.T) {
 func TestFramesJoinTables(t *testing.T) {
 	everySource(t, func(t *testing.T, shop Source) {
 		s := serve(t, shop, nil)
-		alone := must(s.Open(owner, Grant{}, Request{}))(t)
-		targets := must(alone.Query(t.Context(), nil, "FROM (VALUES ('Norway', 10), ('Peru', 20)) t(country, target)", ""))(t)
+		alone := testkit.Must(s.Open(owner, Grant{}, Request{}))
+		targets := testkit.Must(alone.Query(t.Context(), nil, "FROM (VALUES ('Norway', 10), ('Peru', 20)) t(country, target)", ""))
 		joined := wantRows(t, open(t, s, "", nil), Frames{"df_targets": targets.ID},
 			"SELECT sum(target) FROM customer JOIN df_targets USING (country)", "40")
 		if targets.Lineage.Confidential || !joined.Lineage.Confidential {

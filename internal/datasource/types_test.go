@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"glovebox/internal/fault"
+	"glovebox/internal/testkit"
 )
 
 // A typeCase is a declared type and a literal, with the frame's type and JSON that they must become.
@@ -90,7 +91,7 @@ func typesScript(cases []typeCase) string {
 
 func wantTypes(t *testing.T, v *View, cases []typeCase) {
 	t.Helper()
-	r := must(v.Query(t.Context(), nil, "SELECT * FROM kinds ORDER BY n", ""))(t)
+	r := testkit.Must(v.Query(t.Context(), nil, "SELECT * FROM kinds ORDER BY n", ""))
 	var rows []map[string]json.RawMessage
 	if err := json.Unmarshal([]byte(export(t, v, r, "json")), &rows); err != nil {
 		t.Fatal(err)
@@ -113,7 +114,7 @@ func TestValuesArriveIntactFromServers(t *testing.T) {
 		copying := Role{Allow: []string{"shop.kinds.*"}, Rows: []RowRule{{Column: "shop.kinds.n", Op: ">", Value: 0}}}
 		wantTypes(t, open(t, serve(t, shop, map[string]Role{"all": copying}), "all", nil), cases)
 
-		r := must(live.Query(t.Context(), nil, "SELECT id, id, credit FROM customer WHERE id < 0", ""))(t)
+		r := testkit.Must(live.Query(t.Context(), nil, "SELECT id, id, credit FROM customer WHERE id < 0", ""))
 		if r.Rows != 0 || columnTypes(r) != "integer integer decimal" || r.Columns[1].Name != "id_2" {
 			t.Errorf("an empty result is %+v", r.Frame)
 		}
@@ -135,7 +136,7 @@ func TestACopyKeepsApartTheLettersThatMySQLDoes(t *testing.T) {
 
 func TestDuckDBsOwnTypesBecomePlainOnes(t *testing.T) {
 	t.Parallel()
-	v := must(serve(t, Source{URL: "sqlite:unused"}, nil).Open(owner, Grant{}, Request{}))(t)
+	v := testkit.Must(serve(t, Source{URL: "sqlite:unused"}, nil).Open(owner, Grant{}, Request{}))
 	r := wantRows(t, v, nil, `SELECT sum(2) AS n, 170141183460469231731687303715884105727::HUGEINT // 100 AS n, INTERVAL 14 MONTH, INTERVAL 0 DAY,
 		'00000000-0000-0000-0000-000000000001'::UUID, 'b'::ENUM('a', 'b'), '-infinity'::DATE, 'infinity'::TIMESTAMP`,
 		"2,1701411834604692317316873037158841057,P14M0DT0S,PT0S,00000000-0000-0000-0000-000000000001,b,0001-01-01,9999-12-31T00:00:00")
