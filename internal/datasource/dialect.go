@@ -25,7 +25,7 @@ type dialect struct {
 	// offsets says that an instant is bound with its offset.
 	offsets bool
 	// childKey, if set, has a key's column compared by the rules of its target.
-	childKey func(target Column) template
+	childKey func(c, target Column) template
 }
 
 // A template is SQL with {} in the place of an expression. The empty template is the expression itself.

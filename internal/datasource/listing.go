@@ -79,7 +79,7 @@ func (l listing) read(ctx context.Context, conn connection) ([]Table, error) {
 		return nil, err
 	}
 	var last []string
-	return tables, eachText(ctx, conn, l.keys, func(row []string) error {
+	err = eachText(ctx, conn, l.keys, func(row []string) error {
 		at, readable := places[tableID{row[keySchema], row[keyTable]}]
 		if !readable {
 			return nil
@@ -96,6 +96,22 @@ func (l listing) read(ctx context.Context, conn connection) ([]Table, error) {
 		key.columns, key.targets = append(key.columns, row[keyColumn]), append(key.targets, row[keyTargetColumn])
 		return nil
 	})
+	for i := range tables {
+		tables[i].keys = distinctKeys(tables[i].keys)
+	}
+	return tables, err
+}
+
+// distinctKeys keeps one of each, as every partition of a table may declare the same key.
+func distinctKeys(keys []foreignKey) (distinct []foreignKey) {
+	for _, key := range keys {
+		if !slices.ContainsFunc(distinct, func(other foreignKey) bool {
+			return other.parent == key.parent && slices.Equal(other.columns, key.columns) && slices.Equal(other.targets, key.targets)
+		}) {
+			distinct = append(distinct, key)
+		}
+	}
+	return distinct
 }
 
 // eachText runs one of a driver's own statements. NULL is the empty text.

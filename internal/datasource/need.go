@@ -29,14 +29,17 @@ type sortKey struct {
 	descending, nullsFirst bool
 }
 
-// String is the same for needs that are the same.
+// String names a copy in the cache, so needs that differ must have different strings.
 func (n need) String() string {
 	var b strings.Builder
 	for _, c := range n.columns {
 		fmt.Fprintf(&b, "%q ", c.Name)
 	}
 	for _, c := range n.conditions {
-		fmt.Fprintf(&b, "where %q %s %q ", c.column.Name, c.op, fmt.Sprintf("%q", c.arguments))
+		fmt.Fprintf(&b, "where %q %s ", c.column.Name, c.op)
+		for _, argument := range c.arguments {
+			fmt.Fprintf(&b, "%q ", fmt.Sprint(argument)) // by itself, %q takes an integer for a character
+		}
 	}
 	for _, key := range n.order {
 		fmt.Fprintf(&b, "by %q %v %v ", key.column.Name, key.descending, key.nullsFirst)

@@ -141,7 +141,6 @@ func (r *copyRun) job(exposures []exposure, inputs map[string]string) job {
 
 func (r *copyRun) attempt(ctx context.Context, needs map[int]need) (*store.Staged, error) {
 	exposures, inputs := slices.Clone(r.exposures), maps.Clone(r.inputs)
-	var tooLarge []error
 	for _, at := range slices.Sorted(maps.Keys(needs)) {
 		t, e := r.tables[at], &exposures[at]
 		s, release, err := r.snapshot(ctx, r.selector(r.catalog), t, needs[at], r.valid)
@@ -149,9 +148,8 @@ func (r *copyRun) attempt(ctx context.Context, needs map[int]need) (*store.Stage
 			return nil, err
 		}
 		defer release()
-		if s.tooLarge != nil { // not yet an error, as the word may be a column's name
-			tooLarge, e.Failure = append(tooLarge, s.tooLarge), s.tooLarge.Error()
-			continue
+		if s.tooLarge != nil {
+			return nil, s.tooLarge
 		}
 		if r.valid.version == "" && s.taken.Before(r.asOf) {
 			r.asOf = s.taken
@@ -167,7 +165,7 @@ func (r *copyRun) attempt(ctx context.Context, needs map[int]need) (*store.Stage
 	}
 	data, _, err := r.service.produce(ctx, r.caller.Owner, r.job(exposures, inputs), r.limits())
 	if fault.KindOf(err) == fault.Invalid {
-		err = r.explainRefusal(err, tooLarge)
+		err = r.explainRefusal(err)
 	}
 	return data, err
 }
@@ -196,12 +194,7 @@ func (q *query) listsTables() bool {
 		func(word string) bool { return strings.Contains(q.lowerSQL, word) })
 }
 
-func (r *copyRun) explainRefusal(err error, tooLarge []error) error {
-	for _, cause := range tooLarge {
-		if strings.Contains(err.Error(), cause.Error()) {
-			return cause
-		}
-	}
+func (r *copyRun) explainRefusal(err error) error {
 	// DuckDB's own suggestion comes from the few tables that it was given.
 	if _, rest, ok := strings.Cut(err.Error(), "Catalog Error: Table with name "); ok {
 		if name, _, ok := strings.Cut(rest, " does not exist"); ok {

@@ -70,7 +70,10 @@ func (s scan) need(t Table, by selector, readsClock bool) need {
 			complete = false
 			continue
 		}
-		// The clock will have moved on by the time that the query runs.
+		// The clock will have moved on by the time that the query runs. A number may be a Unix time.
+		if readsClock && c.column.holds.isNumber() && len(c.arguments) > 0 && c.op != "IN" {
+			complete = false
+		}
 		if readsClock && c.column.holds.isMoment() && len(c.arguments) > 0 {
 			if complete = false; c.op == "IN" && len(c.arguments) == 1 {
 				c.op = ">="

@@ -142,6 +142,18 @@ func TestWhichCopyCoversAQuery(t *testing.T) {
 			t.Errorf("[%s] covers [%s]: %v", c.copy, c.query, got)
 		}
 	}
+	names := map[string]string{}
+	for _, text := range []string{"a IN -1", "a IN -2", "a IN 55296", "a IN 2000000", "a IN 3000000", "a IN 1 2", "a IN 12", "b IN 12", "a > 12"} {
+		name := parse(text).String()
+		if other, taken := names[name]; taken {
+			t.Errorf("[%s] and [%s] share the name %s", text, other, name)
+		}
+		names[name] = text
+	}
+	sinceNow := scan{Columns: []string{"a"}, Conditions: []scanCondition{{"a", ">", []string{"1700000000"}}}, Limit: 5}
+	if n := sinceNow.need(table, selector{dialect: postgresDialect(), zone: utc}, true); n.limit != 0 || len(n.conditions) != 1 {
+		t.Errorf("a bound that moves with the clock needs %s", n)
+	}
 	if got, want := parse("only a; a > 5; limit 1").union(parse("a > 3; b IN 1")).String(), parse("a > 3").String(); got != want {
 		t.Errorf("two scans need %s, want %s", got, want)
 	}

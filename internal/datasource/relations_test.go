@@ -39,15 +39,49 @@ CREATE TABLE memo (id INTEGER, branch INTEGER, num INTEGER); -- 1, by relations
 INSERT INTO memo VALUES (1, 1, 1), (2, 1, 2), (3, 2, 1);
 `
 
-// visibleIDs returns each table's ids, as its samples have them.
-func visibleIDs(t *testing.T, v *View) string {
+// visibleIDs returns, for each view of one service, the ids in each of its tables.
+// The views share one listing and one sample, since each of those costs a sandbox or a connection.
+func visibleIDs(t *testing.T, views ...*View) []string {
 	t.Helper()
-	c, _, err := v.catalog(t.Context())
-	var lines []string
-	for _, table := range testkit.Must(v.sample(t.Context(), testkit.Must(c, err), c.tables)) {
-		lines = append(lines, table.base+"("+strings.Join(slices.Sorted(slices.Values(table.Columns[0].Samples)), " ")+")")
+	src := views[0].source
+	c, _, err := src.catalog(t.Context(), owner, src.reader)
+	if err != nil {
+		t.Fatal(revealed(err))
 	}
-	return strings.Join(slices.Sorted(slices.Values(lines)), " ")
+	tables := make([][]Table, len(views))
+	var selections []selection
+	for i, v := range views {
+		tables[i] = testkit.Must(v.policy.apply(c.tables))
+		selections = append(selections, testkit.Must(v.selector(c).selections(tables[i]))...)
+	}
+	samples := testkit.Must(src.reader.sample(t.Context(), owner, selections, sampleSize{Rows: 100, Values: 100, Length: 20}))
+	visible := make([]string, len(views))
+	for i := range views {
+		var lines []string
+		for _, table := range withSamples(tables[i], samples) {
+			if table.Rows == nil {
+				t.Errorf("%s could not be read under the role %s", table.base, views[i].role.name)
+			}
+			lines = append(lines, table.base+"("+strings.Join(slices.Sorted(slices.Values(table.Columns[0].Samples)), " ")+")")
+		}
+		visible[i], samples = strings.Join(slices.Sorted(slices.Values(lines)), " "), samples[len(tables[i]):]
+	}
+	return visible
+}
+
+// wantVisible checks the ids that each role sees, as rep 3.
+func wantVisible(t *testing.T, shop Source, roles map[string]Role, want map[string]string) {
+	t.Helper()
+	s := serve(t, shop, roles)
+	var views []*View
+	for role := range want {
+		views = append(views, open(t, s, role, rep(3)))
+	}
+	for i, got := range visibleIDs(t, views...) {
+		if role := views[i].role.name; got != want[role] {
+			t.Errorf("%s sees %s, want %s", role, got, want[role])
+		}
+	}
 }
 
 func everyDatabase(t *testing.T, script string, test func(t *testing.T, shop Source)) {
@@ -76,19 +110,44 @@ func TestRulesFollowKeys(t *testing.T) {
 	}
 	everyDatabase(t, keysSQL, func(t *testing.T, shop Source) {
 		shop.Relations = map[string]string{"deal.best_offer": "offer.id", "memo.branch": "bill.branch", "memo.num": "bill.num"}
-		s := serve(t, shop, roles)
-		for role, want := range map[string]string{
+		wantVisible(t, shop, roles, map[string]string{
 			"all":        "bill(1 2) client(1 3) deal(1 2) item(1 2) line(1 2) memo(1) offer(1) remark(1 2 6 7) transfer(1)",
 			"lines":      "line(1 2)", // through tables that it can't see
 			"unfiltered": "bill(1 2 3 4) line(1 2 3 4 5)",
 			"two rules":  "bill(1) line(1)", // a rule of its own never widens a table
 			"everywhere": "bill(1 3) line(1 3 5)",
-		} {
-			if got := visibleIDs(t, open(t, s, role, rep(3))); got != want {
-				t.Errorf("%s sees %s, want %s", role, got, want)
-			}
-		}
+		})
 	})
+}
+
+func byRepOfClient() map[string]Role {
+	return map[string]Role{"rep": {Allow: []string{"shop.*.id"}, Rows: []RowRule{{Column: "shop.client.rep", Op: "=", Variable: "rep"}}}}
+}
+
+func TestSQLiteKeyIsComparedInItsParentsType(t *testing.T) {
+	t.Parallel()
+	shop := Source{URL: "sqlite:" + newSQLite(t, `
+		CREATE TABLE client (code TEXT PRIMARY KEY, id INTEGER UNIQUE, rep INTEGER);
+		INSERT INTO client VALUES ('007', 1, 3), ('7', 2, 4), ('8', 3, 3);
+		CREATE TABLE bill (id INTEGER, client INTEGER REFERENCES client);
+		INSERT INTO bill VALUES (1, 7), (2, 8);
+		CREATE TABLE memo (id INTEGER, client TEXT REFERENCES client (id));
+		INSERT INTO memo VALUES (1, '01'), (2, '2')`)}
+	wantVisible(t, shop, byRepOfClient(), map[string]string{"rep": "bill(2) client(1 3) memo(1)"})
+}
+
+func TestKeysOfPartitionsAndHeirsFilterTheTableThatShowsTheirRows(t *testing.T) {
+	t.Parallel()
+	db := postgresServer.create(t, `
+		CREATE TABLE client (id INTEGER PRIMARY KEY, rep INTEGER);
+		INSERT INTO client VALUES (1, 3), (2, 4);
+		CREATE TABLE bill (id INTEGER, client_id INTEGER);
+		CREATE TABLE bill_2024 (payer INTEGER REFERENCES client, FOREIGN KEY (client_id) REFERENCES client) INHERITS (bill);
+		INSERT INTO bill_2024 VALUES (1, 1, NULL), (2, 2, 1);
+		CREATE TABLE memo (id INTEGER, client_id INTEGER) PARTITION BY LIST (id);
+		CREATE TABLE memo_rest PARTITION OF memo (FOREIGN KEY (client_id) REFERENCES client) DEFAULT;
+		INSERT INTO memo VALUES (1, 2), (2, 1)`)
+	wantVisible(t, Source{URL: db.reader(t)}, byRepOfClient(), map[string]string{"rep": "bill(1) client(1) memo(2)"})
 }
 
 func TestRelationsBetweenFiles(t *testing.T) {

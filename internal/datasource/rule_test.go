@@ -9,22 +9,30 @@ import (
 	"glovebox/internal/testkit"
 )
 
-// A ruleCase is a rule on the table t, and the ids that it keeps.
+// A ruleCase is a rule on a table, and the ids that it keeps.
 type ruleCase struct {
 	column, op string
 	value      any
 	want       string
 }
 
-func wantKept(t *testing.T, shop Source, cases ...ruleCase) {
+func wantKept(t *testing.T, shop Source, table string, cases ...ruleCase) {
 	t.Helper()
 	roles := map[string]Role{}
 	for i, c := range cases {
-		roles[fmt.Sprint(i)] = Role{Allow: []string{"shop.t.id"}, Rows: []RowRule{{Column: "shop.t." + c.column, Op: c.op, Variable: "v"}}}
+		rule := RowRule{Column: "shop." + table + "." + c.column, Op: c.op}
+		if c.value != nil {
+			rule.Variable = "v"
+		}
+		roles[fmt.Sprint(i)] = Role{Allow: []string{"shop." + table + ".id"}, Rows: []RowRule{rule}}
 	}
 	s := serve(t, shop, roles)
+	views := make([]*View, len(cases))
 	for i, c := range cases {
-		if got := visibleIDs(t, open(t, s, fmt.Sprint(i), map[string]any{"v": c.value})); got != "t("+c.want+")" {
+		views[i] = open(t, s, fmt.Sprint(i), map[string]any{"v": c.value})
+	}
+	for i, got := range visibleIDs(t, views...) {
+		if c := cases[i]; got != table+"("+c.want+")" {
 			t.Errorf("%s %s %v kept %s, want %s", c.column, c.op, c.value, got, c.want)
 		}
 	}
@@ -50,15 +58,18 @@ func TestARulesEqualityIsExact(t *testing.T) {
 		shop := Source{URL: url(), Relations: map[string]string{"child.org": "t.org"}}
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			wantKept(t, shop, ruleCase{"org", "in", []any{"ácme", "acme "}, "2 4"}, ruleCase{"org", "like", "acm_", "1"}, ruleCase{"org", "like", `_*\_%`, "5"})
-			role := Role{Allow: []string{"shop.*"}, Rows: []RowRule{{Column: "shop.t.org", Op: "=", Value: "acme"}}}
-			if got := visibleIDs(t, open(t, serve(t, shop, map[string]Role{"r": role}), "r", nil)); got != "child(1) t(1)" {
-				t.Errorf("acme sees %s", got)
+			wantKept(t, shop, "t", ruleCase{"org", "in", []any{"ácme", "acme "}, "2 4"}, ruleCase{"org", "like", "acm_", "1"}, ruleCase{"org", "like", `_*\_%`, "5"})
+			s := serve(t, shop, map[string]Role{
+				"acme":   {Allow: []string{"shop.*"}, Rows: []RowRule{{Column: "shop.t.org", Op: "=", Value: "acme"}}},
+				"others": {Allow: []string{"shop.t.id"}, Rows: []RowRule{{Column: "shop.t.org", Op: "!=", Value: "acme"}}},
+			})
+			got := visibleIDs(t, open(t, s, "acme", nil), open(t, s, "others", nil))
+			if got[0] != "child(1) t(1)" {
+				t.Errorf("acme sees %s", got[0])
 			}
 			// A rule that hides goes on hiding all that the source holds equal.
-			role.Allow, role.Rows[0].Op = []string{"shop.t.id"}, "!="
-			if got := visibleIDs(t, open(t, serve(t, shop, map[string]Role{"r": role}), "r", nil)); strings.ContainsAny(got, "13") || !strings.Contains(got, "5") {
-				t.Errorf("all but acme is %s", got)
+			if strings.ContainsAny(got[1], "13") || !strings.Contains(got[1], "5") {
+				t.Errorf("all but acme is %s", got[1])
 			}
 		})
 	}
@@ -69,7 +80,7 @@ func TestRulesOnNumbersThatAFloatWouldRound(t *testing.T) {
 		big := map[*testServer]string{postgresServer: "NUMERIC(20)", mariaDBServer: "BIGINT UNSIGNED"}[db.server]
 		db.run(t, "CREATE TABLE t (id INTEGER, big "+big+`, exact DECIMAL(30,0));
 			INSERT INTO t VALUES (1, 18446744073709551615, 100000000000000000001), (2, 18446744073709551614, 100000000000000000002)`)
-		wantKept(t, Source{URL: db.reader(t)},
+		wantKept(t, Source{URL: db.reader(t)}, "t",
 			ruleCase{"big", "=", "18446744073709551615", "1"}, ruleCase{"big", "in", []any{"18446744073709551614", 5}, "2"},
 			ruleCase{"exact", "in", []any{"100000000000000000002", "7"}, "2"}, ruleCase{"id", "<", "18446744073709551615", "1 2"})
 	})
@@ -81,9 +92,9 @@ func TestDateRulesOnEachOfSQLitesForms(t *testing.T) {
 		INSERT INTO t (id, at) VALUES (1, 1706756400), (2, 1706756400000), (3, 2460341.625), (4, '2024-02-01T03:00:00Z'),
 			(5, '2024-02-01 03:00:00'), (6, '2024-02-01T08:00:00+09:00'), (7, 1700000000), (8, 'soon'), (9, 20240301);
 		UPDATE t SET loose = at`)}
-	wantKept(t, shop, ruleCase{"at", ">=", "2024-02-01", "1 2 3 4 5"}, ruleCase{"loose", "<", "2024-02-01", "6 7"})
+	wantKept(t, shop, "t", ruleCase{"at", ">=", "2024-02-01", "1 2 3 4 5"}, ruleCase{"loose", "<", "2024-02-01", "6 7"})
 	shop.TimeZone = "America/New_York"
-	wantKept(t, shop, ruleCase{"at", ">=", "2024-02-01", "5"})
+	wantKept(t, shop, "t", ruleCase{"at", ">=", "2024-02-01", "5"})
 }
 
 func TestMonthsAreThoseOfTheSourcesZone(t *testing.T) {
@@ -116,6 +127,6 @@ func TestMonthsAreThoseOfTheSourcesZone(t *testing.T) {
 			wantRefusal(t, openAll(t, shop), sql, fault.Unavailable, "load its time zone tables")
 			wantRows(t, open(t, serve(t, shop, everything), "all", nil), nil, "SELECT t.sold FROM t WHERE t.sold < '2024-02-01'", "2024-01-31T22:00:00-05:00")
 		}
-		wantKept(t, shop, ruleCase{"sold", "<", "2024-02-01", "1"}, ruleCase{"sold", ">=", "2024-07-01T04:30:00Z", "2"})
+		wantKept(t, shop, "t", ruleCase{"sold", "<", "2024-02-01", "1"}, ruleCase{"sold", ">=", "2024-07-01T04:30:00Z", "2"})
 	})
 }

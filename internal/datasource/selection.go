@@ -181,7 +181,7 @@ func (w *writer) keySides(child, parent Table, key foreignKey) (keys, targets []
 				continue
 			}
 		} else if w.childKey != nil {
-			from = w.childKey(target).of(from)
+			from = w.childKey(c, target).of(from)
 		}
 		keys, targets = append(keys, from), append(targets, to) // beside an exact pair, this one can use an index
 	}

@@ -43,7 +43,7 @@ func TestNoSQLGetsPastARole(t *testing.T) {
 		"DELETE FROM customer":                          "read-only",
 		"ATTACH '" + path + "' AS raw":                  "read-only",
 		// A table that is only listed must not pass for an empty one.
-		"SELECT count(*) FROM query_table('pur' || 'chase'), duckdb_views()": "name the table",
+		"SELECT count(*) FROM query_table('pur' || 'chase'), duckdb_views() WHERE id = 1": "name the table",
 	} {
 		wantRefusal(t, v, sql, fault.Invalid, want)
 	}
@@ -65,7 +65,7 @@ func TestCopyPastItsCapIsAnError(t *testing.T) {
 	t.Parallel()
 	v := openAll(t, Source{Limits: Limits{MaxMB: 1}, URL: "sqlite:" + newSQLite(t, shopSQL+`
 		CREATE TABLE country AS SELECT hex(randomblob(400000)) AS flag FROM customer`)})
-	wantRefusal(t, v, "SELECT count(*) FROM country", fault.TooLarge, "table country would be larger than the limit of 1 MiB")
+	wantRefusal(t, v, "SELECT count(*) FROM country WHERE flag LIKE '%A%'", fault.TooLarge, "table country would be larger than the limit of 1 MiB")
 	wantRows(t, v, nil, "SELECT count(country) FROM customer", "4")
 }
 
@@ -165,19 +165,9 @@ sys.stdin.read()`, path)
 
 func TestSQLiteValueOfTheWrongTypeMeetsNoRule(t *testing.T) {
 	t.Parallel()
-	path := newSQLite(t, `CREATE TABLE notes (name TEXT, level INTEGER, loose, secret BOOLEAN);
-		INSERT INTO notes VALUES ('low', 1, '1', 0), ('high', 5, '5', 1), ('blank', '', '', 'TRUE'), ('odd', 'n/a', 'n/a', 'yes')`)
-	roles := map[string]Role{}
-	for name, rule := range map[string]RowRule{
-		"level": {Op: ">=", Value: 3}, "loose": {Op: ">", Value: 3}, "secret": {Op: "!=", Value: true},
-	} {
-		rule.Column = "shop.notes." + name
-		roles[name] = Role{Allow: []string{"shop.notes.name"}, Rows: []RowRule{rule}}
-	}
-	s := serve(t, Source{URL: "sqlite:" + path}, roles)
-	for role, want := range map[string]string{"level": "high", "loose": "high", "secret": "low"} {
-		wantRows(t, open(t, s, role, nil), nil, "SELECT name FROM notes", want)
-	}
+	shop := Source{URL: "sqlite:" + newSQLite(t, `CREATE TABLE notes (id TEXT, level INTEGER, loose, secret BOOLEAN);
+		INSERT INTO notes VALUES ('low', 1, '1', 0), ('high', 5, '5', 1), ('blank', '', '', 'TRUE'), ('odd', 'n/a', 'n/a', 'yes')`)}
+	wantKept(t, shop, "notes", ruleCase{"level", ">=", 3, "high"}, ruleCase{"loose", ">", 3, "high"}, ruleCase{"secret", "!=", true, "low"})
 }
 
 func TestFileThatIsNotSQLite(t *testing.T) {

@@ -41,8 +41,18 @@ func (*sqlite) dialect() dialect {
 			}
 			return sides{}, true
 		},
-		childKey: func(target Column) template { return template("{} COLLATE " + cmp.Or(target.collation, "BINARY")) },
+		childKey: sqliteChildKey,
 	}
+}
+
+// sqliteChildKey compares a key as SQLite enforces it: in its target's type and collation.
+func sqliteChildKey(c, target Column) template {
+	key := template("{} COLLATE " + cmp.Or(target.collation, "BINARY"))
+	if c.holds != target.holds && !target.holds.isNumber() {
+		// The plus takes away the column's own type, under which 7 would lead to '007' too. It also rules out an index.
+		return "+" + key
+	}
+	return key
 }
 
 // sqliteOperands compares by meaning where SQLite would compare by how a value happens to be stored.

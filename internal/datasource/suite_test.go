@@ -107,11 +107,7 @@ func wantNoSecrets(t *testing.T, told string) {
 }
 
 func TestRowRules(t *testing.T) {
-	cases := []struct {
-		column, op string
-		value      any
-		want       string
-	}{
+	cases := []ruleCase{
 		{"rep_id", "!=", "3", "3 4"},
 		{"credit", ">=", 100.1, "1 2"},
 		{"joined", "<", "2024-02-29", "1 2"},
@@ -124,31 +120,18 @@ func TestRowRules(t *testing.T) {
 		{"email", "not like", `%d\_r@%`, "1 2 3 4 5"},
 		{"country", "is null", nil, "5"},
 	}
-	roles := map[string]Role{}
-	for i, c := range cases {
-		rule := RowRule{Column: "shop.customer." + c.column, Op: c.op}
-		if c.value != nil {
-			rule.Variable = "v"
-		}
-		roles[fmt.Sprint(i)] = Role{Allow: []string{"shop.customer.id"}, Rows: []RowRule{rule}}
-	}
-	roles["both"] = Role{Allow: []string{"shop.customer.id"}, Rows: []RowRule{
+	both := Role{Allow: []string{"shop.customer.id"}, Rows: []RowRule{
 		{Column: "shop.customer.rep_id", Op: "=", Variable: "v"},
 		{Column: "shop.customer.country", Op: "=", Value: "Norway"},
 	}}
 	everySource(t, func(t *testing.T, shop Source) {
-		s := serve(t, shop, roles)
-		ids := func(role string, v any) string {
-			table := testkit.Must(open(t, s, role, map[string]any{"v": v}).Describe(t.Context(), nil, "customer"))
-			return strings.Join(slices.Sorted(slices.Values(table.Columns[0].Samples)), " ")
-		}
-		for i, c := range cases {
-			if got := ids(fmt.Sprint(i), c.value); got != c.want {
-				t.Errorf("%s %s %v kept [%s], want [%s]", c.column, c.op, c.value, got, c.want)
+		wantKept(t, shop, "customer", cases...)
+		s := serve(t, shop, map[string]Role{"both": both})
+		for v, want := range map[int][]string{3: {"1"}, 4: {"3"}} {
+			table := testkit.Must(open(t, s, "both", map[string]any{"v": v}).Describe(t.Context(), nil, "customer"))
+			if got := table.Columns[0].Samples; !slices.Equal(got, want) {
+				t.Errorf("two rules kept %s for %d", got, v)
 			}
-		}
-		if got := ids("both", 4); got != "3" {
-			t.Errorf("two rules kept [%s]", got)
 		}
 		wantRefusal(t, open(t, s, "both", map[string]any{"v": "3 OR 1=1"}), "FROM customer", fault.Invalid, `variable v: "3 OR 1=1" is not a valid integer`)
 	})

@@ -77,7 +77,8 @@ class Planner:
         self._database = duck.connect(params)
         duck.check_statement(self._database, params["sql"])
         duck.add_tables(self._database, params, self._add)
-        self._sql = Query(self._database, params).sql
+        self._query = Query(self._database, params)
+        self._sql = self._query.sql
 
     def _add(self, table: Table) -> None:
         if "input" in table:  # a frame
@@ -101,10 +102,13 @@ class Planner:
         sql = f"SELECT json_serialize_plan(?, optimize := {optimize})"
         return json.loads(self._database.execute(sql, [self._sql]).fetchall()[0][0])
 
-    def scans(self, plan: Node) -> list[Scan]:
+    def scans(self, plan: Node) -> list[Scan] | None:
+        # A range of text that is empty here, such as 'a' to 'Z', may not be in the copy's collation or type.
+        if any(node.get("type") == "LOGICAL_EMPTY_RESULT" for node in nodes(plan)) and self._orders_text():
+            return None
         # To plan with a locale's collation would hide every constant, and to plan without misjudges ranges.
         has_locale = any("locale" in field for table in self._tables for field in table["fields"])
-        only_columns = has_locale and any(map(_orders_text, nodes(self.plan(optimize=False))))
+        only_columns = has_locale and self._orders_text()
         # One row more than a result may have is enough to refuse it.
         rows = {"type": "CONSTANT_VALUE", "constant_integer": self._params["max_rows"] + 1}
         root = {
@@ -118,6 +122,9 @@ class Planner:
             if scan := self._scan(get, above):
                 found.append({**scan, "conditions": [], "order": [], "limit": 0} if only_columns else scan)
         return found
+
+    def _orders_text(self) -> bool:
+        return any(map(_orders_text, nodes(self.plan(optimize=False))))
 
     def _scan(self, get: Node, above: list[Node]) -> Scan | None:
         source = get.get("function_data") or {}
@@ -135,7 +142,9 @@ class Planner:
         for entry in get["table_filters"].get("filters", []):
             complete &= self._add_conditions(conditions, fields[entry["key"]], entry["value"])
         outputs = [fields[i] for i in get["projection_ids"]] or fields
-        order, limit = _limit(above, outputs, conditions) if complete else ([], 0)
+        loose = {field["name"] for field in fields if field and self._source_admits_more(field, folded=False)}
+        exact = [c for c in conditions if c["column"] not in loose]
+        order, limit = _limit(above, outputs, exact) if complete else ([], 0)
         columns = [field["name"] for field in fields if field]
         return Scan(table=names.index(name), columns=columns, conditions=conditions, order=order, limit=limit)
 
@@ -154,7 +163,12 @@ class Planner:
         except (LookupError, OverflowError):
             return False
         conditions.append(Condition(column=field["name"], op=op, values=values))
-        return True
+        return op != "IN" or not self._source_admits_more(field, folded=_is_folded(test))
+
+    def _source_admits_more(self, field: Field, *, folded: bool) -> bool:
+        """Whether the source takes more texts for equal than the query will, as with COLLATE c or LIKE."""
+        sees_spaces = bool(field.get("pad")) and not self._query.compares(field["name"])
+        return sees_spaces or ("fold" in field and not folded)
 
     def _comparison(self, field: Field, test: Node) -> tuple[str, list[str]]:
         """Return an operator and its constants, or raise LookupError."""
@@ -244,6 +258,11 @@ def _limit(
         else:
             break
     return [], 0
+
+
+def _is_folded(test: Node) -> bool:
+    """Whether an equality is of a column's folded text, which DuckDB can only give as an expression."""
+    return "expr" in test or ("child_filters" in test and all(map(_is_folded, test["child_filters"])))
 
 
 def _functions(expression: Node) -> list[str]:

@@ -46,8 +46,8 @@ class Views:
     def add(self, table: Table) -> None:
         """Add a view. What wasn't copied can be listed but not read, since NULLs would give false totals."""
         failure = f"error({literal(table.get('failure', ''))})"
-        if "input" not in table:
-            columns = ", ".join(f"{_typed('NULL', f)} AS {quote(f['name'])}" for f in table["fields"])
+        if "input" not in table:  # DuckDB would see that no NULL passes a filter, and never reach the WHERE
+            columns = ", ".join(f"{_typed(failure, f)} AS {quote(f['name'])}" for f in table["fields"])
             self._database.execute(f"CREATE VIEW {quote(table['name'])} AS SELECT {columns} WHERE {failure}")
             return
         path = self._task.input(table["input"])
