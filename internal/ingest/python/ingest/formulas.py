@@ -5,12 +5,11 @@ from pathlib import Path
 
 import ironcalc
 from openpyxl.styles.numbers import is_date_format
-from openpyxl.utils import get_column_letter
 from openpyxl.utils.datetime import from_excel
 
 from glovebox.task import Refusal
 from ingest.notes import quote
-from ingest.xlsx import Cell, Formula
+from ingest.xlsx import Cell, Formula, name_of
 
 # What IronCalc gives where a spreadsheet might have given a value.
 _FAILURES = ("#NAME?", "#ERROR!", "#CIRC!", "#N/IMPL", "#N/IMPL!", "#REF!", "#SPILL!", "#CALC!")
@@ -61,7 +60,7 @@ def _is_known(function: str) -> bool:
 
 def _refusal(cell: Cell, formula: Formula, why: str) -> Refusal:
     return Refusal(
-        f"cell {get_column_letter(cell[1] + 1)}{cell[0] + 1} has the formula {quote('=' + formula.text)} "
+        f"cell {name_of(cell)} has the formula {quote('=' + formula.text)} "
         f"with no saved result, which can't be calculated here ({why}): "
         "open the file in a spreadsheet and save it"
     )

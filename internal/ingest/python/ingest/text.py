@@ -25,6 +25,10 @@ _SUPERSETS = {"utf-8": "utf-8-sig", "shift_jis": "cp932", "gb2312": "gb18030", "
 _BLOCK = 64 << 10
 _MOST_BLOCKS = 8
 _ASCII_WORDS = 10  # speak for a Latin code page, without drowning a few words of another script
+# Read as UTF-8, a code page's bytes make a few characters by chance, but not these.
+_WORDS = r"[a-z][À-ſ’]|[À-ſ][a-z]|[£€]\d|\d ?€|[а-яα-ωא-תا-ي]{3}|[\u3040-\ud7a3]{2}|[\U0001f300-\U0001faff]"
+_SIGNS = r"[\xa0-ſȘ-ț\u1ea0-\u27bf\ufeff]"  # nor these, if the code page is a Latin one
+_LATIN = ("cp1250", "cp1252", "cp1254", "cp1257")
 
 
 def codec_of(path: Path, options: Options, notes: Notes) -> str:
@@ -46,6 +50,7 @@ def codec_of(path: Path, options: Options, notes: Notes) -> str:
             "it is not text in a known encoding, nor Excel, Parquet or Arrow: if it is, set encoding"
         )
     if found not in _UNICODE:
+        _refuse_mixture(path, found)
         notes.add(
             f"The text was read as {found}", advice="If its letters look wrong, set locale or encoding."
         )
@@ -57,6 +62,21 @@ def undecodable(path: Path, codec: str) -> Refusal:
     with path.open(encoding=codec, errors="replace") as file:
         line = next((number for number, text in enumerate(file, 1) if "\ufffd" in text), 1)
     return Refusal(f"line {line} is not valid {codec.removesuffix('-sig')}: set encoding to the file's own")
+
+
+def _refuse_mixture(path: Path, codec: str) -> None:
+    """Refuse a file with some fields in UTF-8, which a code page would garble without an error."""
+    telling = re.compile(f"{_WORDS}|{_SIGNS}" if codec in _LATIN else _WORDS)
+    with path.open("rb") as file:
+        for block in itertools.filterfalse(bytes.isascii, _blocks(file)):
+            if block.decode(errors="ignore").isascii():
+                continue
+            for field in filter(telling.search, re.split(r'[,;|"\t\r\n]', block.decode(errors="replace"))):
+                if "\ufffd" not in field:
+                    raise Refusal(
+                        f"it mixes encodings: {quote(field)} is in UTF-8, but {undecodable(path, 'utf-8')}, "
+                        "or if it was joined from several files, save them all as UTF-8"
+                    )
 
 
 def _sample(path: Path) -> bytes:

@@ -3,18 +3,18 @@
 import datetime as dt
 import functools
 import itertools
-import struct
 import zipfile
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
+from xml.etree.ElementTree import ParseError
 
 import python_calamine as calamine
 
 from glovebox.task import Refusal
-from ingest import cells, formats, words, xlsx
+from ingest import biff, cells, formats, ods, words, xlsx
 from ingest.choices import Options
 from ingest.notes import Notes, quote
 from ingest.sheet import NATIVE, Batch, Header, Row, Sheet, find_sheet, in_batches
@@ -41,7 +41,7 @@ def read(path: Path, options: Options, file_notes: Notes, notes: Notes) -> Itera
                 )
     except calamine.PasswordError:
         raise Refusal("the workbook has a password: save a copy without one") from None
-    except (calamine.CalamineError, zipfile.BadZipFile, zlib.error) as error:
+    except (calamine.CalamineError, zipfile.BadZipFile, zlib.error, ParseError) as error:
         raise Refusal(
             f"it can't be read as a workbook ({error}): it may be damaged, or an archive to unpack"
         ) from None
@@ -52,7 +52,20 @@ class _Workbook:
         self._path = path
         with path.open("rb") as file:  # by path, Calamine would go by the extension
             self._book = calamine.CalamineWorkbook.from_filelike(file)
-        self._xlsx = xlsx.Book(zipfile.ZipFile(path)) if zipfile.is_zipfile(path) else None
+            file.seek(0)
+            # An .xls can hold a zip file, such as its theme, so only the first bytes tell.
+            archive = zipfile.ZipFile(path) if file.read(2) == b"PK" else None
+        self._xlsx: xlsx.Book | None = None
+        self._inspect: Callable[[str], xlsx.Quirks]
+        if archive is None:
+            self._inspect = functools.partial(biff.inspect_xls, path)
+        elif "content.xml" in archive.NameToInfo:
+            self._inspect = ods.inspect(archive).__getitem__
+        elif "xl/workbook.bin" in archive.NameToInfo:
+            self._inspect = functools.partial(biff.inspect_xlsb, archive)
+        else:
+            self._xlsx = xlsx.Book(archive)
+            self._inspect = self._xlsx.inspect
 
     def chosen(self, wanted: str, notes: Notes) -> list[str]:
         """Return the names of the sheets to read."""
@@ -66,7 +79,12 @@ class _Workbook:
 
     def grid(self, name: str, notes: Notes) -> "_Grid":
         """Return a sheet's cells."""
-        quirks = self._xlsx.inspect(name) if self._xlsx else self._inspect_xls(name)
+        quirks = self._inspect(name)
+        if quirks.unsaved:
+            raise Refusal(
+                f"in sheet {quote(name)}, cell {xlsx.name_of(quirks.unsaved)} has a formula with no saved "
+                "result: open the file in a spreadsheet and save it"
+            )
         if quirks.hidden_row:
             notes.add(
                 "Rows that are hidden or filtered out were read like the rest",
@@ -78,7 +96,7 @@ class _Workbook:
         if quirks.is_sparse:
             return _Grid(functools.partial(self._sparse_values, name), quirks, results, notes)
         source = self._book.get_sheet_by_name(name)
-        quirks.merges = source.merged_cell_ranges or []
+        quirks.merges = source.merged_cell_ranges or quirks.merges
         width = source.start[1] + source.width if source.start else 0
 
         def values() -> Iterator[list[object]]:
@@ -117,26 +135,6 @@ class _Workbook:
             sheet.reset_dimensions()  # or each row would be as long as the longest
             yield from sheet.iter_rows(values_only=True)
 
-    def _inspect_xls(self, name: str) -> xlsx.Quirks:
-        import xlrd
-
-        try:
-            book = xlrd.open_workbook(self._path, formatting_info=True, on_demand=True, ragged_rows=True)
-            sheet = book.sheet_by_name(name)
-        except (xlrd.XLRDError, xlrd.compdoc.CompDocError, AssertionError, IndexError, struct.error):
-            return xlsx.Quirks()  # it is stricter than Calamine, which has the values
-        codes = [
-            book.format_map[xf.format_key].format_str or "" if xf.format_key in book.format_map else ""
-            for xf in book.xf_list
-        ]
-        quirks, telling = xlsx.Quirks(), formats.telling(codes)
-        quirks.hidden_row = min((r + 1 for r, row in sheet.rowinfo_map.items() if row.hidden), default=0)
-        quirks.hidden_columns = [c for c, column in sheet.colinfo_map.items() if column.hidden]
-        for r in range(sheet.nrows) if telling else ():
-            own = (codes[sheet.cell_xf_index(r, c)] for c in range(sheet.row_len(r)))
-            quirks.formats |= {(r, c): code for c, code in enumerate(own) if code in telling}
-        return quirks
-
 
 class _Grid:
     """A sheet's cells as text, at the positions that Excel shows them in."""
@@ -146,7 +144,7 @@ class _Grid:
     ) -> None:
         self._values, self.quirks, self._notes = values, quirks, notes
         self._replaced: defaultdict[int, dict[int, object]] = defaultdict(dict)
-        for (r, c), value in (quirks.errors | results).items():
+        for (r, c), value in (quirks.texts | results).items():
             self._replaced[r][c] = value
         self._formats: defaultdict[int, dict[int, str]] = defaultdict(dict)
         if quirks.formats:

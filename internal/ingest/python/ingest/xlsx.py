@@ -4,7 +4,7 @@ import html
 import posixpath
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
 from ingest import formats
@@ -32,10 +32,11 @@ class Formula:
 class Quirks:
     """What there is to know of a sheet beside its values."""
 
-    errors: dict[Cell, str] = field(default_factory=dict)
+    texts: dict[Cell, str] = field(default_factory=dict)  # in place of what Calamine gives, as for errors
     formats: dict[Cell, str] = field(default_factory=dict)  # only those that say more than the value
     formulas: dict[Cell, Formula] = field(default_factory=dict)
     has_results: bool = False  # some formula's is saved
+    unsaved: Cell | None = None  # the first formula with no result, in a format that can't be calculated
     hidden_row: int = 0  # the first, from 1
     hidden_columns: list[int] = field(default_factory=list)
     merges: list[tuple[Cell, Cell]] = field(default_factory=list)
@@ -67,7 +68,7 @@ class Book:
         count, rows, width = 0, 0, 26
         for xml in self._whole_rows(self._part(sheet)):
             if b't="e"' in xml:
-                quirks.errors |= {cell_at(c, r): text.decode() for c, r, text in _ERROR.findall(xml) if text}
+                quirks.texts |= {cell_at(c, r): text.decode() for c, r, text in _ERROR.findall(xml) if text}
             if styles:
                 quirks.formats |= {
                     cell_at(c, r): self._formats[style] for c, r, style in formatted.findall(xml)
@@ -115,10 +116,7 @@ class Book:
         ids = [
             element.get("id") for element in _elements(self._index, "sheet") if element.get("name") == sheet
         ]
-        for link in _elements(self._text("xl/_rels/workbook.xml.rels"), "Relationship"):
-            if link.get("Id") in ids:
-                return posixpath.join("/xl", link.get("Target", "")).lstrip("/")
-        return ""
+        return part_of(self._text("xl/_rels/workbook.xml.rels"), ids)
 
     def _whole_rows(self, part: str) -> Iterator[bytes]:
         if part not in self._archive.NameToInfo:
@@ -147,6 +145,21 @@ def cell_at(letters: bytes, row: bytes) -> Cell:
     for letter in letters:
         column = column * 26 + letter - ord("A") + 1
     return int(row) - 1, column - 1
+
+
+def name_of(cell: Cell) -> str:
+    """Return the name of a cell, such as D2."""
+    from openpyxl.utils import get_column_letter
+
+    return f"{get_column_letter(cell[1] + 1)}{cell[0] + 1}"
+
+
+def part_of(links: str, ids: Collection[str | None]) -> str:
+    """Return the part of the archive that a workbook's links give for one of these ids."""
+    for link in _elements(links, "Relationship"):
+        if link.get("Id") in ids:
+            return posixpath.join("/xl", link.get("Target", "")).lstrip("/")
+    return ""
 
 
 def _unprefixed(xml: bytes) -> bytes:

@@ -19,7 +19,17 @@ NAMES = [
     ),
     *(("cp1253", "Αθήνα"), ("cp1256", "القاهرة")),
 ]
+MIXTURES = [
+    *((utf8, "Müller", "cp1252") for utf8 in ("Zoë", "£5", "O’Brien", "JOSÉ", "Łódź", "北京", "20 °C")),
+    ("Москва", "Казань", "cp1251"),
+    ("上海市", "北京", "gbk"),
+]
 BY_LOCALE = [
+    # These are valid UTF-8 by chance, in part.
+    ("cp1252", "NESCAFÉ® für Büros", ""),
+    ("cp1252", "„Der Fuß“", ""),
+    ("cp1250", "RÓŻA Wałęsa", "pl"),
+    ("gbk", "3楼 北京市", "zh"),
     ("cp1250", "Wałęsa", "pl"),
     ("cp1254", "Muğla", "tr-TR"),
     ("cp932", "円", "ja-JP"),
@@ -47,6 +57,18 @@ test_bytes = cases(
             b"k,n\n" + b"a,1\n" * 70_000 + b"M\xfcller,1\n",
             "k:string,n:integer\n" + "a,1\n" * 70_000 + "Müller,1\n",
             "cp1252",
+        ),
+        **{
+            f"{utf8} in UTF-8, {order} {codec}": Case(
+                b"k,n\n" + b"".join([f"{utf8},1\n".encode(), f"{other},2\n".encode(codec)][::order]),
+                refusal="utf-8",
+            )
+            for utf8, other, codec in MIXTURES
+            for order in (1, -1)
+        },
+        "UTF-8 after the sample": Case(
+            b"k,n\n" + (b"M\xfcller" + b"a" * 99 + b",1\n") * 6000 + "Zoë,2\n".encode(),
+            refusal='mixes encodings: "Zoë" is in UTF-8, but line 2',
         ),
         "blank": Case("\ufeff \n,,\n", refusal="it has no rows"),
         "gzip": Case(b"\x1f\x8b\x08\x00", refusal="unpack it"),
