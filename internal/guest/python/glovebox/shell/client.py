@@ -27,7 +27,7 @@ def main() -> "NoReturn":
     blocked = _signal.pthread_sigmask(_signal.SIG_BLOCK, signals)  # until there is a fork to take them
     try:
         connection, pid = _fork(signals, blocked)
-    except (OSError, EOFError, LookupError, ValueError):
+    except (OSError, EOFError, LookupError, TypeError, ValueError):
         _signal.pthread_sigmask(_signal.SIG_SETMASK, blocked)
         _execute_real()
 
@@ -71,7 +71,7 @@ def _fork(signals: set[int], blocked: set[int]) -> "tuple[socket, int]":
     )
     connection = wire.connect(posix.environ[ADDRESS_VARIABLE.encode()].decode())
     wire.send(connection, (request, b""), [*descriptors, posix.open(".", posix.O_PATH)])
-    pid, _ = wire.receive(connection)  # the shell declines by hanging up
+    pid = wire.receive(connection)[0]["pid"]  # anything else means that no program has started
     for fd in descriptors:  # or a pipe would stay open after the fork had closed it
         posix.close(fd)
     return connection, pid

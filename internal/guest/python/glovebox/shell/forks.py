@@ -4,8 +4,8 @@ import _signal
 import os
 import select
 import sys
-from _socket import socket
-from contextlib import suppress
+from _socket import socket, socketpair
+from contextlib import closing, suppress
 
 from glovebox.host import Header
 from glovebox.shell import interpreter, wire
@@ -30,30 +30,34 @@ class Forks:
     def __init__(self, waiting: select.poll) -> None:
         self._waiting = waiting
         self._clients: dict[int, socket] = {}  # by the fork's pid
+        self._spare: tuple[int, socket] | None = None
+
+    def prepare(self) -> None:
+        """Have a fork waiting for the first client, which has copied the pages that pandas writes to."""
+        self._spare = self._spare or _fork(rehearse=True)
 
     def start(self, client: socket, request: Header, descriptors: list[int], packages: list[str]) -> None:
-        """Fork for a client, or hang up to have it execute the real interpreter."""
+        """Give a client a fork, or hang up to have it execute the real interpreter."""
+        directory = f"/proc/self/fd/{descriptors[-1]}"
         try:
-            first_path = _first_path(request, f"/proc/self/fd/{descriptors[-1]}")
-            if _can_serve(request, first_path or f"/proc/self/fd/{descriptors[-1]}"):
-                group = os.getpgid(request["pid"])
-                blocked = _signal.pthread_sigmask(_signal.SIG_BLOCK, _signal.valid_signals())
-                try:
-                    if (pid := os.fork()) == 0:
-                        interpreter.run(request, descriptors, group, first_path, packages)
-                finally:
-                    _signal.pthread_sigmask(_signal.SIG_SETMASK, blocked)
+            request.update(first_path=_first_path(request, directory), packages=packages)
+            if _can_serve(request, request["first_path"] or directory):
+                request["group"] = os.getpgid(request["pid"])
+                (pid, orders), self._spare = self._spare or _fork(rehearse=False), None
+                with closing(orders):
+                    wire.send(orders, request, [*descriptors, client.fileno()])
                 self._clients[pid] = client
                 self._waiting.register(client, select.POLLIN)
-                wire.send(client, pid)
                 return
-        except OSError:  # the client has gone, or there is no room for a process
-            if client in self._clients.values():
-                return  # hung_up will end the fork
+        except OSError:
+            pass  # the client or the fork has gone, or there is no room for a process
         client.close()
 
     def ended(self, pid: int, status: int) -> None:
         """Tell a fork's client how it ended: by an exit code, or by a signal if that is negative."""
+        if self._spare and self._spare[0] == pid:
+            self._spare[1].close()
+            self._spare = None
         if client := self._clients.pop(pid, None):
             self._waiting.unregister(client)
             with suppress(OSError):
@@ -66,6 +70,21 @@ class Forks:
             if client.fileno() == fd and select.select([client], [], [], 0)[0]:
                 os.kill(pid, _signal.SIGKILL)
                 self.ended(pid, -_signal.SIGKILL)
+
+
+def _fork(*, rehearse: bool) -> tuple[int, socket]:
+    """Return the pid of a fork that waits for a request, and the socket to send that on."""
+    ours, theirs = socketpair()
+    blocked = _signal.pthread_sigmask(_signal.SIG_BLOCK, _signal.valid_signals())
+    try:
+        with closing(theirs):
+            if (pid := os.fork()) == 0:
+                interpreter.serve(theirs, rehearse=rehearse)
+    finally:
+        _signal.pthread_sigmask(_signal.SIG_SETMASK, blocked)
+    if rehearse:
+        ours.recv(1)
+    return pid, ours
 
 
 def _first_path(request: Header, directory: str) -> str:

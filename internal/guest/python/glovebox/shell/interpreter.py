@@ -12,6 +12,7 @@ import os
 import runpy
 import sys
 import weakref
+from _socket import socket
 from contextlib import suppress
 from importlib.machinery import BuiltinImporter, SourceFileLoader
 from types import ModuleType
@@ -19,7 +20,7 @@ from typing import Any, NoReturn
 
 from glovebox import randomness, shutdown, source
 from glovebox.host import Header
-from glovebox.shell import ADDRESS_VARIABLE, remote, wire
+from glovebox.shell import ADDRESS_VARIABLE, GUEST_DIRECTORY, remote, wire
 
 _ALL_DESCRIPTORS = 2**31 - 1
 _FLUSH_FAILED = 120  # as CPython exits
@@ -33,19 +34,26 @@ def set_process_name(name: bytes) -> None:
     _prctl(_PR_SET_NAME, name)
 
 
-def run(
-    request: Header, descriptors: list[int], group: int, first_path: str, packages: list[str]
-) -> NoReturn:
-    """Run the program. All signals are blocked, and the last descriptor is the client's directory."""
+def serve(orders: socket, *, rehearse: bool) -> NoReturn:
+    """Wait for a client's request, and run its program. All signals are blocked."""
     status = 1
     try:
         gc.freeze()  # what is the shell's must not be finalised here: its descriptors' numbers are reused
-        pid, preloaded = os.getpid(), set(sys.modules) - {"__main__"}
-        _take_over(request, descriptors, group)
-        address = os.environ[ADDRESS_VARIABLE]
+        _signal.set_wakeup_fd(-1)
+        _prctl(_PR_SET_PDEATHSIG, _signal.SIGKILL)
+        os.closerange(3, orders.fileno())
+        os.closerange(orders.fileno() + 1, _ALL_DESCRIPTORS)
+        if rehearse:
+            run_samples("tables", "reshaping")
+            gc.freeze()
+            orders.send(b"\0")
         randomness.renew()
-        sys.path.insert(0, first_path)
-        remote.connect(packages)
+        pid, preloaded = os.getpid(), set(sys.modules) - {"__main__"}
+        request, descriptors = wire.receive(orders)
+        _take_over(request, descriptors)
+        address = os.environ[ADDRESS_VARIABLE]
+        sys.path.insert(0, request["first_path"])
+        remote.connect(request["packages"])
         status = _execute(request)
         status = _finalize(preloaded) or status
         if status < 0:
@@ -59,12 +67,21 @@ def run(
         os._exit(status)
 
 
-def _take_over(request: Header, descriptors: list[int], group: int) -> None:
-    """Take on all that a child of the client would have inherited."""
-    _signal.set_wakeup_fd(-1)
-    _prctl(_PR_SET_PDEATHSIG, _signal.SIGKILL)
+def run_samples(*names: str) -> None:
+    """Run typical work on data of its own."""
+    for name in names:
+        runpy.run_path(f"{GUEST_DIRECTORY}/glovebox/samples/{name}.py")
+
+
+def _take_over(request: Header, descriptors: list[int]) -> None:
+    """Take on all that a child of the client would have inherited. Its directory and connection come last."""
+    while pending := _signal.sigpending():  # they were meant for others
+        _signal.sigwait(pending)
     set_process_name(b"python3")
-    os.setpgid(0, group)
+    os.setpgid(0, request["group"])
+    client = socket(fileno=descriptors.pop())
+    wire.send(client, {"pid": os.getpid()})
+    client.close()
     os.umask(request["umask"])
     os.fchdir(descriptors[-1])
     _place_descriptors(dict(zip(request["descriptors"], descriptors, strict=False)))

@@ -4,6 +4,7 @@ import _signal
 import json
 import os
 import select
+import sys
 import time
 from collections.abc import Awaitable
 from contextlib import suppress
@@ -96,6 +97,8 @@ class Shell:
         """Copy the pages that a job writes to, and have a bash waiting."""
         self._run({"code_bytes": 0, "limits": {"images": 0, "result_bytes": 0}}, b"")
         self._waiting_bash()
+        if "pandas" in sys.modules:
+            self._forks.prepare()
 
     def _waiting_bash(self) -> bash.Bash:
         if self._bash and self._bash.status is not None:  # a command has killed it

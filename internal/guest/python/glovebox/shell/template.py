@@ -1,14 +1,13 @@
 """The template of shells. Its forks stand in for the real interpreter, so it has nothing of the runner."""
 
 import gc
-import os
-import runpy
 import sys
 
 from glovebox import charts, forkserver, heap
-from glovebox.shell import remote, server
+from glovebox.shell import interpreter, remote, server
 
-_SAMPLES = {"bare": (), "data": ("tables", "reshaping", "bars")}
+_SETTLING_ROUNDS = 9  # CPython rewrites a function's bytecode over its first calls
+_SAMPLES = {"bare": (), "data": ("bars", *("tables", "reshaping") * _SETTLING_ROUNDS)}
 
 
 def main() -> None:
@@ -18,8 +17,7 @@ def main() -> None:
     remote.install()
     gc.disable()  # nearly all of this stays, and collections would only scatter it
     charts.gallery.open(remote.host, remote.LIMITS)  # so that the sample's chart is drawn
-    for name in _SAMPLES[tier]:
-        runpy.run_path(f"{os.path.dirname(charts.__path__[0])}/samples/{name}.py")
+    interpreter.run_samples(*_SAMPLES[tier])
     charts.forget_rehearsal()
     gc.enable()
     heap.seal(plug_holes=tier != "bare")

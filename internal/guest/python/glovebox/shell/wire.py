@@ -34,7 +34,7 @@ def send(connection: _socket.socket, message: "Any", descriptors: "Sequence[int]
 
 def receive(connection: _socket.socket) -> "tuple[Any, list[int]]":
     """Return a message and its descriptors. EOFError means that the other side has gone."""
-    room = _socket.CMSG_SPACE(4 * MOST_DESCRIPTORS)
+    room = _socket.CMSG_SPACE(4 * (MOST_DESCRIPTORS + 2))
     length, rights, _, _ = connection.recvmsg(_LENGTH_BYTES, room, _socket.MSG_CMSG_CLOEXEC)
     data = bytearray()
     while len(data) < int.from_bytes(length):
