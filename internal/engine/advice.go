@@ -21,6 +21,8 @@ func (r *run) advise() {
 	case x.Error != nil && diskIsFull(x.Error.Message) || diskIsFull(x.Stderr[max(0, len(x.Stderr)-4096):]):
 		advice = fmt.Sprintf("The work directory and /tmp together hold %d MiB and %d files (limits.work_dir). "+
 			"Delete what is not needed, or write less: Parquet and gzip are compact.", limits.WorkDirMB, limits.WorkInodes)
+	case x.Status == StatusError && r.language.Commands && strings.Contains(x.Stderr, "Read-only file system"):
+		advice = "Only the work directory (/work, or /mnt/data) and /tmp can be written to, and only the first is delivered."
 	default:
 		return
 	}

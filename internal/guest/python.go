@@ -13,7 +13,7 @@ import (
 // pythonGuestDir is where a jail finds the package glovebox.
 const pythonGuestDir = "/opt/glovebox/guest"
 
-//go:embed all:python/glovebox python/bin python/*.py
+//go:embed all:python/glovebox python/bin python/shell python/*.py
 var pythonSource embed.FS
 
 var runner = NewProgram(pythonSource, "python")

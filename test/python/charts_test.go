@@ -170,6 +170,9 @@ from mpl_toolkits.axes_grid1.axes_divider import make_axes_area_auto_adjustable
 fig, ax = plt.subplots(); ax.bar([1, 2], [1, 2]); fig.text(0.9, 0.5, "past the edge"); make_axes_area_auto_adjustable(ax)`, images: 1},
 		example{code: "plt.title('later'); plt.savefig('a.png'); ax.get_title()", result: `"later"`, images: 1},
 		example{code: "ax.set_title('again'); plt.savefig('a.png'); plt.imread('a.png').min() < 1", result: "true", images: 1},
+		example{code: "plt.text(1, 1, 'a'); plt.annotate('b', (1, 1)); plt.savefig('a.png'); len(ax.texts)", result: "2", images: 1},
+		example{code: "plt.text(0, 0, 'alone'); plt.axis('off'); plt.savefig('a.png'); len(ax.texts)", result: "2", images: 1},
+		example{code: "plt.gca().set_xlabel('x'); plt.savefig('a.png')", stderr: "only empty axes", images: 1},
 		example{code: "plt.title('new'); plt.plot([1]); plt.savefig('a.png'); ax.get_title()", result: `"again"`, images: 1},
 	)
 }

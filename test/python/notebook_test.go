@@ -25,6 +25,9 @@ func TestNotebookCommands(t *testing.T) {
 		example{code: "%time y = x + 1\n%time y * 2", result: "4"},
 		example{code: "%mkdir d\n%cd d", stdout: "/work/d\n"},
 		example{code: "%%writefile m.py\nn = 5", stdout: "Writing m.py\n", files: []string{"d/m.py"}},
+		example{code: "%%writefile s.py\nimport sys, m\ngiven = sys.argv[m.n - 4]\nsys.exit(0)", stdout: "Writing s.py\n"},
+		example{code: "%run s.py a\ngiven, __file__", result: `["a", "/work/user_code.py"]`},
+		example{code: `!echo "it's $given" '$given' "'" '"$given'`, stdout: "it's a $given ' \"$given\n"},
 		example{code: "import m\n!python m.py\nm.n", result: "5"},
 		example{code: `!python -c "import PIL.Image as I; I.new('L', (1, 1)).save('a.png')"`, images: 1},
 		example{code: "%%bash\necho a\nnope", stdout: "a\n", stderr: "line 3: nope", failure: "CalledProcessError", line: 1},
@@ -38,6 +41,7 @@ func TestNotebookCommands(t *testing.T) {
 	)
 	inSession(t, engine.Sandbox{Policy: engine.Strict},
 		example{code: "!pip install -q pandas"},
+		example{code: "!pip install pandas > /dev/null 2>&1\n%pip install pandas 2>/dev/null | tail -n 1"},
 		example{code: "!ls", failure: "PermissionError", denied: "process"},
 	)
 	inSession(t, engine.Sandbox{AllowedImports: []string{}}, example{code: "!ls", failure: "ImportError", denied: "import"})
@@ -70,6 +74,8 @@ func TestDisplays(t *testing.T) {
 		{example{code: "df"}, []string{"text/html text/plain result"}},
 		{example{code: "df.iloc[:, :1].style.format('{:.2f}')", result: `"  a_long_name_0\n0  1.50\n"`}, []string{"text/html text/plain result"}},
 		{example{code: "from unittest.mock import Mock\ndisplay(pd.DataFrame); Mock()"}, []string{"text/plain"}},
+		{example{code: "display(1, display_id=True).update(2)", stdout: "1\n2\n"}, []string{"text/plain", "text/plain"}},
+		{example{code: "from tqdm.notebook import tqdm\nsum(tqdm([1, 2]))", result: "3", stderr: "2/2"}, nil},
 		{example{code: "class Bad:\n    def _repr_html_(self): 1 / 0\nBad()", stderr: "ZeroDivisionError"}, nil},
 		{
 			example{code: `
@@ -140,6 +146,18 @@ func TestAdvice(t *testing.T) {
 	if text := x.Error.Traceback; strings.Count(text, "site-packages") != 2 || !strings.Contains(text, "frames in libraries left out") {
 		t.Errorf("the traceback is:\n%s", text)
 	}
+}
+
+func TestDuckDBsRelationsFetchRowByRow(t *testing.T) {
+	t.Parallel()
+	inSession(t, engine.Sandbox{},
+		example{code: "import duckdb, pandas as pd\ndf = pd.DataFrame({'a': [1, 2, 3, 4]})\nduckdb.sql('select sum(a) from df').fetchone()", result: "[10]"},
+		example{
+			code:   "r = duckdb.sql('from df')\nr.fetchone(), duckdb.sql('select 9').fetchall(), r.fetchmany(2), r.fetchall(), duckdb.sql('from df limit 0').fetchone()",
+			result: "[[1], [[9]], [[2], [3]], [[4]], null]",
+		},
+		example{code: "len(list(iter(duckdb.sql('from range(5000)').fetchone, None)))", result: "5000"},
+	)
 }
 
 func TestALibrarysResultKeepsItsFieldNames(t *testing.T) {

@@ -50,7 +50,19 @@ echo text > c.png`,
 			request: engine.Request{Files: []engine.InputFile{{Name: "given.png", Content: []byte("\x89PNG\r\n\x1a\n")}}},
 			images:  2, files: []string{"a.png", "b.jpg", "c.png"},
 		},
-		"a document in /tmp": {code: "echo 1 > /tmp/out.csv", stderr: "/tmp/out.csv"},
+		"/mnt/data as a directory": {
+			code: `touch a; ls -l /mnt/data | grep -c ' a$'; find /mnt/data -type f; du -a /mnt/data | wc -l
+cp -r /mnt/data /tmp/copy; test ! -L /tmp/copy && tar cP /mnt/data | tar tP | wc -l; ls none 2>&1 | cut -c-9`,
+			stdout: "1\n/mnt/data/a\n2\n2\nls: canno\n",
+		},
+		"another sandbox's directory": {code: "mkdir /mnt/outputs", failure: "ExitStatus", stderr: "Read-only", hint: "/mnt/data"},
+		"a virtual environment": {
+			code:   "python3 -m venv /tmp/v && . /tmp/v/bin/activate && pip install -q pandas && /tmp/v/bin/python -c 'import pandas; print(1)' && deactivate",
+			stdout: "1\n",
+		},
+		"a name that bash lacks": {code: "echo ran", request: engine.Request{Variables: json.RawMessage(`{"a-b": 1}`)}, failure: "ExitStatus", message: "a-b"},
+		"a NUL in a value":       {code: "echo ran", request: engine.Request{Variables: json.RawMessage(`{"a": "\u0000"}`)}, failure: "ExitStatus", message: "NUL"},
+		"a document in /tmp":     {code: "echo 1 > /tmp/out.csv", stderr: "/tmp/out.csv"},
 	}.run(t, bash)
 }
 
@@ -64,6 +76,11 @@ func TestASessionMixesTheShellAndPython(t *testing.T) {
 		inBash(example{
 			code:   `printenv K; echo "$PWD ${L[1]} $USER$M"; f 1; kill -0 $job && ! grep -qs '100[1]' /proc/[0-9]*/cmdline`,
 			stdout: "7\n/work/d b\nc 1\nf1\n",
+		}),
+		inBash(example{code: "declare -i N=1"}),
+		inBash(example{
+			code: `echo "$L|$N"`, stdout: "($(id))|2 pears\n",
+			request: engine.Request{Variables: json.RawMessage(`{"L": "($(id))", "N": "2 pears"}`)},
 		}),
 		example{code: "x * int(open('n').read())", result: "42"},
 		inBash(example{code: "exit 3", failure: "ExitStatus"}),

@@ -2,12 +2,14 @@
 
 from glovebox import charts, hooks, packages, pitfalls
 
-_DOCUMENTS = {
-    "openpyxl.writer.excel": "watch_openpyxl",
-    "xlsxwriter.workbook": "watch_xlsxwriter",
-    "reportlab.pdfgen.textobject": "watch_reportlab",
-    "reportlab.pdfbase.ttfonts": "adapt_reportlab_fonts",
-    "fpdf.fpdf": "adapt_fpdf",
+_SELDOM_USED = {
+    "openpyxl.writer.excel": "documents.watch_openpyxl",
+    "xlsxwriter.workbook": "documents.watch_xlsxwriter",
+    "reportlab.pdfgen.textobject": "documents.watch_reportlab",
+    "reportlab.pdfbase.ttfonts": "documents.adapt_reportlab_fonts",
+    "fpdf.fpdf": "documents.adapt_fpdf",
+    "duckdb": "relations.adapt",
+    "tqdm.notebook": "display.adapt_progress_bars",
 }
 
 
@@ -17,5 +19,5 @@ def install() -> None:
     packages.install()
     charts.install()
     pitfalls.install()
-    for module, adapter in _DOCUMENTS.items():
-        hooks.after_import(module, hooks.lazily(f"documents.{adapter}"))
+    for module, adapter in _SELDOM_USED.items():
+        hooks.after_import(module, hooks.lazily(adapter))

@@ -24,7 +24,9 @@ _PICTURES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 Forms = dict[str, Any]
 
 
-def display(*shown: Any, raw: bool = False, **_options: object) -> None:
+def display(
+    *shown: Any, raw: bool = False, display_id: object = None, **_options: object
+) -> "DisplayHandle | None":
     """Show each value as a notebook would. All but pictures are printed too, for models to read."""
     for value in shown:
         if not raw and charts.show(value):
@@ -33,6 +35,19 @@ def display(*shown: Any, raw: bool = False, **_options: object) -> None:
         if "text/plain" in forms and not any(kind.startswith("image/") for kind in forms):
             sys.stdout.write(f"{forms['text/plain']}\n")
         send(forms)
+    return DisplayHandle() if display_id else None
+
+
+class DisplayHandle:
+    """What has been sent can't be replaced, so each update is a display of its own."""
+
+    display = update = staticmethod(display)
+
+
+def adapt_progress_bars(notebook: Any) -> None:
+    """Have tqdm.notebook write its bars as text, since widgets need a browser."""
+    bars = sys.modules["tqdm.std"]
+    vars(notebook).update(tqdm=bars.tqdm, tqdm_notebook=bars.tqdm, trange=bars.trange, tnrange=bars.trange)
 
 
 def show_result(value: object) -> None:

@@ -13,7 +13,7 @@ from glovebox.charts.collector import gallery
 
 _FUNCTIONS = """
     title suptitle xlabel ylabel xlim ylim xscale yscale xticks yticks tick_params ticklabel_format
-    grid legend margins axhline axvline tight_layout subplots_adjust
+    grid legend margins axhline axvline axhspan axvspan annotate text figtext tight_layout subplots_adjust
 """
 
 
@@ -46,7 +46,8 @@ class Edits:
         if not (self._calls and self._pyplot.get_fignums()):
             return False
         figure = self._pyplot.gcf()
-        return figure is self._figure() and _count_parts(figure) == self._parts
+        is_a_page_of_text = not all(axes.axison for axes in figure.axes)
+        return figure is self._figure() and _count_parts(figure) == self._parts and not is_a_page_of_text
 
     def move_to_last_shown(self) -> None:
         """If the current figure has only such calls on it, make them on the earlier chart instead."""

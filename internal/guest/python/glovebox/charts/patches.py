@@ -25,6 +25,10 @@ _WINDOW_BACKENDS = (
     "module://matplotlib_",
 )
 _ANIMATION_FORMATS = ("raw", "rgba")
+_EMPTY_AXES = (
+    "Hint: the saved figure has only empty axes. plt.show() and the end of a cell close a chart, so "
+    "plt.gca() begins a new one. Change the earlier one through its own fig and ax, or draw it again.\n"
+)
 
 
 def ignore_window_backends(matplotlib: Any) -> None:
@@ -107,6 +111,8 @@ def watch_pyplot(pyplot: Any) -> None:
         figure = pyplot.gcf()
         if gallery.last_shown is not None and render.is_blank(figure, needs_data=False):
             figure = gallery.last_shown  # show() and then savefig() means that chart, not a blank page
+        elif gallery.last_shown is not None and render.is_blank(figure, needs_data=True):
+            sys.stderr.write(_EMPTY_AXES)
         figure.savefig(*args, **options)
 
     pyplot.show, pyplot.savefig = show, savefig

@@ -16,6 +16,9 @@ from glovebox.shell.relay import Relay
 
 _PLACEHOLDER = re.compile(r"\{\{([^{}]*)\}\}|\$\$(?=\w)|\$([A-Za-z_]\w*)|\$?\{([^{}]+)\}")
 
+# All but a quotation mark that is never closed.
+_QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*"|[^'"]""")
+
 
 class Lines(list[str]):
     """A command's output, with the views that IPython gives it."""
@@ -44,7 +47,7 @@ def expand(command: str, caller: FrameType) -> str:
         if doubled is not None or match[0] == "$$":
             return "$" if doubled is None else f"{{{doubled}}}"
         if variable:
-            is_quoted = command.count("'", 0, match.start()) % 2
+            is_quoted = _QUOTED.sub("", command[: match.start()] + '"').startswith("'")
             return str(names[variable]) if variable in names and not is_quoted else match[0]
         with suppress(Exception):  # such as a program for awk
             if names.keys() & compile(expression.strip(), "<string>", "eval").co_names:

@@ -15,6 +15,8 @@ from glovebox import display, source
 _PIP = re.compile(
     r"\s*(?:\S*python[\d.]* +-m +|uv +)?(?:pip3?|conda|mamba) +((?:[^;&|<>`$'\"]|'[^']*'|\"[^\"]*\")*)"
 )
+# Ways of silencing pip, which need no shell either: this one says little, and a refusal should be read.
+_SILENCER = re.compile(r"\s*(?:[12&]?> */dev/null|2>&1|\| *(?:tail|head)(?: +-n)?(?: *-?\d+)?)(?=\s|$)")
 _SHELL_ALIASES = ("ls", "cat", "cp", "mv", "rm", "rmdir", "mkdir")
 # These ask for what happens here anyway, or set up a screen that there isn't.
 _NEEDLESS = ("matplotlib", "config", "load_ext", "reload_ext", "autoreload", "precision", "xmode", "pdb")
@@ -83,7 +85,7 @@ def _commands(caller: FrameType) -> ModuleType:
 
 
 def _system(command: str, caller: FrameType, *, capture: bool = False) -> list[str] | None:
-    if not capture and (match := _PIP.fullmatch(command)):
+    if not capture and (match := _PIP.fullmatch(_without_silencers(command))):
         _pip(match[1], caller)
         return None
     lines: list[str] = _commands(caller).run(command, capture=capture)[1]
@@ -93,7 +95,11 @@ def _system(command: str, caller: FrameType, *, capture: bool = False) -> list[s
 def _pip(arguments: str, _caller: FrameType) -> None:
     from glovebox import pip
 
-    pip.main(shlex.split(arguments, comments=True))
+    pip.main(shlex.split(_without_silencers(arguments), comments=True))
+
+
+def _without_silencers(command: str) -> str:
+    return _SILENCER.sub(" -q", command) if re.search(r"\binstall\b", command) else command
 
 
 def _cd(arguments: str, _caller: FrameType) -> None:
@@ -122,16 +128,24 @@ def _env(arguments: str, caller: FrameType) -> object:
 
 
 def _run(arguments: str, caller: FrameType) -> None:
-    import runpy
-
     path, *rest = [word for word in shlex.split(arguments) if word != "-i"]
     path = path if os.path.exists(path) else f"{path}.py"
-    argv, sys.argv = sys.argv, [path, *rest]
+    with open(path, "rb") as file:
+        code = compile(file.read(), os.path.abspath(path), "exec", dont_inherit=True)
+    names = caller.f_globals
+    before = sys.argv, {name: names.get(name) for name in ("__name__", "__file__")}
+    sys.argv = [path, *rest]
+    names.update(__name__="__main__", __file__=code.co_filename)
+    if (directory := os.path.dirname(code.co_filename)) not in sys.path:  # for the modules beside it
+        sys.path.insert(0, directory)
     try:
-        made = runpy.run_path(os.path.abspath(path), caller.f_globals, "__main__")
+        exec(code, names)
+    except SystemExit as leaving:  # the script has ended, and not the cell
+        if leaving.code:
+            raise
     finally:
-        sys.argv = argv
-    caller.f_globals.update({name: value for name, value in made.items() if not name.startswith("__")})
+        sys.argv = before[0]
+        names.update(before[1])
 
 
 def _who(_arguments: str, caller: FrameType) -> None:
@@ -233,7 +247,7 @@ def _capture(arguments: str, body: str, caller: FrameType) -> None:
         )
 
 
-def _display_as(kind: str) -> Callable[[str, str, FrameType], None]:
+def _display_as(kind: str) -> Callable[[str, str, FrameType], object]:
     return lambda _arguments, body, _caller: display.display({kind: body}, raw=True)
 
 
@@ -254,4 +268,6 @@ _CELL_MAGICS: dict[str, Callable[[str, str, FrameType], Any]] = {
     "html": _display_as("text/html"),
     "markdown": _display_as("text/markdown"),
     "latex": _display_as("text/latex"),
+    "svg": _display_as("image/svg+xml"),
+    "javascript": _display_as("application/javascript"),
 }

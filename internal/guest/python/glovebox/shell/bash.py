@@ -5,6 +5,7 @@ first. So `exit`, `set -e` and a timeout end only the job, and a snapshot has on
 """
 
 import _signal
+import json
 import os
 from contextlib import suppress
 
@@ -35,6 +36,20 @@ def quote(text: str) -> str:
 def exports(variables: dict[str, str]) -> str:
     """Return a script that exports the variables."""
     return "".join(f"export {quote(f'{name}={value}')}\n" for name, value in variables.items())
+
+
+def assignments(variables: dict[str, object]) -> str:
+    """Return a script that sets the variables. ValueError names one that bash can't hold."""
+    script = ""
+    for name, value in variables.items():
+        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        if not (name.isascii() and name.isidentifier()):
+            raise ValueError(f"variables has {name!r:.60}, but a shell's names are letters, digits and _")
+        if "\0" in text:
+            raise ValueError(f"the variable {name} has a NUL character: pass it as stdin, or as a file")
+        # Had an earlier job made it an array or an integer, bash would evaluate the text.
+        script += f"builtin unset -v {name}; {name}={quote(text)}\n"
+    return script
 
 
 class Bash:

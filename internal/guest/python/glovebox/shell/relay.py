@@ -25,9 +25,9 @@ class Relay:
 
     def environment(self) -> dict[str, str]:
         """Return the variables with which commands find this relay, and the programs that use it."""
-        programs = f"{GUEST_DIRECTORY}/bin"
-        others = [path for path in os.environ.get("PATH", os.defpath).split(":") if path != programs]
-        return {ADDRESS_VARIABLE: self.address, "PATH": ":".join([programs, *others])}
+        ours = [f"{GUEST_DIRECTORY}/bin", f"{GUEST_DIRECTORY}/shell/bin"]
+        others = [path for path in os.environ.get("PATH", os.defpath).split(":") if path not in ours]
+        return {ADDRESS_VARIABLE: self.address, "PATH": ":".join([*ours, *others])}
 
     def add_package_paths(self, paths: Iterable[str]) -> None:
         """Have interpreters that start from now on import from these too."""

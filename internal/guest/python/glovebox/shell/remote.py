@@ -4,7 +4,7 @@ import builtins
 import os
 from collections.abc import Awaitable
 
-from glovebox import adapters, charts, packages
+from glovebox import adapters, charts, hooks, packages
 from glovebox.dataframes import Dataframes
 from glovebox.host import Body, Header, ServerError
 from glovebox.shell import ADDRESS_VARIABLE, pictures, wire
@@ -59,6 +59,7 @@ host = Remote()
 def install() -> None:
     """Prepare the interpreter. Call it once, before any library is imported."""
     adapters.install()
+    hooks.after_import("venv", hooks.lazily("shell.venvs.adapt"))
     frames = Dataframes(host)
     vars(builtins).update(load_dataframe=frames.load, save_dataframe=frames.save)
 

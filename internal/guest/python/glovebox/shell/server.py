@@ -112,6 +112,10 @@ class Shell:
         if code.partition("\n")[0].endswith("\r"):  # saved on Windows
             code = code.replace("\r\n", "\n")
         variables = body[request["code_bytes"] + request.get("arguments_bytes", 0) :]
+        try:
+            assignments = bash.assignments(json.loads(variables) if variables else {})
+        except ValueError as error:
+            return _failure(2, str(error))
         pictures_before, strays_before = pictures.find(), strays.find(code)
         try:
             process = self._waiting_bash()
@@ -119,7 +123,7 @@ class Shell:
             return _failure(126, f"bash could not start: {error.strerror}")
         self._running, self._interrupted = True, False
         process.start(
-            code, self.state, self._settings(request, variables), keep_state=bool(request.get("session"))
+            code, self.state, assignments + self._settings(request), keep_state=bool(request.get("session"))
         )
         status = self._await_end(process)
         self.state, self._bash = process.close() or self.state, None
@@ -130,7 +134,7 @@ class Shell:
             return _failure(128 - status, f"the shell was killed by a signal ({_signal.strsignal(-status)})")
         return _failure(status, f"the shell exited with status {status}") if status else {"type": "done"}
 
-    def _settings(self, request: Header, variables: bytes) -> str:
+    def _settings(self, request: Header) -> str:
         """Return a script that sets what the request brings."""
         script = f"exec <{bash.quote(request['stdin'])}\n" if request.get("stdin") else ""
         paths = request.get("package_paths", ())
@@ -144,9 +148,6 @@ class Shell:
             script += (
                 bash.exports(dict.fromkeys(names, str(proxy))) if proxy else f"unset {' '.join(names)}\n"
             )
-        for name, value in (json.loads(variables) if variables else {}).items():
-            text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-            script += f"declare -- {bash.quote(f'{name}={text}')}\n"
         return (
             script
             + bash.exports({ADDRESS_VARIABLE: self._relay.address})

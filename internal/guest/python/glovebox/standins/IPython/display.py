@@ -11,6 +11,7 @@ import wave
 from collections.abc import Callable
 from typing import Any
 
+from glovebox.display import DisplayHandle as DisplayHandle
 from glovebox.display import display
 
 
@@ -198,4 +199,8 @@ display_html, display_markdown = _display_as("text/html"), _display_as("text/mar
 display_latex, display_json = _display_as("text/latex"), _display_as("application/json")
 display_png, display_jpeg = _display_as("image/png"), _display_as("image/jpeg")
 display_svg, display_pretty = _display_as("image/svg+xml"), _display_as("text/plain")
-update_display = display
+
+
+def update_display(shown: object, **_options: object) -> None:
+    """Show it as a display of its own."""
+    display(shown)
