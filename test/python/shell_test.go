@@ -62,7 +62,10 @@ cp -r /mnt/data /tmp/copy; test ! -L /tmp/copy && tar cP /mnt/data | tar tP | wc
 		},
 		"a name that bash lacks": {code: "echo ran", request: engine.Request{Variables: json.RawMessage(`{"a-b": 1}`)}, failure: "ExitStatus", message: "a-b"},
 		"a NUL in a value":       {code: "echo ran", request: engine.Request{Variables: json.RawMessage(`{"a": "\u0000"}`)}, failure: "ExitStatus", message: "NUL"},
-		"a document in /tmp":     {code: "echo 1 > /tmp/out.csv", stderr: "/tmp/out.csv"},
+		"a habit from pandas 2": {
+			code: `python3 -c 'import pandas; pandas.DataFrame().append(1)'`, failure: "ExitStatus", stderr: "AttributeError", hint: "pd.concat",
+		},
+		"a document in /tmp": {code: "echo 1 > /tmp/out.csv", stderr: "/tmp/out.csv"},
 	}.run(t, bash)
 }
 

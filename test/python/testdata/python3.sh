@@ -34,6 +34,13 @@ if sys.argv[1] == "INT": signal.signal(signal.SIGINT, signal.default_int_handler
 try: open("ready", "w").close(); time.sleep(60)
 finally: print("finally")
 END
+cat > counts.py <<'END'
+import signal
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGRTMIN])  # these queue, so none is lost
+open("ready", "w").close()
+signal.sigwait([signal.SIGRTMIN])
+print("again" if signal.sigtimedwait([signal.SIGRTMIN], 0.2) else "once")
+END
 mkdir -p package shadow && cp describe.py package/__main__.py && ln -s ../describe.py package/link.py
 echo 'print("mine")' > shadow/calendar.py && echo 'import calendar' > shadow/main.py
 printf '#!/usr/bin/env python3\nprint("by its first line")\n' > program && chmod +x program
@@ -42,6 +49,12 @@ signalled() {
   rm -f ready; mkfifo ready
   # A fork that outlived its client would keep this pipe open, and print at last.
   { $py waits.py "$1" & cat ready; kill -s "$1" $!; wait $!; echo "ended with $?"; } 2>/dev/null | cat
+}
+
+signalled_as_a_group() {
+  rm -f ready; mkfifo ready
+  set -m; { set +m; trap : RTMIN; $py counts.py; :; } & set +m
+  cat ready; kill -s RTMIN -- -$!; wait $!
 }
 
 # Those from missing.py on are cases that a fork must leave to the real interpreter.
@@ -70,6 +83,7 @@ signalled TERM
 signalled INT
 signalled USR1
 signalled KILL
+signalled_as_a_group
 $py fail.py
 $py -m fail
 $py < fail.py

@@ -72,6 +72,8 @@ def _fork(signals: set[int], blocked: set[int]) -> "tuple[socket, int]":
     connection = wire.connect(posix.environ[ADDRESS_VARIABLE.encode()].decode())
     wire.send(connection, (request, b""), [*descriptors, posix.open(".", posix.O_PATH)])
     pid = wire.receive(connection)[0]["pid"]  # anything else means that no program has started
+    if posix.getpgrp() != posix.getpid():
+        posix.setpgid(0, 0)  # the fork is in the group now, and would get the group's signals twice
     for fd in descriptors:  # or a pipe would stay open after the fork had closed it
         posix.close(fd)
     return connection, pid

@@ -30,6 +30,7 @@ class Forks:
     def __init__(self, waiting: select.poll) -> None:
         self._waiting = waiting
         self._clients: dict[int, socket] = {}  # by the fork's pid
+        self._relaying: dict[int, int] = {}  # by the same, clients that have left the fork's process group
         self._spare: tuple[int, socket] | None = None
 
     def prepare(self) -> None:
@@ -47,6 +48,8 @@ class Forks:
                 with closing(orders):
                     wire.send(orders, request, [*descriptors, client.fileno()])
                 self._clients[pid] = client
+                if request["group"] != request["pid"]:
+                    self._relaying[pid] = request["pid"]
                 self._waiting.register(client, select.POLLIN)
                 return
         except OSError:
@@ -58,11 +61,16 @@ class Forks:
         if self._spare and self._spare[0] == pid:
             self._spare[1].close()
             self._spare = None
+        self._relaying.pop(pid, None)
         if client := self._clients.pop(pid, None):
             self._waiting.unregister(client)
             with suppress(OSError):
                 wire.send(client, status)
             client.close()
+
+    def relaying_groups(self) -> set[int]:
+        """Return the process groups that hold only a client, which would pass a signal on to its fork."""
+        return set(self._relaying.values())
 
     def hung_up(self, fd: int) -> None:
         """Kill the fork of a client that has been killed."""

@@ -143,8 +143,17 @@ def _execute(request: Header) -> int:
             sys.excepthook(type(error), error.with_traceback(traceback), traceback)
         except SystemExit as leaving:
             return _exit_code(leaving)
+        _advise(error)
         return -_signal.SIGINT if type(error) is KeyboardInterrupt else 1
     return 0
+
+
+def _advise(error: BaseException) -> None:
+    """Give the shell the hint that a cell would get. It is not printed, as the real interpreter has none."""
+    with suppress(Exception):
+        from glovebox import hints
+
+        remote.host.send({"type": "hint", "text": hints.suggest(error)})
 
 
 def _source(kind: str, target: str, namespace: dict[str, Any]) -> tuple[str | bytes, str]:

@@ -19,6 +19,10 @@ from glovebox.shell.relay import Relay
 # Commands that are asked to stop have this long. It is less than the server gives a one-shot run.
 _CLEAN_UP_SECONDS = 0.15
 _NOT_FOUND = 127
+_NOT_FOUND_HINT = (
+    "A command was not found. No system package can be installed here: "
+    "do the work in python3, whose packages come with `pip install` or an import."
+)
 
 
 class Shell:
@@ -41,6 +45,7 @@ class Shell:
         self._running = self._interrupted = False
         self._proxy: str | None = ""  # None if a restored state may have any
         self._node_paths: list[str] = []
+        self._hint = ""  # for the exception that last ended one of this job's interpreters
         self._environment = {**os.environ, **self._relay.environment()}
         # All that lasts from one job to the next: a script that sets the directory, variables and functions.
         self.state = bash.exports(self._environment).encode()
@@ -121,7 +126,7 @@ class Shell:
             process = self._waiting_bash()
         except OSError as error:
             return _failure(126, f"bash could not start: {error.strerror}")
-        self._running, self._interrupted = True, False
+        self._running, self._interrupted, self._hint = True, False, ""
         process.start(
             code, self.state, assignments + self._settings(request), keep_state=bool(request.get("session"))
         )
@@ -131,8 +136,12 @@ class Shell:
         strays.report(strays_before)
         self._running = False
         if status < 0:
-            return _failure(128 - status, f"the shell was killed by a signal ({_signal.strsignal(-status)})")
-        return _failure(status, f"the shell exited with status {status}") if status else {"type": "done"}
+            message = f"the shell was killed by a signal ({_signal.strsignal(-status)})"
+            return _failure(128 - status, message, self._hint)
+        if status:
+            hint = _NOT_FOUND_HINT if status == _NOT_FOUND else self._hint
+            return _failure(status, f"the shell exited with status {status}", hint)
+        return {"type": "done"}
 
     def _settings(self, request: Header) -> str:
         """Return a script that sets what the request brings."""
@@ -160,7 +169,7 @@ class Shell:
             self._attend(None)
         if process.status is None:
             groups = bash.family_groups(process.pid)
-            bash.signal_groups(groups, _signal.SIGINT)
+            bash.signal_groups(groups - self._forks.relaying_groups(), _signal.SIGINT)
             deadline = time.monotonic() + _CLEAN_UP_SECONDS
             while process.status is None and (left := deadline - time.monotonic()) > 0:
                 self._attend(left)
@@ -202,6 +211,8 @@ class Shell:
         else:
             if header["type"] == "exit":
                 self._forks.ended(header["pid"], header["status"])
+            elif header["type"] == "hint":
+                self._hint = header["text"]
             self._relay.answer(connection, header, body)
         for fd in descriptors:
             os.close(fd)
@@ -225,11 +236,7 @@ class Shell:
         """Do nothing: commands exit by themselves."""
 
 
-def _failure(exit_code: int, message: str) -> Header:
-    error = {"name": "ExitStatus", "message": message, "traceback": f"ExitStatus: {message}\n"}
-    if exit_code == _NOT_FOUND:
-        error["hint"] = (
-            "A command was not found. No system package can be installed here: "
-            "do the work in python3, whose packages come with `pip install` or an import."
-        )
+def _failure(exit_code: int, message: str, hint: str = "") -> Header:
+    traceback = f"ExitStatus: {message}\n" + (f"Hint: {hint}\n" if hint else "")
+    error = {"name": "ExitStatus", "message": message, "traceback": traceback, "hint": hint}
     return {"type": "done", "exit_code": exit_code, "error": error}

@@ -12,7 +12,7 @@ from glovebox.shell import bash
 
 _MESSAGE_BYTES = 4 << 20
 _SUMMARY_LENGTH = 100
-_SET_BY_BASH = frozenset("HOSTNAME HOSTTYPE MACHTYPE OLDPWD OPTERR OSTYPE PS4 SHELL TERM".split())
+_SET_BY_BASH = ("HOSTNAME", "HOSTTYPE", "MACHTYPE", "OLDPWD", "OPTERR", "OSTYPE", "PS4", "SHELL", "TERM")
 _VARIABLE = re.compile(r"^declare -(\S+) (\w+)(?:=(.*))?$", re.MULTILINE)
 _FUNCTION = re.compile(r"^(\S+) \(\) $", re.MULTILINE)
 
