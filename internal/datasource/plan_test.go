@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"glovebox/internal/fault"
+	"glovebox/internal/testkit"
 )
 
 func TestOnlyWhatAQueryNeedsIsCopied(t *testing.T) {
@@ -71,7 +72,7 @@ func TestAForgedPlanWidensNothing(t *testing.T) {
 	everyDatabase(t, shopSQL, func(t *testing.T, shop Source) {
 		v := open(t, serve(t, shop, repRole()), "rep", rep(3))
 		c, valid, err := v.catalog(t.Context())
-		customer, _ := findTable(must(c, err)(t).tables, "customer")
+		customer, _ := findTable(testkit.Must(c, err).tables, "customer")
 		run := &copyRun{query: &query{View: v}, catalog: c, tables: map[int]Table{0: customer}}
 		all := []string{"id", "name", "email", "rep_id", "*", `name", email --`, "(SELECT person FROM salary)"}
 		for i, forged := range [][]scan{{
@@ -140,6 +141,18 @@ func TestWhichCopyCoversAQuery(t *testing.T) {
 		if got := parse(c.copy).covers(parse(c.query)); got != c.want {
 			t.Errorf("[%s] covers [%s]: %v", c.copy, c.query, got)
 		}
+	}
+	names := map[string]string{}
+	for _, text := range []string{"a IN -1", "a IN -2", "a IN 55296", "a IN 2000000", "a IN 3000000", "a IN 1 2", "a IN 12", "b IN 12", "a > 12"} {
+		name := parse(text).String()
+		if other, taken := names[name]; taken {
+			t.Errorf("[%s] and [%s] share the name %s", text, other, name)
+		}
+		names[name] = text
+	}
+	sinceNow := scan{Columns: []string{"a"}, Conditions: []scanCondition{{"a", ">", []string{"1700000000"}}}, Limit: 5}
+	if n := sinceNow.need(table, selector{dialect: postgresDialect(), zone: utc}, true); n.limit != 0 || len(n.conditions) != 1 {
+		t.Errorf("a bound that moves with the clock needs %s", n)
 	}
 	if got, want := parse("only a; a > 5; limit 1").union(parse("a > 3; b IN 1")).String(), parse("a > 3").String(); got != want {
 		t.Errorf("two scans need %s, want %s", got, want)

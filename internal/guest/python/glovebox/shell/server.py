@@ -4,6 +4,7 @@ import _signal
 import json
 import os
 import select
+import sys
 import time
 from collections.abc import Awaitable
 from contextlib import suppress
@@ -21,6 +22,10 @@ if TYPE_CHECKING:
 # Commands that are asked to stop have this long. It is less than the server gives a one-shot run.
 _CLEAN_UP_SECONDS = 0.15
 _NOT_FOUND = 127
+_NOT_FOUND_HINT = (
+    "A command was not found. No system package can be installed here: "
+    "do the work in python3, whose packages come with `pip install` or an import."
+)
 
 
 class Shell:
@@ -44,6 +49,7 @@ class Shell:
         self._running = self._interrupted = False
         self._proxy: str | None = ""  # None if a restored state may have any
         self._node_paths: list[str] = []
+        self._hint = ""  # for the exception that last ended one of this job's interpreters
         self._environment = {**os.environ, **self._relay.environment()}
         # All that lasts from one job to the next: a script that sets the directory, variables and functions.
         self.state = bash.exports(self._environment).encode()
@@ -100,6 +106,8 @@ class Shell:
         """Copy the pages that a job writes to, and have a bash waiting."""
         self._run({"code_bytes": 0, "limits": {"images": 0, "result_bytes": 0}}, b"")
         self._waiting_bash()
+        if "pandas" in sys.modules:
+            self._forks.prepare()
 
     def _waiting_bash(self) -> bash.Bash:
         if self._bash and self._bash.status is not None:  # a command has killed it
@@ -113,14 +121,18 @@ class Shell:
         if code.partition("\n")[0].endswith("\r"):  # saved on Windows
             code = code.replace("\r\n", "\n")
         variables = body[request["code_bytes"] + request.get("arguments_bytes", 0) :]
+        try:
+            assignments = bash.assignments(json.loads(variables) if variables else {})
+        except ValueError as error:
+            return _failure(2, str(error))
         pictures_before, strays_before = pictures.find(), strays.find(code)
         try:
             process = self._waiting_bash()
         except OSError as error:
             return _failure(126, f"bash could not start: {error.strerror}")
-        self._running, self._interrupted = True, False
+        self._running, self._interrupted, self._hint = True, False, ""
         process.start(
-            code, self.state, self._settings(request, variables), keep_state=bool(request.get("session"))
+            code, self.state, assignments + self._settings(request), keep_state=bool(request.get("session"))
         )
         status = self._await_end(process)
         if self._tools:
@@ -131,10 +143,14 @@ class Shell:
         strays.report(strays_before)
         self._running = False
         if status < 0:
-            return _failure(128 - status, f"the shell was killed by a signal ({_signal.strsignal(-status)})")
-        return _failure(status, f"the shell exited with status {status}") if status else {"type": "done"}
+            message = f"the shell was killed by a signal ({_signal.strsignal(-status)})"
+            return _failure(128 - status, message, self._hint)
+        if status:
+            hint = _NOT_FOUND_HINT if status == _NOT_FOUND else self._hint
+            return _failure(status, f"the shell exited with status {status}", hint)
+        return {"type": "done"}
 
-    def _settings(self, request: Header, variables: bytes) -> str:
+    def _settings(self, request: Header) -> str:
         """Return a script that sets what the request brings."""
         script = f"exec <{bash.quote(request['stdin'])}\n" if request.get("stdin") else ""
         if args := request.get("args"):
@@ -155,9 +171,6 @@ class Shell:
             script += (
                 bash.exports(dict.fromkeys(names, str(proxy))) if proxy else f"unset {' '.join(names)}\n"
             )
-        for name, value in (json.loads(variables) if variables else {}).items():
-            text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-            script += f"declare -- {bash.quote(f'{name}={text}')}\n"
         return (
             script
             + bash.exports({ADDRESS_VARIABLE: self._relay.address})
@@ -170,7 +183,7 @@ class Shell:
             self._attend(self._tools.attend() if self._tools else None)
         if process.status is None:
             groups = bash.family_groups(process.pid)
-            bash.signal_groups(groups, _signal.SIGINT)
+            bash.signal_groups(groups - self._forks.relaying_groups(), _signal.SIGINT)
             deadline = time.monotonic() + _CLEAN_UP_SECONDS
             while process.status is None and (left := deadline - time.monotonic()) > 0:
                 self._attend(left)
@@ -214,6 +227,8 @@ class Shell:
         else:
             if header["type"] == "exit":
                 self._forks.ended(header["pid"], header["status"])
+            elif header["type"] == "hint":
+                self._hint = header["text"]
             self._relay.answer(connection, header, body)
         for fd in descriptors:
             os.close(fd)
@@ -237,11 +252,7 @@ class Shell:
         """Do nothing: commands exit by themselves."""
 
 
-def _failure(exit_code: int, message: str) -> Header:
-    error = {"name": "ExitStatus", "message": message, "traceback": f"ExitStatus: {message}\n"}
-    if exit_code == _NOT_FOUND:
-        error["hint"] = (
-            "A command was not found. No system package can be installed here: "
-            "do the work in python3, whose packages come with `pip install` or an import."
-        )
+def _failure(exit_code: int, message: str, hint: str = "") -> Header:
+    traceback = f"ExitStatus: {message}\n" + (f"Hint: {hint}\n" if hint else "")
+    error = {"name": "ExitStatus", "message": message, "traceback": traceback, "hint": hint}
     return {"type": "done", "exit_code": exit_code, "error": error}
