@@ -212,6 +212,7 @@ func (r *run) guestJob() guest.Job {
 	job.Mode, job.Session, job.Env = string(r.request.Mode), r.inSession, r.request.Env
 	job.Stdin, job.NoDisplays = r.input.stdinPath(), r.request.DropOutputs
 	job.Args, job.Tools = r.request.Args, r.tools
+	job.Ordered = r.request.Events != nil
 	job.CodeBytes, job.ArgumentsBytes = r.input.codeBytes, r.input.argumentsBytes
 	return job
 }
@@ -253,6 +254,8 @@ func (r *run) handle(ctx context.Context, running *process.Run, message *guest.M
 	case guest.Output:
 		r.frame.write(r.engine, message.Body)
 		return nil
+	case guest.Flush:
+		running.FlushOutput()
 	case guest.LoadFrame:
 		rows := r.engine.budget.NewSpool()
 		defer rows.Close()

@@ -26,6 +26,7 @@ const (
 	Image     = "image"      // the body is a PNG
 	Display   = "display"    // the body is a JSON object, from MIME type to value
 	Output    = "output"     // the body continues the stream Name
+	Flush     = "flush"      // answered once all that came before it has been passed on
 	LoadFrame = "load_frame" // answered with a path, or with rows as the body
 	SaveFrame = "save_frame" // of the stream "frame"; answered with an id
 	Install   = "install"    // answered with paths to import from

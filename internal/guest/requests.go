@@ -57,6 +57,8 @@ type Job struct {
 	Args []string `json:"args,omitempty"`
 	// NoDisplays spares the guest making rich forms that would be dropped.
 	NoDisplays bool `json:"no_displays,omitempty"`
+	// Ordered has the guest send Flush as it turns from one stream to another, since each has its own pipe.
+	Ordered bool `json:"ordered,omitempty"`
 	// Imports are modules that the code finds imported.
 	Imports []string `json:"imports,omitempty"`
 	// FramesVariable names a dict in which the code may put frames of its own, for load_dataframe.

@@ -175,3 +175,15 @@ func TestWarmingLeavesNoTrace(t *testing.T) {
 		}
 	}
 }
+
+func TestStreamedOutputKeepsItsOrder(t *testing.T) {
+	t.Parallel()
+	var seen strings.Builder
+	want{}.run(t, enginetest.Shared(t).Engine, engine.Request{
+		Code:   "for (let n = 0; n < 200; n++) { console.log('o'); console.error('e') }",
+		Events: func(event engine.Event) { seen.WriteString(event.Stdout + event.Stderr) },
+	})
+	if seen.String() != strings.Repeat("o\ne\n", 200) {
+		t.Errorf("got %q", &seen)
+	}
+}

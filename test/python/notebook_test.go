@@ -182,3 +182,19 @@ func TestWhatANotebookMadeSurvivesSleep(t *testing.T) {
 		}
 	}
 }
+
+func TestStreamedOutputKeepsItsOrder(t *testing.T) {
+	t.Parallel()
+	var seen strings.Builder
+	enginetest.Shared(t).Run(t, engine.Request{
+		Code: "import sys\nfor n in range(200):\n print('o'); print('e', file=sys.stderr); display({'text/html': 'd'}, raw=True)",
+		Events: func(event engine.Event) {
+			if seen.WriteString(event.Stdout + event.Stderr); event.Display != nil {
+				seen.WriteString("d")
+			}
+		},
+	})
+	if seen.String() != strings.Repeat("o\ne\nd", 200) {
+		t.Errorf("got %q", &seen)
+	}
+}

@@ -12,6 +12,10 @@ from typing import Any
 _builtin_print = print
 _streams: dict[str, io.TextIOWrapper] = {}
 _has_input = False
+_is_silenced: Callable[[], bool] | None = None
+_wait_for_server: Callable[[], None] | None = None
+# The stream that was last written to, or the channel.
+_last_used: object = None
 
 
 def install() -> None:
@@ -47,12 +51,38 @@ def open_stdin(path: str | None) -> None:
 
 def silence(is_silenced: Callable[[], bool]) -> None:
     """From now on, drop the text of a writer for whom is_silenced() is true."""
+    global _is_silenced
+    _is_silenced = is_silenced
+    _intercept_writes()
+
+
+def keep_order(wait_for_server: Callable[[], None] | None) -> None:
+    """Call that before text that goes another way than what came before it, and so could overtake it."""
+    global _wait_for_server, _last_used
+    _wait_for_server, _last_used = wait_for_server, None
+    if wait_for_server:
+        _intercept_writes()
+
+
+def note_use(way: object) -> None:
+    """Note that something has been sent by another way than the streams."""
+    global _last_used
+    _last_used = way
+
+
+def _intercept_writes() -> None:
     for stream in _streams.values():
-        vars(stream)["write"] = functools.partial(_write_unless, is_silenced, stream)
+        vars(stream)["write"] = functools.partial(_write, stream)
 
 
-def _write_unless(is_silenced: Callable[[], bool], stream: io.TextIOWrapper, text: str) -> int:
-    return len(text) if is_silenced() else io.TextIOWrapper.write(stream, text)
+def _write(stream: io.TextIOWrapper, text: str) -> int:
+    global _last_used
+    if _is_silenced and _is_silenced():
+        return len(text)
+    earlier, _last_used = _last_used, stream
+    if _wait_for_server and earlier is not None and earlier is not stream:
+        _wait_for_server()
+    return io.TextIOWrapper.write(stream, text)
 
 
 def flush() -> None:

@@ -69,6 +69,7 @@ class Worker:
 
             forks.resume()
             mappings.mark_changed()
+        streams.keep_order(self._wait_for_server if request.get("ordered") else None)
         done, result = self._runner.run_blocking(request, body)
         self._running = False
         streams.flush()
@@ -85,6 +86,17 @@ class Worker:
                 streams.silence(leftovers.is_leftover)
         self._channel.send(done, result)
 
+    def _wait_for_server(self) -> None:
+        """Return once the server has passed on all output so far. Printing never waits for another call."""
+        channel = self._channel
+        if channel.inherited() or channel.in_use() or not channel.lock.acquire(blocking=False):
+            return
+        try:
+            if self._running:
+                channel.call({"type": "flush"})
+        finally:
+            channel.lock.release()
+
     def _note_stop(self, _number: int, _frame: FrameType | None) -> None:
         self._asked_to_stop = True
 
@@ -100,6 +112,7 @@ class Worker:
         with self._channel.lock:
             if self._running and not leftovers.is_leftover():
                 self._channel.send(header, body)
+                streams.note_use(self._channel)
 
     def call(self, header: Header, upload: Body = b"") -> tuple[Header, bytes]:
         """Ask the server for something on behalf of the running code."""

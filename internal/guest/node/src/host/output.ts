@@ -2,6 +2,7 @@
 // exits. These streams write at once instead.
 import process from "node:process";
 import { Writable } from "node:stream";
+import { call, isChannelBusy } from "./channel";
 import { writeAll } from "./descriptors";
 
 let isWanted = (): boolean => true;
@@ -11,13 +12,27 @@ export function keepOutputOnlyIf(test: () => boolean): void {
   isWanted = test;
 }
 
+let isOrdered = false;
+let lastUsed: number | undefined;
+
+/** Each stream has its own pipe, so text keeps its order only if the server reads one before the other is used. */
+export function keepOrder(ordered: boolean): void {
+  [isOrdered, lastUsed] = [ordered, undefined];
+}
+
+function write(fd: number, chunk: Buffer): void {
+  if (isOrdered && fd !== (lastUsed ?? fd) && !isChannelBusy()) call({ type: "flush" });
+  lastUsed = fd;
+  writeAll(fd, chunk);
+}
+
 class Output extends Writable {
   constructor(readonly fd: number) {
     super();
   }
 
   override _write(chunk: Buffer, _encoding: string, done: () => void): void {
-    if (isWanted()) writeAll(this.fd, chunk);
+    if (isWanted()) write(this.fd, chunk);
     done();
   }
 }

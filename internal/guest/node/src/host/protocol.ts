@@ -13,6 +13,7 @@ export interface RunHeader {
   stdin?: string;
   args?: string[];
   tools?: Tool[];
+  ordered?: boolean;
   code_bytes: number;
   arguments_bytes?: number;
   limits: { result_bytes: number };
