@@ -36,7 +36,7 @@ func (f *formFile) nextFile() (io.Reader, error) {
 		if err == io.EOF { //nolint:errorlint // a form that is cut short wraps it
 			return nil, err
 		} else if err != nil {
-			return nil, brokenForm(err)
+			return nil, BrokenForm(err)
 		}
 		if part.FileName() != "" {
 			return part, nil
@@ -52,7 +52,7 @@ func (f *formFile) Read(p []byte) (int, error) {
 	if err == nil {
 		return n, nil
 	} else if !errors.Is(err, io.EOF) {
-		return n, brokenForm(err)
+		return n, BrokenForm(err)
 	}
 	if f.file, err = f.nextFile(); err == nil {
 		err = fault.Invalid.Errorf("the form has more than one file: send each to a path of its own")
@@ -60,8 +60,8 @@ func (f *formFile) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// brokenForm blames the form, unless the body itself failed for a reason that is the caller's to know.
-func brokenForm(err error) error {
+// BrokenForm blames the form, unless the body itself failed for a reason that is the caller's to know.
+func BrokenForm(err error) error {
 	if _, refused := errors.AsType[*Problem](err); refused || fault.KindOf(err) != fault.Internal {
 		return err
 	}

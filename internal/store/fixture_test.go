@@ -139,3 +139,10 @@ func TestUnknownFormatIsRefusedUntouched(t *testing.T) {
 		}
 	}
 }
+
+// Clients keep their labels, so the id that one gives is part of the format.
+func TestALabelKeepsItsID(t *testing.T) {
+	if got := store.AssetIDFor("00000000000000000W000"); got != "asset_nkohjk4pfzmjo5457xuzm4dj7o" {
+		t.Errorf("got %s", got)
+	}
+}

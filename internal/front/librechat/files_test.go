@@ -98,6 +98,6 @@ func TestBadUploads(t *testing.T) {
 	form(t, c, "/upload/batch", "", "../x", "", "empty", "").Want(t, http.StatusOK, `"message":"partial_success"`, `"succeeded":1,"failed":1`)
 	c.Post(t, "/upload", "{}").Want(t, http.StatusUnsupportedMediaType, "multipart/form-data")
 	c.With("Content-Type", "multipart/form-data; boundary=b").
-		Post(t, "/upload", "--b\r\nContent-Disposition: form-data; name=file; filename=x\r\n\r\nhalf a fi").Want(t, http.StatusBadRequest, "can't be read")
+		Post(t, "/upload", "--b\r\nContent-Disposition: form-data; name=file; filename=x\r\n\r\nhalf a fi").Want(t, http.StatusBadRequest, "not the multipart form")
 	c.Get(t, "/files/short").Want(t, http.StatusNotFound)
 }

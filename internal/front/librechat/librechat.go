@@ -6,6 +6,7 @@ package librechat
 
 import (
 	"net/http"
+	"sync"
 
 	"glovebox/internal/engine"
 	"glovebox/internal/httpkit"
@@ -24,6 +25,8 @@ func Door(e *engine.Engine, st *store.Store) httpkit.Door {
 		Fail:      refuse,
 		Routes: []httpkit.Route{
 			{Pattern: "POST /librechat/exec", Handle: h.exec},
+			{Pattern: "POST /librechat/exec/programmatic", Handle: h.programmatic, Run: tokenOf},
+			{Pattern: "POST /librechat/exec/programmatic/cancel", Handle: h.cancel},
 			{Pattern: "POST /librechat/upload", Handle: h.upload},
 			{Pattern: "POST /librechat/upload/batch", Handle: h.uploadBatch},
 			{Pattern: "GET /librechat/download/{batch}/{file}", Handle: h.download},
@@ -35,8 +38,9 @@ func Door(e *engine.Engine, st *store.Store) httpkit.Door {
 }
 
 type handlers struct {
-	engine *engine.Engine
-	store  *store.Store
+	engine  *engine.Engine
+	store   *store.Store
+	waiters sync.Map // from waiter to *engine.Background
 }
 
 // refuse words a 429 so that the client tells the model when to try again.

@@ -38,6 +38,7 @@ tenant_storage = "1MiB"
 [limits]
 output = "64KiB"
 upload = "4MiB"
+result = "1MiB"
 `
 
 func TestMain(m *testing.M) {

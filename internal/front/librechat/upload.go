@@ -3,7 +3,6 @@ package librechat
 import (
 	"cmp"
 	"context"
-	"errors"
 	"io"
 	"mime"
 	"mime/multipart"
@@ -98,14 +97,14 @@ func readForm(r *http.Request, limit int64, spool *budget.Spool) (fields url.Val
 		if err == io.EOF { //nolint:errorlint // a wrapped one is a form that was cut short
 			break
 		} else if err != nil {
-			return nil, nil, badForm(err)
+			return nil, nil, httpkit.BrokenForm(err)
 		}
 		// Part.FileName would drop the directories.
 		_, disposition, err := mime.ParseMediaType(part.Header.Get("Content-Disposition"))
 		name, isFile := disposition["filename"]
 		switch {
 		case err != nil:
-			return nil, nil, badForm(err)
+			return nil, nil, httpkit.BrokenForm(err)
 		case len(files)+len(fields) > 2*maxBatch:
 			return nil, nil, fault.TooLarge.Errorf("one request can store at most %d files", maxBatch)
 		case isFile:
@@ -148,14 +147,7 @@ type formReader struct{ io.Reader }
 func (f formReader) Read(p []byte) (int, error) {
 	n, err := f.Reader.Read(p)
 	if err != nil && err != io.EOF { //nolint:errorlint // as io.Reader specifies
-		err = badForm(err)
+		err = httpkit.BrokenForm(err)
 	}
 	return n, err
-}
-
-func badForm(err error) error {
-	if _, explained := errors.AsType[*httpkit.Problem](err); explained || fault.KindOf(err) != fault.Internal {
-		return err
-	}
-	return fault.Invalid.Errorf("the form can't be read: %w", err)
 }

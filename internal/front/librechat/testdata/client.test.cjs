@@ -3,6 +3,7 @@ const assert = require("node:assert/strict");
 const { sign } = require("node:crypto");
 const { join } = require("node:path");
 const { test } = require("node:test");
+const { tool } = require("@langchain/core/tools");
 const FormData = require("form-data");
 const fetch = require("node-fetch");
 
@@ -12,6 +13,8 @@ const { LIBRECHAT_CODE_BASEURL: base, LIBRECHAT_CODE_API_KEY: key, CODEAPI_JWT_P
 const load = (name, file) => require(join(NODE_PATH, name, "dist/cjs/tools", `${file}.cjs`));
 const { createCodeExecutionTool } = load("@librechat/agents", "CodeExecutor");
 const { createBashExecutionTool } = load("@librechat/agents", "BashExecutor");
+const { createProgrammaticToolCallingTool } = load("@librechat/agents", "ProgrammaticToolCalling");
+const { createBashProgrammaticToolCallingTool } = load("@librechat/agents", "BashProgrammaticToolCalling");
 const withKey = load("agents-with-key", "CodeExecutor");
 
 function as(sub) {
@@ -74,6 +77,7 @@ test("the model is told what went wrong", async () => {
   assert.match((await call(tool, { lang: "py", code: "print('so far')\n1/0" })).content, /so far.*line 2.*ZeroDivisionError/s);
   assert.match((await call(tool, { lang: "rs", code: "fn main() {}" })).content, /"rs" is not available here: use py, js, ts or bash/);
   await assert.rejects(call(createCodeExecutionTool({}), { lang: "py", code: "1" }), /not authorized/);
+  await assert.rejects(call(createBashExecutionTool({ authHeaders: as("ada"), workspaceId: "mine" }), { command: "ls" }), /Do not retry/);
 });
 
 test("a client with a key finds a session's files again, for their user alone", async () => {
@@ -89,4 +93,56 @@ test("a client with a key finds a session's files again, for their user alone", 
   const again = { code: "print(open('a.b.txt').read())", session_id: first.artifact.session_id };
   assert.equal((await run({ user_id: "ada" }, again)).content, "stdout:\nGIVEN");
   assert.match((await run({ user_id: "bob" }, again)).content, /FileNotFoundError/);
+});
+
+// offer returns what LibreChat's graph tells a programmatic tool of the others.
+function offer(functions) {
+  const parameters = { type: "object", properties: { city: { type: "string" } } };
+  const names = Object.keys(functions);
+  return {
+    toolDefs: names.map((name) => ({ name, description: "a tool", parameters })),
+    toolMap: new Map(names.map((name) => [name, tool(functions[name], { name, schema: parameters })])),
+  };
+}
+
+const tools = offer({
+  "get-weather.v2": ({ city }) => ({ city, degrees: city.length }),
+  "3d view": () => "a cube",
+  import: () => [1, 2],
+  local: () => {
+    throw new Error("no such place");
+  },
+});
+
+test("Python calls tools, together and in turn, and runs only once", async () => {
+  const authHeaders = as("ada");
+  const _injected_files = await upload("/upload", authHeaders, { kind: "user", id: "ada" }, { "log.txt": "old\n" });
+  const code = `print("began", file=open("log.txt", "a"), flush=True)
+found = await asyncio.gather(*(get_weatherv2(city=city) for city in ["Oslo", "São Paulo"]))
+print(json.dumps([place["degrees"] for place in found]), await _3d_view(), await import_tool())
+try:
+    await local()
+except Exception as error:
+    print(error)`;
+  const { content, artifact } = await call(createProgrammaticToolCallingTool({ authHeaders, maxRoundTrips: 4 }), { code }, { ...tools, _injected_files });
+  assert.match(content, /^stdout:\n\[4, 9\] a cube \[1, 2\]\nno such place\n/);
+  assert.equal(await (await download(artifact.files[0], authHeaders)).text(), "old\nbegan\n");
+});
+
+test("bash calls tools", async () => {
+  const code = `set -u
+{ raw=$(get_weather_v2 '{"city": "Oslo"}'); printf '%s\\n' "$raw" > /mnt/data/oslo.json; } &
+wait
+cat oslo.json
+local_tool '{}' || echo "failed on line $LINENO"`;
+  const { content, artifact } = await call(createBashProgrammaticToolCallingTool({ authHeaders: as("ada") }), { code }, tools);
+  assert.match(content, /^stdout:\n\{"city":"Oslo","degrees":4\}\nfailed on line 5\n\nstderr:\n.*no such place/);
+  assert.deepEqual(artifact.files.map((file) => file.name), ["oslo.json"]);
+});
+
+test("code that could call tools fails in words for the model, or needs none", async () => {
+  const run = (args) => call(createProgrammaticToolCallingTool({ authHeaders: as("ada") }), args, tools);
+  await assert.rejects(run({ code: "x = await _3d_view()\nx.missing" }), /exited with code 1.*line 2.*AttributeError/s);
+  await assert.rejects(run({ code: "await asyncio.sleep(600)", timeout: 1000 }), /exceeded the time limit/);
+  assert.equal((await run({ code: "await asyncio.sleep(0)\nprint(1)", tool_manifest: [] })).content, "stdout:\n1");
 });
