@@ -139,10 +139,18 @@ export class Blocks {
   private checkTile(props: Props, moment: Moment): void {
     const { value } = props;
     const hasRows = this.context.data.frames.every(({ rows }) => rows.length > 0);
-    const isLost = value === undefined || (typeof value === "number" && !Number.isFinite(value));
-    if (isLost && moment === "opening" && hasRows) {
-      const { suggestion } = describeFlaw(String(value).replace("-", ""), "");
-      this.refuse(props, `the value of KPI is ${value}`, `${suggestion}; null is shown as a dash`, "render");
+    for (const prop of moment === "opening" && hasRows ? ["value", "change", "delta"] : []) {
+      const figure = props[prop];
+      const isLost =
+        typeof figure === "number" ? !Number.isFinite(figure) : prop === "value" && figure === undefined;
+      if (!isLost) continue;
+      const { suggestion } = describeFlaw(String(figure).replace("-", ""), "");
+      this.refuse(
+        props,
+        `the ${prop} of KPI is ${figure}`,
+        `${suggestion}; null stands for no figure`,
+        "render",
+      );
     }
     if (typeof value === "string" && toNumber(value) !== null && formatNameOf(props) === "percent")
       this.refuse(

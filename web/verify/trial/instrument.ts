@@ -3,6 +3,7 @@
  *
  *     row.sales             $gb.read(4, (row)).sales
  *     row[key]              $gb.read(5, (row))[$gb.key(5, (key))]
+ *     "sales" in row        "sales" in $gb.read(3, (row))
  *     ({ sales }) => …      ({ sales, [$gb.pattern(6)]: {} = 0 }) => …
  *     sum + row.sales       $gb.sum(7, (sum)) + $gb.term(7, (…))
  *     <Chart />             $gb.made(8, (React.createElement(Chart)))
@@ -12,7 +13,7 @@
  */
 import type { AnyNode, MemberExpression, ObjectPattern } from "acorn";
 import { nameOf } from "../source";
-import { isCallOf, keyOf, type Tree } from "./tree";
+import { isCallOf, keyOf, keyTestOf, type Tree } from "./tree";
 
 export const watcherName = "$gb";
 
@@ -45,6 +46,8 @@ export class Instrumented {
       if (node.type === "MemberExpression") this.watchMember(node);
       if (node.type === "ObjectPattern") this.watchPattern(node);
       if (isCallOf(node, "createElement")) this.wrap(node, "made", this.site("element", node));
+      const test = keyTestOf(node);
+      if (test) this.wrap(test.object, "read", this.site("read", node, test.key));
       this.watchSum(node);
     }
     this.insertions.sort((a, b) => a.at - b.at || a.order - b.order);
@@ -67,8 +70,8 @@ export class Instrumented {
     return column - added;
   }
 
-  private site(kind: Site["kind"], node: AnyNode): number {
-    return this.sites.push({ kind, node, key: keyOf(node) }) - 1;
+  private site(kind: Site["kind"], node: AnyNode, key = keyOf(node)): number {
+    return this.sites.push({ kind, node, key }) - 1;
   }
 
   /** Parents are wrapped before their children, so the count of insertions is the depth. */

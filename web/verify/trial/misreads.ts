@@ -66,7 +66,7 @@ export class Misreads {
   }
 
   private holderOf(object: Row): Holder | undefined {
-    if (Object.getPrototypeOf(object) !== Object.prototype) return undefined;
+    if (Object.getPrototypeOf(object) !== Object.prototype && !frameOf(object)) return undefined;
     const isProps = Object.isFrozen(object) || "payload" in object;
     if (frameOf(object) || this.data.isClone(object)) return isProps ? "props" : "row";
     // An object whose keys come from the data is a lookup table, where a miss is an answer.

@@ -5,7 +5,7 @@ import type { Program as Linked } from "../../frame/program";
 import { type Diagnostic, type Locate, locator, type Place } from "../diagnostic";
 import { Instrumented, type Site } from "./instrument";
 import { type Usage, usageOf } from "./purpose";
-import { Tree } from "./tree";
+import { keyTestOf, Tree } from "./tree";
 import { Vocabulary } from "./vocabulary";
 
 export class Program {
@@ -46,7 +46,8 @@ export class Program {
 
   /** The same for two reads of one object. */
   objectOf({ node }: Site): unknown {
-    return node.type === "MemberExpression" ? this.tree.textOf(node.object) : this.tree.parentOf(node);
+    const object = node.type === "MemberExpression" ? node.object : keyTestOf(node)?.object;
+    return object ? this.tree.textOf(object) : this.tree.parentOf(node);
   }
 
   /** A number this long has been rounded before it is compared, and a frame holds it as text. */

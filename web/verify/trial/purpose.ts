@@ -1,6 +1,6 @@
 /** Says what the code does with a value that it reads, and so what harm it does if there is none. */
 import type { AnyNode } from "acorn";
-import { isCallOf, keyOf, type Tree } from "./tree";
+import { contains, isCallOf, keyOf, keyTestOf, type Tree } from "./tree";
 
 /**
  * From the least harm: the value is never used; it is a React key or a colour; the code asks whether
@@ -29,6 +29,10 @@ function operandsOf(node: AnyNode): AnyNode[] {
 
 function isZero(node: AnyNode | undefined): boolean {
   return node?.type === "Literal" && node.value === 0;
+}
+
+function isComparison(node: AnyNode): boolean {
+  return node.type === "BinaryExpression" && /^[<>=!]/.test(node.operator);
 }
 
 /** Climbs out of what only converts a value, as `Number(row.total)` does. */
@@ -73,7 +77,9 @@ function usageAt(read: AnyNode, tree: Tree): Usage {
     for (let above = tree.parentOf(chain); isFallback(above); above = tree.parentOf(chain)) chain = above;
     const operands = operandsOf(chain);
     const isStyle = cosmeticProps.includes(prop ?? "") && tree.parentOf(chain)?.type === "Property";
-    return usage(isStyle ? "cosmetic" : isZero(operands.at(-1)) ? "figure" : "optional", operands);
+    // In `row.returned || row.days > 5`, the second is another condition, and no stand-in for the first.
+    const standIns = operands.filter((operand) => parent.operator === "??" || !isComparison(operand));
+    return usage(isStyle ? "cosmetic" : isZero(operands.at(-1)) ? "figure" : "optional", standIns);
   }
   const test = presenceTest(node, tree);
   if (!test)
@@ -99,8 +105,31 @@ function usageOfVariable(declared: AnyNode, tree: Tree): Usage {
   };
 }
 
-/** `read` is a member expression, or a property of a destructuring pattern. */
+function branchesOf(choice: AnyNode | undefined, tree: Tree): AnyNode[] {
+  if (choice?.type !== "ConditionalExpression" && choice?.type !== "IfStatement") return [];
+  // After an early return, the block around it is the other branch.
+  const returns = /^\W*return\b/.test(tree.textOf(choice.consequent));
+  const other = choice.alternate ?? (returns ? tree.parentOf(choice) : undefined);
+  return other ? [choice.consequent, other] : [];
+}
+
+/** A test for a key may choose between two columns, or between two names that are checked where they are used. */
+function usageOfKeyTest(test: AnyNode, key: string, tree: Tree): Usage {
+  const branches = branchesOf(tree.parentOf(test), tree);
+  const [first] = branches;
+  const choosesName = first?.type === "Literal" && first.value === key;
+  const readsIt = first && tree.nodes.some((node) => contains(first, node) && keyOf(node) === key);
+  return {
+    purpose: choosesName ? "cosmetic" : "optional",
+    places: [test],
+    alternatives: readsIt ? branches : [],
+  };
+}
+
+/** `read` is a member expression, a test for a key, or a property of a destructuring pattern. */
 export function usageOf(read: AnyNode, tree: Tree): Usage {
+  const test = keyTestOf(read);
+  if (test) return usageOfKeyTest(read, test.key, tree);
   if (read.type !== "Property") return usageAt(read, tree);
   const { value } = read as { value: AnyNode };
   const target = value.type === "AssignmentPattern" ? value.left : value;

@@ -14,6 +14,23 @@ export function keyOf(node: AnyNode | undefined): string | undefined {
   return key.type === "Identifier" && !node.computed ? key.name : undefined;
 }
 
+/** What `"name" in object`, `Object.hasOwn(object, "name")` or `object.hasOwnProperty("name")` asks. */
+export function keyTestOf(node: AnyNode): { object: AnyNode; key: string } | undefined {
+  let operands: AnyNode[] = [];
+  if (node.type === "BinaryExpression" && node.operator === "in") operands = [node.right, node.left];
+  if (node.type === "CallExpression" && node.callee.type === "MemberExpression" && !node.callee.optional) {
+    const { callee } = node;
+    if (keyOf(callee) === "hasOwnProperty" && callee.object.type === "Identifier")
+      operands = [callee.object, ...node.arguments];
+    if (keyOf(callee) === "hasOwn" || (keyOf(callee) === "call" && keyOf(callee.object) === "hasOwnProperty"))
+      operands = node.arguments;
+  }
+  const [object, key] = operands;
+  return object && key?.type === "Literal" && typeof key.value === "string"
+    ? { object, key: key.value }
+    : undefined;
+}
+
 export function contains(outer: AnyNode, inner: AnyNode): boolean {
   return outer.start <= inner.start && inner.end <= outer.end;
 }

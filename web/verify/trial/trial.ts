@@ -223,6 +223,14 @@ export class Trial {
     if (fault) this.findings.add({ kind: "render", ...fault, ...place });
   }
 
+  /** A browser ignores a size of NaN, so a bar that is made by hand would fill its row. */
+  private checkSize(fiber: Fiber, style: Props | undefined): void {
+    if (!/NaN/.test(`${style?.width} ${style?.height}`) || this.data.frames.some(({ rows }) => !rows.length))
+      return;
+    const place = this.setup.program.placeOf(this.sites.get(fiber.memoizedProps as Props));
+    if (place.line) this.findings.add({ ...describeFlaw("NaN", "this element's size"), ...place });
+  }
+
   /** Checks the settled page, and adds it to the transcript. */
   private inspect(): void {
     const { program } = this.setup;
@@ -269,6 +277,7 @@ export class Trial {
       }
     }
     if (isChart) this.setup.drawn.add(this.signature(element));
+    if (typeof type === "string" && this.moment === "opening") this.checkSize(fiber, props.style as Props);
     if (type === Panel || type === kit.KPI) {
       let owner: Fiber | null = fiber;
       while (owner && !kitNames.has(owner.elementType)) owner = owner.return;
