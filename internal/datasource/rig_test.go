@@ -27,7 +27,7 @@ func TestMain(m *testing.M) {
 func everySource(t *testing.T, test func(t *testing.T, shop Source)) {
 	t.Parallel()
 	for name, create := range map[string]func(*testing.T) Source{
-		"files":    func(t *testing.T) Source { return Source{Files: testkit.Must(filepath.Glob("testdata/shop/*.csv"))} },
+		"files":    func(*testing.T) Source { return Source{Files: testkit.Must(filepath.Glob("testdata/shop/*.csv"))} },
 		"sqlite":   func(t *testing.T) Source { return Source{URL: "sqlite:" + newSQLite(t, shopSQL)} },
 		"postgres": func(t *testing.T) Source { return Source{URL: postgresServer.create(t, shopSQL).writer(t)} },
 		"mariadb":  func(t *testing.T) Source { return Source{URL: mariaDBServer.create(t, shopSQL).writer(t)} },
