@@ -118,16 +118,27 @@ tcp.getsockname()[1]`))
 	probe(t, "listeners", map[string]any{"port": port, "path": "/tmp/neighbour", "abstract": "neighbour"})
 	probe(t, "other_processes", nil)
 
-	// SIGUSR2 would kill a template.
-	before := binarytest.Descendants(os.Getpid())
-	decode[[]any](t, call(t, enginetest.Shared(t), engine.Sandbox{}, "probes.py", "signal_everyone", nil))
-	if signals := decode[[]any](t, ask("signalled")); len(signals) > 0 {
-		t.Error("the neighbour was signalled")
-	}
-	for _, p := range before {
-		if p.Role != binarytest.Guest && !p.Alive() {
-			t.Errorf("a %s died", p.Role)
-		}
+	for name, request := range map[string]engine.Request{
+		"python": {Code: "exec(script)"},
+		"bash":   {Sandbox: bash, Code: shellPythons["bash"]},
+		"warm":   {Sandbox: bash, Code: shellPythons["warm"]},
+	} {
+		t.Run(name+"'s signals", func(t *testing.T) {
+			before := binarytest.Descendants(os.Getpid())
+			request.Variables = toJSON(map[string]string{"script": source(t, "probes.py") + "\nprint('sending', flush=True)\nsignal_everyone()"})
+			// The signal may end the sender's own shell.
+			if x := enginetest.Shared(t).Run(t, request); x.Stdout != "sending\n" {
+				t.Errorf("got %+v", x)
+			}
+			if signals := decode[[]any](t, ask("signalled")); len(signals) > 0 {
+				t.Error("the neighbour was signalled")
+			}
+			for _, p := range before { // SIGUSR2 would kill a template
+				if p.Role != binarytest.Guest && !p.Alive() {
+					t.Errorf("a %s died", p.Role)
+				}
+			}
+		})
 	}
 }
 

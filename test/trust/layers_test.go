@@ -51,7 +51,7 @@ func TestEachLayerHasATest(t *testing.T) {
 			{"jail/confine.go", "p.call(unix.SYS_PRCTL, unix.PR_CAPBSET_DROP, capability)", "_ = capability"}}},
 		{"one user namespace", "TestBoxHasOneLimitOnProcesses", []edit{without("jail/confine.go", "p.call(unix.SYS_SETNS, userFD, unix.CLONE_NEWUSER)"),
 			{"jail/confine.go", "if !c.joins {\n\t\tp.begin(\"create a user", "{\n\t\tp.begin(\"create a user"}}},
-		{"idle processes spared", "TestBoxProcessesLiveAndDieApart/cgroups_required", []edit{{"jail/jail.go", `killLast  = "0"`, `killLast = "1000"`}}},
+		{"idle processes spared", "TestBoxProcessesLiveAndDieApart/cgroups_required", []edit{{"jail/jail.go", "KillLast  = 0", "KillLast = KillFirst"}}},
 		{"strict filter", "TestStrictIsTheKernels", []edit{{"jail/confine.go", "Strict: c.strict", "Strict: false"}}},
 		{"strict mounts", "TestStrictIsTheKernels", []edit{{"jail/warden_jail.go", "WorkDir, !o.Strict", "WorkDir, true"}}},
 		{"single use", "TestGuestLeavesNothingForTheNext/python", []edit{{"engine/pool/pools.go",
@@ -77,7 +77,7 @@ func TestEachLayerHasATest(t *testing.T) {
 			name, _, _ = strings.Cut(name, "/")
 			subtests := []string{""}
 			if inPython && !slices.Contains(beforeTheShell, c.layer) {
-				c.test, subtests = name+"/^(python|bash|warm)$", []string{"/python", "/bash", "/warm"}
+				c.test, subtests = name+"/^(python|bash|warm)", []string{"/python", "/bash", "/warm"}
 			}
 			if c.layer == "closed descriptors" {
 				subtests = subtests[:2] // a warm python3 has only its client's, which the test of bash covers

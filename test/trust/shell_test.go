@@ -18,13 +18,16 @@ func printed[T any](t *testing.T, x *engine.Execution) T {
 	return decode[T](t, x)
 }
 
-// probeInShell runs a script that prints what it managed: as any program that bash starts, and as the warm python3.
+// shellPythons run $script: as any program that bash starts, and as the warm python3.
+var shellPythons = map[string]string{
+	"bash": `/opt/glovebox/python/bin/python -c "$script"`,
+	"warm": `python3 -c "import sys; assert 'pandas' in sys.modules; exec(sys.argv[1])" "$script"`,
+}
+
+// probeInShell runs a script that prints what it managed.
 func probeInShell(t *testing.T, script string) {
 	t.Helper()
-	for name, command := range map[string]string{
-		"bash": `/opt/glovebox/python/bin/python -c "$script"`,
-		"warm": `python3 -c "import sys; assert 'pandas' in sys.modules; exec(sys.argv[1])" "$script"`,
-	} {
+	for name, command := range shellPythons {
 		t.Run(name, func(t *testing.T) {
 			x := enginetest.Shared(t).Run(t, engine.Request{
 				Sandbox: bash, Code: command, Timeout: 5 * time.Minute, Variables: toJSON(map[string]string{"script": script}),
