@@ -66,13 +66,45 @@ var pythonCalls = []toolCase{
 	{"a = echo_back(n=1)\nb = await echo_back(n=a['n'] + 1)\n[type(a).__name__, b]", "1 1", `["dict",{"n":2}]`},
 	{"import asyncio\nawait asyncio.gather(*[echo_back(n=i) for i in echo_back(n=[1, 2])['n']])", "1 2", `[{"n":1},{"n":2}]`},
 	{"import asyncio\nts = []\nfor i in range(1001):\n    ts.append(echo_back(n=i))\n(await asyncio.gather(*ts))[-1]", "1000 1", `{"n":1000}`},
-	{"import asyncio\nts = {k: echo_back(n=k) for k in 'ab'}\nawait asyncio.gather(*ts.values())", "2", `[{"n":"a"},{"n":"b"}]`},
 	{"import asyncio\ndef get(n): return echo_back(n=n)\n[get(0), await asyncio.gather(get(1), *map(get, [2]))]", "1 2", `[{"n":0},[{"n":1},{"n":2}]]`},
 	{`import asyncio
 async def limited(work):
     async with asyncio.Semaphore(): return await work
 async def twice(n): return await echo_back(n=(await echo_back(n=n))["n"] * 2)
 await asyncio.gather(limited(echo_back(n=0)), asyncio.gather(twice(1), asyncio.wait_for(twice(2), 100)))`, "3 2", `[{"n":0},[{"n":2},{"n":4}]]`},
+}
+
+// Each of these makes one plain call, then awaits two together, and gives their numbers.
+var plainThenAwaited = []string{
+	"ts = {k: f(n=k) for k in f(n=[1, 2])['n']}\nrs = await gather(*ts.values())",
+	"ks = list(f(n=[1, 2]).values())[0]\nts = [(k + 0, asyncio.create_task(f(n=k))) for k in ks]\nrs = [await t for k, t in ts]",
+	"pairs = [(f(n=0), f(n=1), f(n=2))]\nfor plain, a, b in pairs:\n    rs = await gather(a, b) if plain['n'] == 0 else 0",
+	"names, ts = [f(n=0)], [[f(n=1), f(n=2)]]\nfor i, (name, t) in enumerate(zip(names, ts)):\n    rs = await gather(*t) if name['n'] == i else 0",
+	"task = f(n=1)\nasync def run(task): return await task\nrs = await gather(run(f(n=task['n'])), run(task=f(n=2)))",
+	"ts = []\ndef add(n): ts.append(f(n=n))\nfor n in f(n=[1, 2])['n']: add(n)\nrs = await gather(*ts[:2])",
+	"def make(ns): return [f(n=n) for n in ns]\nrs = await gather(*make(make([[1, 2]])[0]['n']))",
+	"def make(ns): return tuple(f(n=n) for n in ns)\nts = make(f(n=[1, 2])['n'])\nrs = await gather(*ts)",
+	"ts = list(map(lambda n: f(n=n), f(n=[1, 2])['n']))\nrs = await gather(*ts)",
+	"class Job:\n    def __init__(self, n): self.work = f(n=n)\nrs = await gather(*(Job(n).work for n in f(n=[1, 2])['n']))",
+	"async def retry(call): return await call()\nrs = await asyncio.wait_for(gather(retry(lambda: f(n=1)), retry(partial(f, n=2))), f(n=99)['n'])",
+	"for r in [f(n=0)]: r['n']\nfor r in [gather(f(n=1), f(n=2))]: rs = await r",
+	"%time x = 1\nf(n=0)['n']\nrs = await gather(*[{'f': f}['f'](n=n) for n in (1, 2)])",
+	"ts = {}\nfor k in f(n=[1, 2])['n']: ts[k] = f(n=k)\nrs = await all_of(*[t for k, t in ts.items()])",
+}
+
+func TestPythonTellsPlainCallsFromAwaitedOnes(t *testing.T) {
+	session := enginetest.Shared(t).Session(t, engine.Sandbox{})
+	testkit.Must(session.Run(t.Context(), engine.Request{Code: `
+import asyncio
+from asyncio import gather
+from functools import partial
+async def all_of(*works): return await gather(*works)`}))
+	for _, code := range plainThenAwaited {
+		x, rounds := answerAll(t, testkit.Must(session.Start(t.Context(), offering(engine.Python, code+"\n[r['n'] for r in rs]", "f"))))
+		if string(x.Result) != "[1,2]" || rounds != "1 2" {
+			t.Errorf("%s\ngave %s in rounds of %q", code, outcome(x), rounds)
+		}
+	}
 }
 
 var threadedCalls = []toolCase{

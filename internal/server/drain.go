@@ -35,10 +35,12 @@ func (s *Server) Shutdown(ctx context.Context) error {
 	if s.peer != nil {
 		s.awaitSessions(ctx, plan.Sessions)
 		s.awaitRuns(finishing)
+	}
+	s.Engine.FinishRuns(finishing)
+	if s.peer != nil {
 		s.peer.drain(ctx, plan.Timeout)
 	}
 	endpoints.Wait()
-	s.Engine.FinishRuns(finishing)
 	saving, cancel := context.WithTimeout(ctx, saveTimeout)
 	defer cancel()
 	if err := s.Engine.SleepSessions(saving); err != nil {

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -81,8 +82,8 @@ func (e *endpoint) watch(next http.Handler) http.Handler {
 		if e.draining.Load() {
 			w.Header().Set("Connection", "close")
 		}
-		// A subscription, such as MCP's, never finishes by itself, so a drain can't wait for it.
-		if r.Method == http.MethodGet && httpkit.WantsStream(r) {
+		// A subscription, such as MCP's, never finishes by itself, so a drain can't wait for it. A run's stream does.
+		if r.Method == http.MethodGet && httpkit.WantsStream(r) && !strings.HasPrefix(r.URL.Path, "/v1/runs/") {
 			ctx, cancel := context.WithCancel(r.Context())
 			defer cancel()
 			defer context.AfterFunc(e.subscriptions, cancel)()

@@ -1,4 +1,4 @@
-"""What a tool's shell function runs: `call-tool JOB ADDRESS FUNCTION ARGUMENT_COUNT`, with the JSON as its input.
+"""`call-tool JOB ADDRESS FUNCTION ARGUMENT_COUNT`, to which a tool's shell function passes its JSON.
 
 It runs without site, and imports no module that takes time to load.
 """

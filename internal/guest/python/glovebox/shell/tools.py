@@ -48,7 +48,7 @@ class Tools:
             _answer(connection, {"error": f"{function}: {error}"}, 2)
 
     def attend(self) -> float | None:
-        """Send the calls, if no more are on their way. Return the seconds until this is to be called again."""
+        """Send the calls, if no more are on their way. Return the seconds until the next look."""
         if not self._waiting:
             return None
         if not self._lull.has_come(len(self._waiting)):

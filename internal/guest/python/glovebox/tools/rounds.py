@@ -96,7 +96,7 @@ class Rounds:
         self._closed = True
 
     def complete(self, calls: list[Call]) -> None:
-        """Block until the calls have their outcomes. The first thread to come sends those of the others too."""
+        """Block until the calls have their outcomes. The first thread to come sends the others' too."""
         with self._changed:
             self._unsent += calls
             self._changed.wait_for(lambda: not self._sending or calls[-1].outcome)
