@@ -65,7 +65,7 @@ func TestEachLayerHasATest(t *testing.T) {
 		{"memory cgroup", "TestLimitsBind/^memory$", []edit{{"jail/cgroup/group.go", "FormatInt(bytes, 10)", "FormatInt(16*bytes, 10)"}}},
 		{"pids cgroup", "TestLimitsBind/processes", []edit{loosened("jail/cgroup/group.go", "limits.Processes")}},
 		{"cpu cgroup", "TestLimitsBind/^cpu$", []edit{loosened("jail/cgroup/group.go", "cpus*cpuPeriod")}},
-		{"memory watchdog", "TestFallbackLimitsBind/^memory$", []edit{{"jail/watchdog.go", "w.measure() > w.limit", "w.measure() > 16*w.limit"}}},
+		{"memory watchdog", "TestFallbackLimitsBind/^memory$", []edit{{"jail/watchdog.go", "used <= w.limit", "used <= 16*w.limit"}}},
 		{"cpu watchdog", "TestFallbackLimitsBind/^cpu$", []edit{loosened("jail/watchdog.go", "w.jail.spec.CPUs")}},
 		{"process rlimit", "TestFallbackLimitsBind/processes", []edit{loosened("jail/confine.go", "uint64(c.processes)")}},
 		{"descriptor rlimit", "TestLimitsBind/descriptors", []edit{loosened("jail/confine.go", "uint64(c.openFiles)")}},

@@ -40,7 +40,7 @@ def _summary(value: Any) -> str:
         return f"{value.__name__}({', '.join(value.__code__.co_varnames[: value.__code__.co_argcount])})"
     if library == "pandas" and isinstance(value, sys.modules["pandas"].DataFrame):
         return f"{len(value)} rows; columns {', '.join(map(str, value.columns[:_MOST_COLUMNS]))}"
-    if library in ("pandas", "numpy") and getattr(value, "shape", ()):
+    if library in ("pandas", "numpy") and getattr(value, "shape", None):
         return f"{' × '.join(map(str, value.shape))} of {getattr(value, 'dtype', 'values')}"
     if kind in (int, float, complex, bool, range, type(None)) or library in ("datetime", "decimal", "numpy"):
         return str(value)

@@ -15,7 +15,7 @@ from glovebox.state import rebuild
 try:
     from cloudpickle import Pickler as _Base
 except ImportError:  # Pyodide has none, so the classes that its code defines are lost
-    from pickle import Pickler as _Base  # type: ignore[assignment]
+    from pickle import Pickler as _Base
 
 _CachedFunction = type(functools.cache(len))
 _FUNCTION_ATTRIBUTES = [
@@ -115,7 +115,7 @@ def _can_change(obj: Any) -> bool:
     if isinstance(obj, type | types.ModuleType):  # each is loaded as one object, whatever refers to it
         return False
     # What is hashed by its value doesn't change.
-    return type(obj).__hash__ is None or type(obj).__hash__ is object.__hash__
+    return type(obj).__hash__ in (None, object.__hash__)
 
 
 class Unpickler(pickle.Unpickler):
