@@ -141,9 +141,13 @@ def spin():
 threading.Thread(target=spin, daemon=True).start()
 0`)
 		fallsBehind(t, 0.25, func() float64 {
+			// It has its CPU while it saves itself. A branch has that over with, for the next two seconds.
+			if _, err := session.Branch(t.Context()); err != nil {
+				t.Fatal(err)
+			}
 			before := run("time.process_time()")
-			time.Sleep(2 * time.Second)
-			return (run("time.process_time()") - before) / 2
+			time.Sleep(1200 * time.Millisecond)
+			return (run("time.process_time()") - before) / 1.2
 		}, share(t, rig))
 	})
 }

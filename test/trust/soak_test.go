@@ -4,6 +4,7 @@ package trust
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"flag"
 	"fmt"
@@ -32,6 +33,37 @@ type soakWork struct {
 	request client.Request
 	status  client.Status
 	session bool
+	// around, if set, makes the run a part of something larger.
+	around func(soakClient, int64, func() error) error
+}
+
+type soakClient struct {
+	ctx     context.Context
+	tenant  *client.Client
+	session *client.Session
+}
+
+func afterSleep(c soakClient, n int64, run func() error) error {
+	_, err := c.session.Run(c.ctx, client.Request{Code: fmt.Sprint("kept = ", n)})
+	return errors.Join(err, c.session.Sleep(c.ctx), run())
+}
+
+func afterRollback(c soakClient, n int64, run func() error) error {
+	_, keepErr := c.session.Run(c.ctx, client.Request{Code: fmt.Sprint("kept = ", n)})
+	checkpoint, err := c.session.Checkpoint(c.ctx)
+	if err != nil {
+		return err
+	}
+	_, changeErr := c.session.Run(c.ctx, client.Request{Code: "kept = 0"})
+	return errors.Join(keepErr, changeErr, c.session.Rollback(c.ctx, checkpoint.ID), run(), c.session.DeleteCheckpoint(c.ctx, checkpoint.ID))
+}
+
+func withReport(c soakClient, n int64, run func() error) error {
+	report, err := c.tenant.CreateReport(c.ctx, client.ReportRequest{Code: fmt.Sprintf("export default () => <h1>Run %d</h1>", n)})
+	if err != nil {
+		return err
+	}
+	return errors.Join(run(), c.tenant.DeleteReport(c.ctx, report.ID))
 }
 
 func soakMix(t *testing.T) (mix []soakWork) {
@@ -43,25 +75,35 @@ func soakMix(t *testing.T) (mix []soakWork) {
 		r.Timeout, r.MemoryMB = 50*time.Millisecond, 0
 		return r
 	}
+	shell := func(code string) client.Request {
+		return client.Request{Sandbox: client.Sandbox{Language: "bash"}, Code: code}
+	}
+	addOne := client.NewTool("add_one", func(_ context.Context, in struct{ N int64 }) (int64, error) { return in.N + 1, nil })
 	for _, work := range []soakWork{
-		{620, python("n + 1"), "ok", false},
-		{150, python("total = n + 1\ntotal"), "ok", true},
-		{60, client.Request{Sandbox: client.Sandbox{Policy: "strict"}, Code: "n + 1"}, "ok", false},
-		{50, python("with open('out.txt', 'w') as f: f.write(str(n))\nn + 1"), "ok", false},
-		{50, python("import pandas as pd\npd.DataFrame({'k': [0, 0], 'v': [n, 1]}).groupby('k').v.sum()[0]"), "ok", false},
-		{15, client.Request{Sandbox: client.Sandbox{Language: "nodejs"}, Code: "n + 1"}, "ok", false},
-		{3, python("import matplotlib.pyplot as plt\nplt.bar(['a'], [n])\nn + 1"), "ok", false},
-		{2, python("import pandas as pd\nload_dataframe(save_dataframe(pd.DataFrame({'v': [n]}), 'n')).v[0] + 1"), "ok", false},
+		{weight: 10, request: python("kept + 1"), status: "ok", session: true, around: afterRollback},
+		{weight: 5, request: python("kept + 1"), status: "ok", session: true, around: afterSleep},
+		{weight: 1, request: python("n + 1"), status: "ok", around: withReport},
+		{weight: 20, request: client.Request{Code: "add_one(n=n)", Tools: []client.Tool{addOne}}, status: "ok"},
+		{weight: 20, request: shell("echo $((n + 1))"), status: "ok"},
+		{weight: 4, request: shell(`python3 -c "import pandas; print(pandas.Series([$n, 1]).sum())"`), status: "ok"},
+		{weight: 560, request: python("n + 1"), status: "ok"},
+		{weight: 150, request: python("total = n + 1\ntotal"), status: "ok", session: true},
+		{weight: 60, request: client.Request{Sandbox: client.Sandbox{Policy: "strict"}, Code: "n + 1"}, status: "ok"},
+		{weight: 50, request: python("with open('out.txt', 'w') as f: f.write(str(n))\nn + 1"), status: "ok"},
+		{weight: 50, request: python("import pandas as pd\npd.DataFrame({'k': [0, 0], 'v': [n, 1]}).groupby('k').v.sum()[0]"), status: "ok"},
+		{weight: 15, request: client.Request{Sandbox: client.Sandbox{Language: "nodejs"}, Code: "n + 1"}, status: "ok"},
+		{weight: 3, request: python("import matplotlib.pyplot as plt\nplt.bar(['a'], [n])\nn + 1"), status: "ok"},
+		{weight: 2, request: python("import pandas as pd\nload_dataframe(save_dataframe(pd.DataFrame({'v': [n]}), 'n')).v[0] + 1"), status: "ok"},
 		// One in twenty is hostile.
-		{6, briefly(python("while True: pass")), "timeout", false},
-		{6, briefly(python("while True: print('x' * 999)")), "timeout", false},
-		{4, briefly(hog("deaf")), "timeout", false},
-		{2, briefly(hog("fork_loop")), "timeout", false},
-		{6, hog("memory"), "out_of_memory", false},
-		{2, python("import os\nos.posix_fallocate(os.open('/tmp/f', os.O_CREAT | os.O_WRONLY), 0, 300 << 20)"), "error", false},
-		{10, python("import os, time; os.write(3, b'\\xfe' * 64); time.sleep(60)"), "crashed", false},
-		{10, python("import ctypes; ctypes.string_at(0)"), "crashed", false},
-		{4, python("import os; os.abort()"), "crashed", true},
+		{weight: 6, request: briefly(python("while True: pass")), status: "timeout"},
+		{weight: 6, request: briefly(python("while True: print('x' * 999)")), status: "timeout"},
+		{weight: 4, request: briefly(hog("deaf")), status: "timeout"},
+		{weight: 2, request: briefly(hog("fork_loop")), status: "timeout"},
+		{weight: 6, request: hog("memory"), status: "out_of_memory"},
+		{weight: 2, request: python("import os\nos.posix_fallocate(os.open('/tmp/f', os.O_CREAT | os.O_WRONLY), 0, 300 << 20)"), status: "error"},
+		{weight: 10, request: python("import os, time; os.write(3, b'\\xfe' * 64); time.sleep(60)"), status: "crashed"},
+		{weight: 10, request: python("import ctypes; ctypes.string_at(0)"), status: "crashed"},
+		{weight: 4, request: python("import os; os.abort()"), status: "crashed", session: true},
 	} {
 		for range work.weight {
 			mix = append(mix, work)
@@ -105,7 +147,14 @@ func TestSoak(t *testing.T) {
 				}
 				defer session.Close(t.Context())
 				for n := serial.Add(1); n <= goal && wrong.Load() < 20; n = serial.Add(1) {
-					if err := soakOnce(t, tenant, session, mix[rand.N(len(mix))], n); err != nil {
+					work := mix[rand.N(len(mix))]
+					run := func() error { return soakOnce(t, tenant, session, work, n) }
+					if work.around != nil {
+						err = work.around(soakClient{t.Context(), tenant, session}, n, run)
+					} else {
+						err = run()
+					}
+					if err != nil {
 						wrong.Add(1)
 						t.Error(err)
 					}
@@ -142,6 +191,9 @@ func soakOnce(t *testing.T, tenant *client.Client, session *client.Session, work
 	x, err := run(t.Context(), work.request)
 	if err != nil {
 		return err
+	}
+	if work.request.Language == "bash" {
+		x.Result = []byte(strings.TrimSpace(x.Stdout))
 	}
 	lastLine := work.request.Code[strings.LastIndexByte(work.request.Code, '\n')+1:]
 	if x.Status != work.status || x.Status == client.StatusOK && string(x.Result) != fmt.Sprint(n+1) {
