@@ -40,9 +40,10 @@ func TestPrograms(t *testing.T) {
 func TestEachFigureComesBackOnce(t *testing.T) {
 	c := as(t, "painter")
 	earlier := upload(t, c, "", "figure-1.png", "from an earlier call")
-	got := run(t, c, object{"lang": "py", "files": []file{earlier}, "code": `import matplotlib.pyplot as plt
+	got := run(t, c, object{"lang": "py", "files": []file{earlier}, "code": `import os, matplotlib.pyplot as plt
 plt.plot([1, 2]); plt.savefig("/mnt/data/saved.png"); plt.show()
-plt.plot([2, 1]); plt.show()`})
+plt.plot([2, 1]); plt.show()
+plt.plot([3, 1]); plt.savefig("scratch.png"); os.remove("scratch.png")`})
 	if got.made() != "saved.png figure-2.png" {
 		t.Fatalf("got %+v", got)
 	}

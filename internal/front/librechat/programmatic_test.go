@@ -73,7 +73,7 @@ func TestHangingUpStopsTheRun(t *testing.T) {
 	request := testkit.Must(http.NewRequestWithContext(ctx, http.MethodPost, door(t).URL+programmatic,
 		strings.NewReader(`{"lang": "bash", "code": "sleep 600", "timeout": 600000}`)))
 	request.Header = as(t, "ada").With("Content-Type", "application/json").Header
-	go http.DefaultClient.Do(request) //nolint:bodyclose,errcheck // it is never answered
+	go http.DefaultClient.Do(request) //nolint:errcheck // it is never answered
 	servertest.Eventually(t, "the run has begun", func() bool { return s.Engine.Stats().Running == 1 })
 	hangUp()
 	servertest.Eventually(t, "it has stopped", func() bool { return s.Engine.Stats().Running == 0 })

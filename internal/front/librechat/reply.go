@@ -112,7 +112,7 @@ func outputsOf(run *engine.Execution, inputs map[string]fileRef) (files []newFil
 	}
 	number := 0
 	for _, image := range run.Images {
-		if made[image.SavedAs] {
+		if image.SavedAs != "" { // it is among the files, unless the code didn't want it there
 			continue
 		}
 		name := ""
