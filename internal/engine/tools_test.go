@@ -133,7 +133,7 @@ var nodeCalls = []toolCase{
 var shellCalls = []toolCase{
 	{`r=$(echo_back '{"n": 1180591620717411303424, "s": "é $x"}'); echo "$r"; bash -c sum`, "1 1", `{"n":1180591620717411303424,"s":"é $x"}` + "\n{}"},
 	{`fail 2>&1; echo $?`, "1", "it broke\n1"},
-	{`echo_back '{n: 1}' 2>&1; echo_back '[]' 2>&1; echo $?`, "", `takes one JSON object, as in echo_back '{"key": "value"}'` + "\n2"},
+	{`echo_back '{n: 1}' 2>&1; echo_back '[]' 2>&1; echo '{"n": 1}' | echo_back 2>&1; echo $?`, "", `takes one JSON object as its argument, as in echo_back '{"key": "value"}'` + "\n2"},
 	{`for i in 1 2 3; do echo_back "{\"n\": $i}" >/tmp/$i & done; wait; cat /tmp/[123] | tr -d '\n'`, "any", `{"n":1}{"n":2}{"n":3}`},
 	{`echo_back "{\"n\": \"$(head -c 300000 /dev/zero | tr '\0' x)\"}" | wc -c`, "1", "300009"},
 }

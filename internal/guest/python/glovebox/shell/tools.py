@@ -11,6 +11,9 @@ from glovebox.host import Header, Host
 from glovebox.shell import GUEST_DIRECTORY, bash, wire
 from glovebox.tools import rounds
 
+# `echo JSON | tool` would pass for a call with no arguments. Two get it the usage instead.
+_NOT_FROM_A_PIPE = "[[ $# = 0 && -p /dev/stdin ]] && set -- '' ''"
+
 
 class Tools:
     """One job's tools."""
@@ -29,7 +32,7 @@ class Tools:
         script = f"__glovebox_hidden={f'$(builtin declare -f {names})' if hides_some else ''}\n"
         for name in self._names:
             command = f'{GUEST_DIRECTORY}/bin/call-tool {self._job} {address} {name} "$#" <<<"${{1-}}"'
-            script += f"function {name} {{ {command}; }}\n"
+            script += f"function {name} {{ {_NOT_FROM_A_PIPE}; {command}; }}\n"
         undo = bash.quote(f'{{ builtin unset -f {names}; builtin eval "$__glovebox_hidden"; }} 2>/dev/null; ')
         return (
             f"{script}export -f {names}\n"
@@ -68,7 +71,7 @@ class Tools:
 
 
 def _parse(text: bytes, count: int, function: str) -> dict[str, object]:
-    usage = f"""it takes one JSON object, as in {function} '{{"key": "value"}}'"""
+    usage = f"""it takes one JSON object as its argument, as in {function} '{{"key": "value"}}'"""
 
     def refuse(word: str) -> NoReturn:
         raise ValueError(f"{word} is not JSON")
