@@ -103,15 +103,13 @@ func (t *runTable) makeRoom(o store.Owner, shares int) error {
 func (t *runTable) spare(o store.Owner, shares int) (*Background, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	holder, share, inTheWay := "", shares*t.limits.KeptResultsMB<<20, anyOwner
+	holder, share, inTheWay := "the server's", shares*t.limits.KeptResultsMB<<20, anyOwner
 	switch {
 	case t.bytes.Tenants[o] >= share/2:
 		holder, share, inTheWay = "this tenant's", share/2, func(other store.Owner) bool { return other == o }
 	case t.bytes.Keys[o.Key] >= share/4*3:
 		holder, share, inTheWay = "this key's", share/4*3, func(other store.Owner) bool { return other.Key == o.Key }
-	case t.bytes.Total >= share:
-		holder = "the server's"
-	default:
+	case t.bytes.Total < share:
 		return nil, nil
 	}
 	full := fault.Busy.Errorf("%s background runs and their unread results take all of their %d KiB (limits.results_size): "+

@@ -33,7 +33,7 @@ type formFile struct {
 func (f *formFile) nextFile() (io.Reader, error) {
 	for {
 		part, err := f.parts.NextRawPart()
-		if err == io.EOF { //nolint:errorlint // a form that is cut short wraps it
+		if err == io.EOF { // not errors.Is: a form that is cut short wraps it
 			return nil, err
 		} else if err != nil {
 			return nil, BrokenForm(err)
