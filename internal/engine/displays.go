@@ -26,6 +26,12 @@ type Display struct {
 	IsResult bool
 }
 
+// The forms that Request.Notebook adds. The guest's notebook/forms.py and charts/data.py make them.
+const (
+	TableForm = "application/vnd.glovebox.table+json"
+	ChartForm = "application/vnd.glovebox.chart+json"
+)
+
 // NoImage is the Image of a display that has no picture.
 const NoImage = -1
 

@@ -41,6 +41,7 @@ type Engine struct {
 	sessions  *sessionTable
 	runs      *runTable
 	saves     *admission.Queue // of sessions, in the background
+	commands  *admission.Queue // of sessions with commands, which may run for hours, and so take no run's place
 	relieving sync.Mutex       // is held while sessions are put to sleep for their memory
 	helpers   sync.Map         // from helperKey to *guest.Recipe
 }
@@ -72,6 +73,7 @@ func New(tools *toolchain.Toolchain, st *store.Store, o Options) (*Engine, error
 		sessions:  newSessionTable(o.Limits, host.Memory(), host.RetiredMemory),
 		runs:      newRunTable(o.Limits),
 		saves:     newSaveQueue(),
+		commands:  admission.New(o.Limits.admission()),
 	}
 	e.pools = pool.New(host, tools, pool.Options{
 		Size: o.poolSize(), Spec: o.Limits.jail(), MaxBody: o.Limits.ResultBytes, Logger: e.log,

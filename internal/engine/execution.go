@@ -50,6 +50,7 @@ type Execution struct {
 	StdoutEnd, StderrEnd string
 	// FrameNames has, by id, the names of those of Frames that were given one.
 	FrameNames map[string]string
+	Cell       int // in a session: how many cells the interpreter has been given, this one included
 	// ExitCode is what a process that ran this code would have exited with.
 	ExitCode int
 

@@ -71,7 +71,7 @@ func (r *run) addImage(ctx context.Context, running *process.Run, message *guest
 
 // collectFiles adds the files that the code has made or changed. Each that it leaves out is a warning.
 func (r *run) collectFiles(ctx context.Context) {
-	if r.request.DropOutputs {
+	if r.request.DropOutputs || r.request.DropFiles {
 		return
 	}
 	x, limit, again := r.execution, r.engine.limits.Files, ""

@@ -9,6 +9,7 @@ import (
 
 	"glovebox/internal/fault"
 	"glovebox/internal/guest"
+	"glovebox/internal/jail"
 )
 
 // Language is the name of one of guest.Languages.
@@ -70,6 +71,9 @@ const (
 	Strict   Policy = "strict"
 )
 
+// HomeDir is another name for the work directory, in a Sandbox that asks for it.
+const HomeDir = jail.HomeDir
+
 // Sandbox describes the sandbox that a run or a session gets. Zero values are
 // the operator's defaults.
 type Sandbox struct {
@@ -85,6 +89,10 @@ type Sandbox struct {
 	// FramesVariable, if set, names a Python dict in which the code may put frames of
 	// its own for load_dataframe, as {name: {"df": DataFrame}}.
 	FramesVariable string
+	// Home shows the work directory at HomeDir too.
+	Home bool
+	// Offline keeps the code from the hosts that the operator has listed.
+	Offline bool
 }
 
 // Request is one piece of code to run.
@@ -100,6 +108,17 @@ type Request struct {
 	Env       map[string]string
 	Files     []InputFile
 	Frames    map[string]string // the name that the code uses, to the frame's id
+	// Context, in a session, names a further interpreter of the language, with variables of its own.
+	Context string
+	// Setup is for an interpreter whose first cell this is.
+	Setup Setup
+	// CallEnv is like Env, but lasts only for this call of a session.
+	CallEnv map[string]string
+	// Notebook has Python behave as Jupyter's kernel: the result is a display with its text, and not
+	// JSON, and the displays of tables and charts have their data, as TableForm and ChartForm.
+	Notebook bool
+	// DropFiles leaves the files that the code wrote unread.
+	DropFiles bool
 	// Inline is for a caller that takes the content of images and files. It gets even
 	// those that the store has no room for, with no id or URL.
 	Inline bool

@@ -55,6 +55,11 @@ type resident struct {
 	untold      untold
 	isNew       bool // it has never been awake, and has nothing stored
 
+	runningIn atomic.Pointer[guest.Language] // the interpreter of the running cell
+	commands  commands
+	watches   watches
+	amending  sync.Mutex // is held while the terms are edited
+
 	recordMu sync.Mutex
 	record   store.Session
 	body     sessionBody
@@ -66,6 +71,8 @@ type resident struct {
 	lapses                              int           // of the lease, when the record was last written
 	saveCost                            time.Duration // how long the last save held the turn
 	saveFailure                         error
+	terms                               Terms
+	termsTimer                          *time.Timer // nil if they never had a time
 	idleTimer, throttleTimer, saveTimer *time.Timer
 
 	// The table's lock guards these.
@@ -97,6 +104,7 @@ func (e *Engine) newResident(record store.Session, body sessionBody) (*resident,
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.idleTimer, r.throttleTimer, r.saveTimer = stopped(r.whenIdle), stopped(r.throttle), stopped(r.saveInBackground)
+	r.setTerms(body.Terms)
 	return r, nil
 }
 
@@ -127,8 +135,10 @@ func (r *resident) info() SessionInfo {
 	used := r.engine.sessions.chargeOf(r)
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	options := r.settings
+	options.Terms = r.terms
 	return SessionInfo{
-		ID: r.id, SessionOptions: r.settings, Awake: r.awake.Load(), MemoryUsedBytes: used, Busy: r.running != nil,
+		ID: r.id, SessionOptions: options, Awake: r.awake.Load(), MemoryUsedBytes: used, Busy: r.running != nil,
 		Created: r.created, LastUsed: r.lastUsed.UTC(),
 	}
 }
@@ -195,7 +205,7 @@ func (r *resident) throttle() {
 	}
 	defer r.saving.Unlock()
 	r.measure()
-	if err := r.box.Throttle(); err != nil && !r.engine.pools.Closed() {
+	if err := r.throttleBox(); err != nil && !r.engine.pools.Closed() {
 		r.engine.log.Warn("an idle session could not be throttled", "error", err)
 	}
 	r.engine.relieveMemory()
@@ -230,6 +240,7 @@ func (r *resident) drop(cause error) {
 	for _, timer := range []*time.Timer{r.idleTimer, r.throttleTimer, r.saveTimer} {
 		timer.Stop()
 	}
+	r.setTerms(r.terms) // which now only stops their timer
 	if r.running != nil {
 		r.running.Kill() // there are no variables left to give it a grace for
 	}

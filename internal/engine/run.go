@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"strings"
 	"sync"
 	"time"
@@ -45,7 +46,7 @@ func (r *run) runOnce(ctx context.Context, b *box.Box) (*Execution, error) {
 }
 
 func (e *Engine) newBox(c store.Caller, s Sandbox) *box.Box {
-	return e.boxes.New(box.Options{Caller: c, Strict: s.Policy == Strict, MemoryMB: s.MemoryMB})
+	return e.boxes.New(box.Options{Caller: c, Strict: s.Policy == Strict, MemoryMB: s.MemoryMB, Offline: s.Offline, Home: s.Home})
 }
 
 // run is one piece of a user's code, from its arrival to its Execution.
@@ -107,7 +108,7 @@ func (e *Engine) newRun(ctx context.Context, c store.Caller, request Request, in
 	if r.tools, r.toolNames, err = offerTools(r.language, request.Tools); err != nil {
 		return nil, err
 	}
-	r.flavour, request.Tools = r.language.Session, nil
+	r.flavour, request.Tools = r.language.Instance(request.Context).Session, nil
 	if !inSession {
 		r.flavour = e.pools.Choose(r.language.Choose(request.Code), request.Policy == Strict)
 	}
@@ -213,6 +214,14 @@ func (r *run) guestJob() guest.Job {
 	job.Stdin, job.NoDisplays = r.input.stdinPath(), r.request.DropOutputs
 	job.Args, job.Tools = r.request.Args, r.tools
 	job.Ordered = r.request.Events != nil
+	job.Notebook, job.CallEnv = r.request.Notebook, r.request.CallEnv
+	if setup := r.request.Setup; r.execution.Cell <= 1 {
+		job.Directory = setup.Directory
+		if setup.Env != nil {
+			job.Env = maps.Clone(setup.Env)
+			maps.Copy(job.Env, r.request.Env)
+		}
+	}
 	job.CodeBytes, job.ArgumentsBytes = r.input.codeBytes, r.input.argumentsBytes
 	return job
 }

@@ -22,6 +22,7 @@ type SessionOptions struct {
 	IdleTimeout time.Duration
 	// Label is the creator's to choose, so that it can tell its sessions from others.
 	Label string
+	Terms Terms
 }
 
 // SessionInfo describes a session to its owner.
@@ -55,7 +56,7 @@ func (e *Engine) CreateSession(ctx context.Context, c store.Caller, o SessionOpt
 	}
 	record := e.store.NewSession(c.Owner)
 	record.Lineage.Scope = c.Scope
-	r, err := e.newResident(record, sessionBody{Settings: settingsOf(o), LastUsed: record.Created})
+	r, err := e.newResident(record, sessionBody{Settings: settingsOf(o), Terms: o.Terms, LastUsed: record.Created})
 	if err != nil {
 		return nil, err
 	}

@@ -37,8 +37,8 @@ type moment struct {
 func momentOf(state *snapshot.State) moment {
 	m := moment{files: state.Files, omitted: state.Omitted, versions: map[string]*version{}}
 	for name, variables := range state.Variables {
-		if language := guest.Lookup(name); language != nil && variables != nil {
-			m.versions[name] = &version{language: language}
+		if language := guest.LookupInstance(name); language != nil && variables != nil {
+			m.versions[name] = &version{language: language, cells: variables.Cells}
 			m.versions[name].saved.Store(variables)
 		}
 	}
@@ -189,9 +189,9 @@ func (r *resident) unpark(versions map[string]*version) {
 // goBack returns the session to a moment. It needs the turn, and all of files.
 func (r *resident) goBack(ctx context.Context, m moment) error {
 	var changed []*guest.Language
-	for _, language := range guest.Languages {
+	for _, language := range r.interpreters(m) {
 		now, then := r.versions[language.Name], m.versions[language.Name]
-		if language.Interpreter() != language || now == then && r.holder(language) != nil {
+		if now == then && r.holder(language) != nil {
 			continue
 		}
 		delete(r.holders, language.Name)

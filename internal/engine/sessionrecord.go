@@ -16,6 +16,7 @@ import (
 // sessionBody is the engine's part of a session's record. Later releases must read it.
 type sessionBody struct {
 	Settings    sessionSettings    `json:"settings"`
+	Terms       Terms              `json:"terms,omitzero"`
 	LastUsed    time.Time          `json:"last_used"`
 	Saved       time.Time          `json:"saved,omitzero"` // when State was taken
 	State       snapshot.Blob      `json:"state,omitempty"`
@@ -34,18 +35,20 @@ type sessionSettings struct {
 	FramesVariable string   `json:"frames_variable,omitempty"`
 	IdleTimeoutMS  int64    `json:"idle_timeout_ms"`
 	Label          string   `json:"label,omitempty"`
+	Home           bool     `json:"home,omitempty"`
+	Offline        bool     `json:"offline,omitempty"`
 	install        []string // needed only at creation
 }
 
 func settingsOf(o SessionOptions) sessionSettings {
-	return sessionSettings{o.Language, o.Policy, o.MemoryMB, o.AllowedImports, o.Imports, o.FramesVariable, o.IdleTimeout.Milliseconds(), o.Label, o.Install}
+	return sessionSettings{o.Language, o.Policy, o.MemoryMB, o.AllowedImports, o.Imports, o.FramesVariable, o.IdleTimeout.Milliseconds(), o.Label, o.Home, o.Offline, o.Install}
 }
 
 func (s sessionSettings) options() SessionOptions {
 	return SessionOptions{
 		Sandbox: Sandbox{
 			Language: s.Language, Policy: s.Policy, MemoryMB: s.MemoryMB, AllowedImports: s.AllowedImports,
-			Install: s.install, Imports: s.Imports, FramesVariable: s.FramesVariable,
+			Install: s.install, Imports: s.Imports, FramesVariable: s.FramesVariable, Home: s.Home, Offline: s.Offline,
 		},
 		IdleTimeout: time.Duration(s.IdleTimeoutMS) * time.Millisecond, Label: s.Label,
 	}
@@ -91,7 +94,9 @@ func (e *Engine) describeRecord(ctx context.Context, record store.Session) (Sess
 		return SessionInfo{}, err
 	}
 	awake, err := e.heldElsewhere(ctx, record)
-	return SessionInfo{ID: record.ID, SessionOptions: body.Settings.options(), Awake: awake, Created: record.Created, LastUsed: body.LastUsed}, err
+	options := body.Settings.options()
+	options.Terms = body.Terms
+	return SessionInfo{ID: record.ID, SessionOptions: options, Awake: awake, Created: record.Created, LastUsed: body.LastUsed}, err
 }
 
 var errTakenOver = fault.Unavailable.Errorf("this server has lost its hold on the session, which another may have taken: try again")
@@ -109,8 +114,8 @@ func (r *resident) writeRecord(ctx context.Context, edit func(*store.Session, *s
 	r.mu.Lock()
 	body.LastUsed = r.lastUsed.UTC()
 	r.mu.Unlock()
-	record.Lineage, record.Expires = r.box.Lineage(), body.LastUsed.Add(r.settings.IdleTimeout)
 	edit(&record, &body)
+	record.Lineage, record.Expires = r.box.Lineage(), body.Terms.expiry(body.LastUsed, r.settings.IdleTimeout)
 	var err error
 	if record.Body, err = json.Marshal(body); err != nil {
 		return err

@@ -40,7 +40,7 @@ func (s *Session) newCall(ctx context.Context, request Request) (*run, error) {
 
 func (r *resident) runInTurn(ctx context.Context, call *run) (execution *Execution, err error) {
 	err = r.inTurn(ctx, func() error {
-		language := call.language.Interpreter()
+		language := call.language.Interpreter().Instance(call.request.Context)
 		if err := r.prepare(ctx, language, call.input.fileBytes()); err != nil {
 			return err
 		}
@@ -72,7 +72,10 @@ func (r *resident) prepare(ctx context.Context, language *guest.Language, fileBy
 }
 
 func (r *resident) run(ctx context.Context, language *guest.Language, call *run) (*Execution, error) {
-	r.versions[language.Name] = &version{language: language}
+	r.versions[language.Name] = r.versions[language.Name].follow(language)
+	call.execution.Cell = r.versions[language.Name].cells
+	r.runningIn.Store(language)
+	defer r.runningIn.Store(nil)
 	call.started, call.tick, call.saving = r.setRunning, r.measure, &r.saving
 	err := call.execute(ctx, r.box)
 	r.setRunning(nil)

@@ -201,7 +201,19 @@ func (r *resident) commit(ctx context.Context, d draft) error {
 }
 
 // Branch makes a new session, asleep, with a copy of this one's variables, files and frames.
-func (s *Session) Branch(ctx context.Context) (branch *Session, err error) {
+func (s *Session) Branch(ctx context.Context) (*Session, error) {
+	return s.BranchAs(ctx, BranchOptions{})
+}
+
+// BranchOptions say how a branch differs from its original.
+type BranchOptions struct {
+	Terms Terms // it has none of the original's
+	// Offline takes the network away. Nothing gives it back.
+	Offline bool
+}
+
+// BranchAs is Branch, with options.
+func (s *Session) BranchAs(ctx context.Context, o BranchOptions) (branch *Session, err error) {
 	err = s.use(ctx, func(ctx context.Context, r *resident) error {
 		if err := r.takeTurn(ctx); err != nil {
 			return err
@@ -220,7 +232,7 @@ func (s *Session) Branch(ctx context.Context) (branch *Session, err error) {
 		if r.endTurn(); err != nil {
 			return err
 		}
-		record, err := r.copy(ctx)
+		record, err := r.copy(ctx, o)
 		if err != nil {
 			return err
 		}
@@ -232,13 +244,13 @@ func (s *Session) Branch(ctx context.Context) (branch *Session, err error) {
 }
 
 // copy stores the session's saved state under a new id.
-func (r *resident) copy(ctx context.Context) (record store.Session, err error) {
+func (r *resident) copy(ctx context.Context, o BranchOptions) (record store.Session, err error) {
 	st := r.engine.store
 	r.recordMu.Lock()
 	own := r.body
 	r.recordMu.Unlock()
 	record = st.NewSession(r.owner)
-	record.Lineage, record.Expires = r.box.Lineage(), record.Created.Add(r.settings.IdleTimeout)
+	record.Lineage, record.Expires = r.box.Lineage(), o.Terms.expiry(record.Created, r.settings.IdleTimeout)
 	chunks := st.Chunks(r.owner, record.ID)
 	defer func() {
 		if chunks.Mark(); err != nil {
@@ -273,7 +285,8 @@ func (r *resident) copy(ctx context.Context) (record store.Session, err error) {
 	if err := chunks.Flush(ctx, names); err != nil {
 		return record, err
 	}
-	body := sessionBody{Settings: own.Settings, LastUsed: record.Created, Saved: own.Saved, State: blob, Untold: own.Untold}
+	own.Settings.Offline = own.Settings.Offline || o.Offline
+	body := sessionBody{Settings: own.Settings, Terms: o.Terms, LastUsed: record.Created, Saved: own.Saved, State: blob, Untold: own.Untold}
 	if record.Body, err = json.Marshal(body); err != nil {
 		return record, err
 	}

@@ -52,6 +52,7 @@ func (r *resident) sleep(ctx context.Context, force bool) error {
 func (r *resident) leaveBox() {
 	r.awake.Store(false)
 	r.box.Empty()
+	r.watches.remove(func(string, *watch) bool { return true })
 	r.versions, r.holders, r.checkpoints = nil, nil, nil
 	r.engine.sessions.markAsleep(r)
 }

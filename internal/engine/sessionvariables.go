@@ -34,6 +34,7 @@ const (
 // interpreter itself, in a fork of that which is parked, in chunks, or in all three.
 type version struct {
 	language *guest.Language
+	cells    int              // how many its interpreter has been given
 	parked   *process.Process // needs the turn
 	saved    atomic.Pointer[snapshot.Variables]
 	changing atomic.Bool // threads were running when it was saved
@@ -57,7 +58,7 @@ func (r *resident) holder(language *guest.Language) *process.Process {
 func (r *resident) forgetStale() {
 	for name, v := range r.versions {
 		if v.changing.Load() && r.holder(v.language) != nil {
-			r.versions[name] = &version{language: v.language}
+			r.versions[name] = &version{language: v.language, cells: v.cells}
 		}
 	}
 }
@@ -280,6 +281,7 @@ func (w writer) write(ctx context.Context, r *resident) error {
 		}
 	}
 	w.version.changing.Store(result.Changing)
+	saved.Cells = w.version.cells
 	w.version.saved.Store(saved)
 	return nil
 }

@@ -97,7 +97,8 @@ func (e *Engine) check(r *Request) error {
 	if len(r.Frames) > maxNames {
 		return fault.Invalid.Errorf("frames has %d names, above the limit of %d", len(r.Frames), maxNames)
 	}
-	return cmp.Or(e.checkSandbox(&r.Sandbox), checkCommands(r), checkEnv(r.Env), checkArgs(r.Args), checkFiles(r.Files))
+	return cmp.Or(e.checkSandbox(&r.Sandbox), checkCommands(r), checkEnv(r.Env), checkArgs(r.Args), checkFiles(r.Files),
+		r.Setup.Check(), checkEnv(r.CallEnv), checkContext(r.Context))
 }
 
 // checkCommands refuses what a shell has no way to take.

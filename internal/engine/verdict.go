@@ -59,6 +59,9 @@ func (r *run) judge(result []byte) {
 	var reported GuestError
 	if end.Done != nil && end.Done.Error != nil {
 		reported = guestError(end.Done.Error)
+		if r.request.Notebook { // frameworks pass values out in an exception
+			reported.Message = end.Done.Error.Message
+		}
 	}
 	fail := func(status Status, exitCode int, name, message string) {
 		// The guest may have said where it was when it was stopped.

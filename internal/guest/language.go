@@ -57,6 +57,9 @@ func Lookup(name string) *Language {
 
 // Interpreter returns the language that stands for all those that share l's process in a session.
 func (l *Language) Interpreter() *Language {
+	if l.Session.Instance != "" {
+		return l
+	}
 	return Languages[slices.IndexFunc(Languages, func(other *Language) bool { return other.Session == l.Session })]
 }
 
@@ -85,6 +88,8 @@ type Flavour struct {
 	Template *Recipe // what it is forked from
 	Exec     *Recipe // what the fork then becomes, if its runtime can't fork
 	Warm     string  // what it rehearses while it waits
+	// Instance tells apart the processes of one box that are otherwise alike.
+	Instance string
 
 	Occasional bool // it is kept ready only while code calls for it
 	Large      bool // it shares no memory with others, so one at most is kept ready

@@ -59,6 +59,12 @@ type Job struct {
 	NoDisplays bool `json:"no_displays,omitempty"`
 	// Ordered has the guest send Flush as it turns from one stream to another, since each has its own pipe.
 	Ordered bool `json:"ordered,omitempty"`
+	// Notebook has results displayed as Jupyter's kernel would, with the data of tables and charts.
+	Notebook bool `json:"notebook,omitempty"`
+	// Directory, if set, is entered first.
+	Directory string `json:"directory,omitempty"`
+	// CallEnv is like Env, but in a session it is undone when the job ends.
+	CallEnv map[string]string `json:"call_env,omitempty"`
 	// Imports are modules that the code finds imported.
 	Imports []string `json:"imports,omitempty"`
 	// FramesVariable names a dict in which the code may put frames of its own, for load_dataframe.

@@ -123,9 +123,11 @@ func (d *Disk) open(name string, flags int) (file *os.File, err error) {
 	if !ValidName(name) {
 		return nil, &fs.PathError{Op: "open", Path: name, Err: fs.ErrInvalid}
 	}
+	if flags&unix.O_PATH == 0 { // with which openat2 refuses this flag
+		flags |= unix.O_NONBLOCK // or opening a FIFO would wait for the guest
+	}
 	how := unix.OpenHow{
-		// Without O_NONBLOCK, opening a FIFO would wait for the guest.
-		Flags:   uint64(flags | unix.O_CLOEXEC | unix.O_NONBLOCK),
+		Flags:   uint64(flags | unix.O_CLOEXEC),
 		Resolve: unix.RESOLVE_BENEATH | unix.RESOLVE_NO_SYMLINKS | unix.RESOLVE_NO_XDEV,
 	}
 	err = withDescriptor(d.top, func(top int) error {

@@ -43,7 +43,8 @@ type Jail struct {
 	leaders sync.Map // the numbers of the Processes that have not been closed
 
 	spawning  sync.Mutex
-	uncovered int // how many of the root's covered binds it shows; needs spawning
+	uncovered int  // how many of the root's covered binds it shows; needs spawning
+	hasHome   bool // needs spawning
 }
 
 // inside is what a jail's first guest makes, and the later ones join.

@@ -107,6 +107,20 @@ func (p *Process) Signal(signal unix.Signal) {
 // SignalFamily signals the guest and all that it started.
 func (p *Process) SignalFamily(signal unix.Signal) { p.jail.table().signal(p.family(), signal) }
 
+// SignalOthers signals all that the guest started, but not the guest.
+func (p *Process) SignalOthers(signal unix.Signal) { p.signalOthers(signal) }
+
+// HasOthers reports whether anything that the guest started is still alive.
+func (p *Process) HasOthers() bool { return p.signalOthers(0) > 0 }
+
+func (p *Process) signalOthers(signal unix.Signal) (count int) {
+	inFamily := p.family()
+	return p.jail.table().signal(func(pid int) bool { return pid != p.pid && inFamily(pid) }, signal)
+}
+
+// PID returns the guest's number in its jail.
+func (p *Process) PID() int { return p.pid }
+
 // KillFamily kills the guest and all that it started, and waits until they are gone.
 func (p *Process) KillFamily() error { return p.jail.killAll(p.family) }
 

@@ -64,7 +64,7 @@ func (j *Jail) showRuntimes(exec *Command) error {
 		}
 	}
 	if covered := j.root.coveredBinds(); covered > j.uncovered {
-		if _, err := j.root.warden.ask(order{Uncover: &struct{}{}}, 0, j.root.forJails, j.first.File, j.Disk.top); err != nil {
+		if _, err := j.root.warden.ask(order{Uncover: &uncoverOrder{j.hasHome}}, 0, j.root.forJails, j.first.File, j.Disk.top); err != nil {
 			return err
 		}
 		j.uncovered = covered

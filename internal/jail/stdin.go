@@ -1,10 +1,13 @@
 package jail
 
 import (
+	"context"
+	"crypto/rand"
 	"errors"
 	"io"
 	"os"
 	"path"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -40,4 +43,44 @@ func (d *Disk) PutStdin(content *io.SectionReader) (remove func(), err error) {
 		return nil, err
 	}
 	return remove, nil
+}
+
+// A Feed is a named pipe, through which the server writes to a guest as it runs.
+type Feed struct {
+	// Path is where a guest opens it.
+	Path string
+
+	disk *Disk
+}
+
+// NewFeed makes one, which the caller must Remove.
+func (d *Disk) NewFeed() (*Feed, error) {
+	f := &Feed{path.Join(DataDir, stdinName+"-"+rand.Text()), d}
+	err := withDescriptor(d.top, func(top int) error { // no guest can write to this directory
+		guest := d.warden.guest
+		if err := unix.Mkfifoat(top, onDisk(f.Path), 0o600); err != nil || guest.UID == os.Geteuid() {
+			return err
+		}
+		return unix.Fchownat(top, onDisk(f.Path), guest.UID, guest.GID, unix.AT_SYMLINK_NOFOLLOW)
+	})
+	return f, err
+}
+
+// Open waits until a guest has the pipe open, and returns the end to write to.
+func (f *Feed) Open(ctx context.Context) (*os.File, error) {
+	for pause := 200 * time.Microsecond; ; pause = min(2*pause, 20*time.Millisecond) {
+		if file, err := f.disk.open(onDisk(f.Path), unix.O_WRONLY); !errors.Is(err, unix.ENXIO) {
+			return file, err
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+	}
+}
+
+// Remove takes the pipe's name away. Those who have it open keep it.
+func (f *Feed) Remove() {
+	_ = withDescriptor(f.disk.top, func(top int) error { return unix.Unlinkat(top, onDisk(f.Path), 0) }) // the jail may have gone
 }

@@ -24,12 +24,13 @@ type order struct {
 	ID       int64
 	Root     *struct{}      `json:",omitempty"`
 	Bind     *bindOrder     `json:",omitempty"`
-	Uncover  *struct{}      `json:",omitempty"`
+	Uncover  *uncoverOrder  `json:",omitempty"`
 	Template *templateOrder `json:",omitempty"`
 	Jail     *jailOrder     `json:",omitempty"`
 	Attach   *attachOrder   `json:",omitempty"`
 	Resize   *int64         `json:",omitempty"`
 	Listen   *struct{}      `json:",omitempty"`
+	Home     *struct{}      `json:",omitempty"`
 }
 
 // warden is the server's handle on the warden process.

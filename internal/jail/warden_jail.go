@@ -107,23 +107,28 @@ func (o *jailOrder) mountDisk() (*os.File, error) {
 	return disk, nil
 }
 
-// diskMounts are where a jail's disk hides the root. Each has its own name on the disk.
-var diskMounts = []string{WorkDir, DataDir, "/tmp"}
+// diskMounts are where a jail's disk hides the root, or may. Each but HomeDir has its own name on the disk.
+var diskMounts = []string{WorkDir, DataDir, "/tmp", HomeDir}
 
 func coveredByDisk(name string) bool {
 	name = strings.TrimPrefix(name, "/var") // /var/tmp is a link to /tmp
 	return slices.ContainsFunc(diskMounts, func(dir string) bool { return strings.HasPrefix(name, dir+"/") })
 }
 
-// uncover shows a jail what its disk hides: a runtime that the host has under
+// uncoverOrder shows a jail what its disk hides: a runtime that the host has under
 // /data or /tmp, say, and that must stay at its path.
-func uncover(root, first, disk *os.File) error {
+type uncoverOrder struct{ HasHome bool }
+
+func (o *uncoverOrder) mount(root, first, disk *os.File) error {
 	var covered detachedMounts
 	defer covered.release()
 	return perform(
 		step{"enter the root", func() error { return unix.Setns(int(root.Fd()), unix.CLONE_NEWNS) }},
 		step{"take the runtimes that the private disk hides", func() (failures error) {
 			for _, dir := range diskMounts {
+				if dir == HomeDir && !o.HasHome {
+					continue
+				}
 				entries, err := os.ReadDir(dir)
 				failures = errors.Join(failures, err)
 				for _, entry := range entries {
@@ -141,7 +146,11 @@ func uncover(root, first, disk *os.File) error {
 					return err
 				}
 				// It exists if an earlier runtime lies beside this one.
-				if err := makeMountPoint(int(disk.Fd()), "."+mount.target, source.IsDir()); err != nil && !errors.Is(err, unix.EEXIST) {
+				point := "." + mount.target
+				if dir, name := path.Split(mount.target); dir == HomeDir+"/" {
+					point = inWork(name)
+				}
+				if err := makeMountPoint(int(disk.Fd()), point, source.IsDir()); err != nil && !errors.Is(err, unix.EEXIST) {
 					return err
 				}
 				// A guest may have put a link there, so this follows none.

@@ -98,7 +98,7 @@ func execute(o order, given []*os.File) ([]*os.File, error) {
 	case o.Bind != nil && len(given) == 1:
 		return nil, o.Bind.mount(given[0])
 	case o.Uncover != nil && len(given) == 3:
-		return nil, uncover(given[0], given[1], given[2])
+		return nil, o.Uncover.mount(given[0], given[1], given[2])
 	case o.Template != nil && len(given) == 3:
 		return o.Template.start(given[0], given[1], given[2])
 	case o.Jail != nil && len(given) == 1:
@@ -109,6 +109,8 @@ func execute(o order, given []*os.File) ([]*os.File, error) {
 		return nil, resizeDisk(given[0], *o.Resize)
 	case o.Listen != nil && len(given) == 1:
 		return listenInside(given[0])
+	case o.Home != nil && len(given) == 1:
+		return nil, mountHome(given[0])
 	}
 	return nil, &StepError{"receive descriptors from the server", unix.EMFILE}
 }

@@ -29,7 +29,7 @@ var copiedFiles = []string{
 
 var devices = []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"}
 
-var emptyDirs = []string{"/proc", "/tmp", "/dev/shm", WorkDir, DataDir}
+var emptyDirs = []string{"/proc", "/tmp", "/dev/shm", WorkDir, DataDir, HomeDir}
 
 // buildRoot returns the two mount namespaces that the type root describes.
 func buildRoot() ([]*os.File, error) {

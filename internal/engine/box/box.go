@@ -49,6 +49,8 @@ type Options struct {
 	MemoryMB int
 	// Offline keeps it from the hosts that the operator has listed.
 	Offline bool
+	// Home shows the work directory at jail.HomeDir too.
+	Home bool
 }
 
 // Box takes its jail when it needs its first process. One goroutine uses it at a
@@ -63,19 +65,22 @@ type Box struct {
 	sandbox  *pool.Sandbox
 	poolHit  bool
 	files    ledger
-	captured map[string]captured // by path
-	mounts   map[string]string   // names in jail.DataDir, to paths of the host
-	network  *network            // nil while it has none
+	captured map[string]captured     // by path
+	mounts   map[string]string       // names in jail.DataDir, to paths of the host
+	network  atomic.Pointer[network] // nil while it has none
+	// limiting is held while the memory limit is raised, and to start a process beside the box's own.
+	limiting sync.Mutex
 
 	processes map[guest.Flavour]*process.Process
 	lost      map[guest.Flavour]bool // processes that have gone, until TakeLost says so
 	warnings  []string
 
-	frames   map[string]string                // by name and by id, to the id
-	notes    []string                         // of the frames that the code has loaded
-	required map[string][]string              // the names of packages, by ecosystem
-	packages map[toolchain.Ecosystem][]string // and where they are
-	cleanUps []func()
+	frames     map[string]string                // by name and by id, to the id
+	notes      []string                         // of the frames that the code has loaded
+	packagesMu sync.Mutex                       // guards the next two, which commands use too
+	required   map[string][]string              // the names of packages, by ecosystem
+	packages   map[toolchain.Ecosystem][]string // and where they are
+	cleanUps   []func()
 }
 
 // New returns an empty box.
@@ -120,11 +125,15 @@ func (b *Box) start(ctx context.Context, flavour guest.Flavour) error {
 		}
 	}
 	kind := pool.Kind{Flavour: flavour, Strict: b.options.Strict}
+	kind.Flavour.Instance = ""
 	fresh, hit, err := b.services.Pools.Take(ctx, kind, b.services.Rank(b.options.Caller.Owner))
 	if err != nil {
 		return err
 	}
-	if err = b.limitMemory(fresh); err == nil {
+	if err = b.limitMemory(fresh); err == nil && b.options.Home {
+		err = pool.Unavailable(fresh.Group.Jail.ShowHome())
+	}
+	if err == nil {
 		err = b.moveTo(fresh)
 	}
 	if err != nil {
@@ -162,6 +171,8 @@ func (b *Box) Adopt(flavour guest.Flavour, fork *process.Process) { b.processes[
 // If the box then holds too much for its own limit, shed is called unless
 // it is nil, and if that is not enough, all the processes are killed.
 func (b *Box) WithHeadroom(work, shed func()) {
+	b.limiting.Lock()
+	defer b.limiting.Unlock()
 	limit := int64(b.options.MemoryMB) << 20
 	_ = b.jail().SetMemory(3 * limit) // the work may well fit without
 	work()
@@ -253,6 +264,8 @@ func (b *Box) PeakMemory() int64 { return b.jail().PeakMemory() }
 // Require has a package installed, if the operator allows it, and returns where to import it from.
 func (b *Box) Require(ctx context.Context, ecosystem toolchain.Ecosystem, name string) ([]string, error) {
 	paths, err := b.services.Tools.Require(ctx, ecosystem, name)
+	b.packagesMu.Lock()
+	defer b.packagesMu.Unlock()
 	if key := string(ecosystem); err == nil && !slices.Contains(b.required[key], name) {
 		b.required[key] = append(b.required[key], name)
 	}
@@ -266,6 +279,8 @@ func (b *Box) Require(ctx context.Context, ecosystem toolchain.Ecosystem, name s
 
 // PackagePaths returns where code finds the packages that were added or required.
 func (b *Box) PackagePaths(ecosystem toolchain.Ecosystem) []string {
+	b.packagesMu.Lock()
+	defer b.packagesMu.Unlock()
 	return slices.Concat(b.services.Tools.Added(ecosystem), b.packages[ecosystem])
 }
 

@@ -22,8 +22,9 @@ const maxPathBytes = 4 << 20
 
 // captured is what a file held when it had a stamp.
 type captured struct {
-	stamp   jail.Stamp
-	content snapshot.Blob
+	stamp      jail.Stamp
+	content    snapshot.Blob
+	attributes jail.Attributes
 }
 
 // list returns what is on a disk, as the ledger knows it.
@@ -59,13 +60,14 @@ func (b *Box) CaptureFiles(chunks *store.Chunks) (files []snapshot.File, omitted
 		last := b.captured[file.Path]
 		gone := func(piece *snapshot.Piece) bool { return !chunks.Has(piece.Chunk) }
 		if file.Kind != jail.Regular || last.stamp == file.Stamp && !slices.ContainsFunc(last.content, gone) {
-			file.Content = last.content
+			file.Content, file.Attributes = last.content, last.attributes
 			continue
 		}
 		file.Stamp.AwaitNextTick() // a change from now on will show in the stamp
 		fresh[i] = w.Begin()
 		if source, err := b.jail().Disk.OpenEntry(file.Entry); err == nil { // or else something has just removed it
 			_, _ = w.ReadFrom(io.LimitReader(source, file.Size)) // Close has the writer's error, and a tmpfs has none
+			file.Attributes = jail.AttributesOf(source)
 			source.Close()
 		}
 	}
@@ -78,7 +80,7 @@ func (b *Box) CaptureFiles(chunks *store.Chunks) (files []snapshot.File, omitted
 			files[i].Content = *blob
 		}
 		if files[i].Kind == jail.Regular {
-			b.captured[files[i].Path] = captured{files[i].Stamp, files[i].Content}
+			b.captured[files[i].Path] = captured{files[i].Stamp, files[i].Content, files[i].Attributes}
 		} else {
 			files[i].Content = nil
 		}
@@ -90,22 +92,23 @@ func (b *Box) CaptureFiles(chunks *store.Chunks) (files []snapshot.File, omitted
 // differ, and leaves alone those that were omitted when they were captured.
 func (b *Box) RestoreFiles(ctx context.Context, files []snapshot.File, omitted []string, chunks *store.Chunks) error {
 	files = slices.Clone(files)
-	contents := make(map[string]snapshot.Blob, len(files))
+	contents := make(map[string]snapshot.File, len(files))
 	for i, file := range files {
-		contents[file.Path], files[i].Stamp = file.Content, jail.Stamp{}
-		if last, ok := b.captured[file.Path]; ok && last.stamp.Describes(file.Entry) && slices.EqualFunc(last.content, file.Content, samePiece) {
+		contents[file.Path], files[i].Stamp = file, jail.Stamp{}
+		if last, ok := b.captured[file.Path]; ok && last.stamp.Describes(file.Entry) && slices.EqualFunc(last.content, file.Content, samePiece) &&
+			maps.Equal(last.attributes, file.Attributes) {
 			files[i].Stamp = last.stamp
 		}
 	}
 	reader := snapshot.NewReader(ctx, chunks)
 	placed, err := b.place(b.jail().Disk, files, omitted, func(e jail.Entry) (io.ReadCloser, error) {
-		return io.NopCloser(damagedAsMissing{reader.Open(contents[e.Path])}), nil
+		return io.NopCloser(damagedAsMissing{reader.Open(contents[e.Path].Content)}), nil
 	})
 	b.captured = make(map[string]captured, len(placed))
 	for _, entry := range placed {
 		if entry.Kind == jail.Regular {
 			entry.Stamp.AwaitNextTick()
-			b.captured[entry.Path] = captured{entry.Stamp, contents[entry.Path]}
+			b.captured[entry.Path] = captured{entry.Stamp, contents[entry.Path].Content, contents[entry.Path].Attributes}
 		}
 	}
 	return err
@@ -139,6 +142,11 @@ func (b *Box) place(disk *jail.Disk, files []snapshot.File, omitted []string, co
 	if err != nil {
 		disk.Release(total)
 		return nil, pool.Unavailable(err)
+	}
+	for _, file := range files {
+		if disk.SetAttributes(jail.Path(file.Path), file.Attributes) != nil {
+			b.Warn(file.Path + " has lost its extended attributes")
+		}
 	}
 	for _, path := range missing {
 		b.Warn(path + " was lost: its stored copy is missing or damaged")

@@ -73,33 +73,44 @@ func (b *Box) withDisk(name string, use func(disk *jail.Disk, name string) error
 	if err != nil {
 		return err
 	}
+	return b.inJail(func(disk *jail.Disk) error { return explainFile(name, use(disk, name)) })
+}
+
+// inJail keeps the box in its jail while use runs.
+func (b *Box) inJail(use func(*jail.Disk) error) error {
 	b.moving.RLock()
 	defer b.moving.RUnlock()
 	if b.sandbox == nil {
 		return fault.NotFound.Errorf("the session has ended")
 	}
-	return explainFile(name, use(b.jail().Disk, name))
+	return use(b.jail().Disk)
 }
 
 // PutFile writes a file for the owner, outside the quota that the code has, and returns its size.
 func (b *Box) PutFile(ctx context.Context, name string, content io.Reader) (size int64, err error) {
-	l := &b.files
 	err = b.withDisk(name, func(disk *jail.Disk, name string) error {
-		l.mu.Lock()
-		source := &grantingReader{ctx: ctx, source: content, disk: disk, limit: b.services.UploadBytes, replaces: l.granted[name]}
-		l.mu.Unlock()
-		info, err := disk.Write(name, source)
-		if err != nil {
-			disk.Release(source.granted)
-			return err
-		}
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		disk.Release(source.granted + l.granted[name] - wholePages(info.Size))
-		l.known[name], l.granted[name], size = info, wholePages(info.Size), info.Size
-		return nil
+		size, err = b.put(ctx, disk, name, content, func(source io.Reader) (jail.FileInfo, error) { return disk.Write(name, source) })
+		return err
 	})
 	return size, err
+}
+
+// put makes room for content as write reads it.
+func (b *Box) put(ctx context.Context, disk *jail.Disk, name string, content io.Reader, write func(io.Reader) (jail.FileInfo, error)) (int64, error) {
+	l := &b.files
+	l.mu.Lock()
+	source := &grantingReader{ctx: ctx, source: content, disk: disk, limit: b.services.UploadBytes, replaces: l.granted[name]}
+	l.mu.Unlock()
+	info, err := write(source)
+	if err != nil {
+		disk.Release(source.granted)
+		return 0, err
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	disk.Release(source.granted + l.granted[name] - wholePages(info.Size))
+	l.known[name], l.granted[name] = info, wholePages(info.Size)
+	return info.Size, nil
 }
 
 func wholePages(size int64) int64 {
@@ -139,13 +150,18 @@ func (b *Box) OpenFile(name string) (file *os.File, err error) {
 		if file, err = disk.Open(name); err != nil {
 			return fault.NotFound.Errorf("the work directory has no regular file %.100q", name)
 		}
-		if info, err := file.Stat(); err != nil || info.Size() > disk.Size() {
-			file.Close()
-			return fault.TooLarge.Errorf("%.100q is a sparse file, larger than the work directory's limit", name)
-		}
-		return nil
+		return refuseSparse(disk, name, file)
 	})
 	return file, err
+}
+
+// refuseSparse closes a file that has more to read than the disk could hold.
+func refuseSparse(disk *jail.Disk, name string, file *os.File) error {
+	if info, err := file.Stat(); err != nil || info.Size() > disk.Size() {
+		file.Close()
+		return fault.TooLarge.Errorf("%.100q is a sparse file, larger than the work directory's limit", name)
+	}
+	return nil
 }
 
 // grantingReader makes room on a disk for what is read through it.

@@ -85,6 +85,8 @@ func (b *Box) UseFrame(ctx context.Context, name string) (id string, err error) 
 
 // Grants returns what the box has been given besides files.
 func (b *Box) Grants() snapshot.Grants {
+	b.packagesMu.Lock()
+	defer b.packagesMu.Unlock()
 	return snapshot.Grants{Frames: maps.Clone(b.frames), Notes: b.notes, Packages: maps.Clone(b.required)}
 }
 

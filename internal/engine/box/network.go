@@ -15,15 +15,15 @@ type network struct {
 
 // ProxyURL returns where code finds the proxy for listed hosts, or "" if it has none.
 func (b *Box) ProxyURL() string {
-	if b.network == nil {
-		return ""
+	if n := b.network.Load(); n != nil {
+		return n.url
 	}
-	return b.network.url
+	return ""
 }
 
 // connect opens the way to the hosts that the operator listed, if the box may have one.
 func (b *Box) connect() error {
-	if b.services.Proxy == nil || b.network != nil || b.options.Strict || b.options.Offline || b.Lineage().Confidential {
+	if b.services.Proxy == nil || b.network.Load() != nil || b.options.Strict || b.options.Offline || b.Lineage().Confidential {
 		return nil
 	}
 	listener, err := b.jail().Listen()
@@ -37,15 +37,14 @@ func (b *Box) connect() error {
 		defer listener.Close()
 		b.services.Proxy.Serve(ctx, listener)
 	}()
-	b.network = n
+	b.network.Store(n)
 	return nil
 }
 
 // disconnect returns once every connection to the outside is closed.
 func (b *Box) disconnect() {
-	if b.network != nil {
-		b.network.stop()
-		<-b.network.stopped
-		b.network = nil
+	if n := b.network.Swap(nil); n != nil {
+		n.stop()
+		<-n.stopped
 	}
 }

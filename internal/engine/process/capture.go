@@ -15,7 +15,8 @@ type Capture struct {
 	emit      func(string)
 	partial   []byte // a character that the next write may complete
 	truncated bool
-	end       []byte // the last of what was left out
+	end       []byte       // the last of what was left out
+	raw       func([]byte) // takes the place of all the rest
 }
 
 // endBytes is enough for a total or an exception, which come last.
@@ -27,7 +28,15 @@ func NewCapture(text *budget.Spool, limit int, emit func(string)) *Capture {
 	return &Capture{text: text, room: limit, emit: emit}
 }
 
+// NewRawCapture keeps nothing, and has no limit. It gives emit each piece just as it
+// comes, which is good only until emit returns.
+func NewRawCapture(emit func([]byte)) *Capture { return &Capture{raw: emit} }
+
 func (c *Capture) write(data []byte) {
+	if c.raw != nil {
+		c.raw(data)
+		return
+	}
 	if c.truncated {
 		c.keepEnd(data)
 		return

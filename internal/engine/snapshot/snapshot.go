@@ -30,7 +30,8 @@ type State struct {
 // File is something in the work directory or in /tmp.
 type File struct {
 	jail.Entry
-	Content Blob `json:"content,omitempty"`
+	Content    Blob            `json:"content,omitempty"`
+	Attributes jail.Attributes `json:"attributes,omitempty"`
 	// Given says that the owner put it there, so that it is outside the code's quota.
 	Given bool `json:"given,omitempty"`
 	// Delivered says that the owner has had it as it is, and Version under which id it last did.
@@ -45,7 +46,8 @@ type File struct {
 type Variables struct {
 	Parts []Blob   `json:"parts"`
 	Names []string `json:"names"`
-	Lost  []string `json:"lost,omitempty"` // those that could not be saved
+	Lost  []string `json:"lost,omitempty"`  // those that could not be saved
+	Cells int      `json:"cells,omitempty"` // how many the interpreter had been given
 }
 
 // Grants are what a box has been given besides files. A rollback takes none of it away.

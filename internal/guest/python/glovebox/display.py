@@ -31,7 +31,12 @@ def display(
     for value in shown:
         if not raw and charts.show(value):
             continue
-        forms = dict(value) if raw else {"text/plain": text(value), **_rich_forms(value)}
+        if gallery.as_notebook:
+            from glovebox.notebook import forms as notebook
+
+            send(dict(value) if raw else notebook.of(value))
+            continue
+        forms = dict(value) if raw else {"text/plain": text(value), **rich_forms(value)}
         if "text/plain" in forms and not any(kind.startswith("image/") for kind in forms):
             sys.stdout.write(f"{forms['text/plain']}\n")
         send(forms)
@@ -53,7 +58,7 @@ def adapt_progress_bars(notebook: Any) -> None:
 def show_result(value: object) -> None:
     """Send a result's rich forms, if it has any. The code has succeeded, even if they can't be made."""
     try:
-        if forms := _rich_forms(value):
+        if forms := rich_forms(value):
             send({"text/plain": text(value), **forms})
     except Exception as error:
         sys.stderr.write(f"The result could not be displayed: {type(error).__name__}: {error}\n")
@@ -83,7 +88,8 @@ def _as_png(picture: bytes | str) -> bytes:
     return conversion.to_png(base64.b64decode(picture) if isinstance(picture, str) else bytes(picture))
 
 
-def _rich_forms(value: Any) -> Forms:
+def rich_forms(value: Any) -> Forms:
+    """Return the forms that the value offers, unless it has only text."""
     if not gallery.takes_displays:
         return {}
     forms: Forms = dict(_call(value, "_repr_mimebundle_", include=None, exclude=None) or {})

@@ -11,6 +11,7 @@ from glovebox.host import Header
 
 _PROXY_VARIABLES = ("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY")
 _proxy = ""
+_before_call: dict[str, str | None] = {}  # the variables that last only for this call, as they were
 
 
 def apply(request: Header) -> None:
@@ -19,9 +20,30 @@ def apply(request: Header) -> None:
         _use_proxy(proxy)
     streams.open_stdin(request.get("stdin"))
     if variables := request.get("env"):
-        os.environ.update(variables)
-        if "TZ" in variables and hasattr(time, "tzset"):
-            time.tzset()
+        _update(variables)
+    if variables := request.get("call_env"):
+        _before_call.update({name: os.environ.get(name) for name in variables})
+        _update(variables)
+    if directory := request.get("directory"):
+        os.chdir(directory)
+        sys.path.insert(0, directory)
+
+
+def end_call() -> None:
+    """Undo the variables that were only for this call."""
+    if _before_call:
+        _update(_before_call)
+        _before_call.clear()
+
+
+def _update(variables: dict[str, str | None]) -> None:
+    for name, value in variables.items():
+        if value is None:
+            os.environ.pop(name, None)
+        else:
+            os.environ[name] = value
+    if "TZ" in variables and hasattr(time, "tzset"):
+        time.tzset()
 
 
 def enter_work_directory() -> None:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 _RUNNER = os.path.dirname(__file__) + "/"
 # In characters, which take up to four bytes of the protocol's 64 KiB.
 _MESSAGE_LIMIT = 8000
+_NOTEBOOK_MESSAGE_LIMIT = 400_000  # frameworks pass values out in an exception, and a header takes 1 MiB
 _TRACEBACK_LIMIT = 14_000
 _LINE_LIMIT = 1000
 _LIBRARY_FRAMES = 3  # in a row, that are shown whole
@@ -32,6 +33,8 @@ def report(error: BaseException, request: Header, namespace: dict[str, Any]) -> 
     """Return the done message for a run that ended with the error."""
     details: Header = {"name": type(error).__name__[:200], "message": _clip(_message(error), _MESSAGE_LIMIT)}
     details["traceback"] = f"{details['name']}: {details['message']}\n"
+    if request.get("notebook") and (whole := _message(error)).isascii() and whole.isprintable():
+        details["message"] = _clip(whole, _NOTEBOOK_MESSAGE_LIMIT)
     with suppress(Exception):  # no memory, or the code broke a module: the name must still arrive
         _explain(details, error, request, namespace)
     exit_code = error.code & 0xFF if isinstance(error, SystemExit) and isinstance(error.code, int) else 1

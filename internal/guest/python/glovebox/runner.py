@@ -72,7 +72,11 @@ class Runner:
                 value = self._main()(**arguments)
                 if isinstance(value, Awaitable):
                     value = await host.wait(value)
-            if value is not None:
+            if value is not None and request.get("notebook"):
+                from glovebox.notebook import forms
+
+                forms.show_result(value, str(body[: request["code_bytes"]], "utf-8", "replace"))
+            elif value is not None:
                 lenient = _show_result(value, rich=mode == "cell") or mode == "cell"
                 result = values.encode(value, lenient=lenient, limit=request["limits"]["result_bytes"])
             if value is not None or mode == "function":
@@ -93,9 +97,14 @@ class Runner:
         code_end = request["code_bytes"]
         arguments_end = code_end + request["arguments_bytes"]
         text = str(view[:code_end], "utf-8", "replace").removeprefix("\ufeff")
+        if notebook := request.get("notebook"):
+            from glovebox.notebook import forms
+
+            forms.install()
+            text = forms.dedent(text)
         name = source.register(text, session=bool(request.get("session")))
 
-        self._strays = None if request.get("no_displays") else strays.find(text)  # nothing is delivered then
+        self._strays = None if notebook or request.get("no_displays") else strays.find(text)  # no file is delivered then
         charts.gallery.open(self._host, request)
         self._enter(request)
         self._globals["__name__"] = source.MODULE if request["mode"] == "function" else "__main__"
@@ -179,6 +188,7 @@ class Runner:
             self._host.interruptible = False
             failure = failure or error
         source.remove_file()
+        environment.end_call()
         charts.gallery.close(keep_interpreter=bool(session))
         return failure
 

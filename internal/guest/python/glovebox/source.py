@@ -8,7 +8,7 @@ from types import CodeType, FrameType
 from typing import cast
 
 WORK = "/work"
-WRITABLE = (f"{WORK}/", "/mnt/data/", "/tmp/")
+WRITABLE = (f"{WORK}/", "/mnt/data/", "/home/user/", "/tmp/")
 MODULE = "user_code"
 FILE = f"{WORK}/{MODULE}.py"  # code often reads and writes beside __file__
 RESULT = "__result__"

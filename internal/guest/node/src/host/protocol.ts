@@ -8,6 +8,9 @@ export interface RunHeader {
   strict?: boolean;
   allowed_imports?: string[] | null;
   env?: Record<string, string> | null;
+  /** Like env, but undone when a session's call ends. */
+  call_env?: Record<string, string>;
+  directory?: string;
   package_paths?: string[] | null;
   proxy?: string;
   stdin?: string;

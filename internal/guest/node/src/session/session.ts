@@ -8,6 +8,7 @@ import { allowInterrupts, forbidInterrupts, type Interruption, unwind } from "..
 import { keepOutputOnlyIf, reopenStandardStreams } from "../host/output";
 import { type Job, type Outcome, readJob } from "../host/protocol";
 import { Program } from "../javascript/program";
+import { endCall } from "../javascript/settings";
 import { Work } from "./background";
 import { dropUnsettled } from "./bindings";
 import { answerAboutState } from "./state";
@@ -56,6 +57,7 @@ export class Session {
     forbidInterrupts();
     if (this.cell) {
       this.cell.program.cleanUp();
+      endCall();
       dropUnsettled();
       sendDone(this.cell.outcome ?? {});
     }

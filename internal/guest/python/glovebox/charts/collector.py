@@ -34,8 +34,9 @@ class Gallery:
         self._sent_as_saved: set[int] = set()  # hashes of PNGs
         self.strict = False
         self.takes_displays = False
+        self.as_notebook = False
         self.showing_result = False
-        self._most_bytes = 0  # of a message
+        self.most_bytes = 0  # of a message
         self.last_shown: Any = None  # or else, the figure that was current as an earlier run ended
         self.pngs: list[bytes] = []  # the latest that savefig made in this run
         self._pictures: dict[int, tuple[object, bytes]] = {}  # other libraries', shown in this run, by id
@@ -46,7 +47,8 @@ class Gallery:
         self._room = request["limits"]["images"] + 1  # one too many tells the server that some were cut
         self.strict = bool(request.get("strict"))
         self.takes_displays = not request.get("no_displays")
-        self._most_bytes = request["limits"]["result_bytes"]
+        self.as_notebook = bool(request.get("notebook"))
+        self.most_bytes = request["limits"]["result_bytes"]
 
     def close(self, *, keep_interpreter: bool) -> None:
         """End a run. As in a notebook, the next one starts with no current figure."""
@@ -73,7 +75,7 @@ class Gallery:
     def send_display(self, forms: bytes, png: bytes) -> None:
         """Send a display's forms, as JSON, and its picture if it has one."""
         if self._host and self.takes_displays:
-            if len(forms) > self._most_bytes:
+            if len(forms) > self.most_bytes:
                 sys.stderr.write(
                     f"A display of {len(forms)} bytes is too large to send: show less, or write a file.\n"
                 )
@@ -115,7 +117,13 @@ class Gallery:
             return
         chart.sent = True  # first: a figure that can't be drawn should fail once
         self._unsent.pop(figure, None)
-        self.send(chart.png or render.png(figure), chart.saved_as)
+        png = chart.png or render.png(figure)
+        if self.as_notebook:
+            from glovebox.notebook import forms
+
+            self.send_display(forms.of_figure(figure), png)
+        else:
+            self.send(png, chart.saved_as)
         self._sent_as_saved.add(hash(chart.png))
         chart.png = b""
 

@@ -21,6 +21,7 @@ _ALL_VARIABLES = " ".join(f'"${{!{c}@}}"' for c in "_ABCDEFGHIJKLMNOPQRSTUVWXYZa
 # It has only builtins, so that it starts no process.
 _WRITE_STATE = (
     "set +euvx; trap - ERR DEBUG; [[ $__glovebox_written ]] || { __glovebox_written=1; "
+    'builtin eval "$__glovebox_undo"; '
     """builtin printf 'builtin cd -- %q 2>/dev/null\\n' "$PWD"; builtin umask -p; builtin shopt -p; """
     f"for __glovebox_name in {_ALL_VARIABLES}; do case $__glovebox_name in {_OWN_VARIABLES}) ;; "
     '*) builtin declare -p "$__glovebox_name" ;; esac; done; '
@@ -50,6 +51,13 @@ def assignments(variables: dict[str, object]) -> str:
         # Had an earlier job made it an array or an integer, bash would evaluate the text.
         script += f"builtin unset -v {name}; {name}={quote(text)}\n"
     return script
+
+
+def exports_for_call(variables: dict[str, str]) -> str:
+    """Return a script that exports the variables, and has the state keep what they were before."""
+    names = [name for name in variables if name.isascii() and name.isidentifier()]
+    undo = "".join(f"unset {name}\n${{{name}@A}}\n" for name in names)
+    return f'__glovebox_undo="{undo}"\n{exports(variables)}' if variables else ""
 
 
 class Bash:

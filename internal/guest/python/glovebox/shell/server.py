@@ -126,6 +126,8 @@ class Shell:
         except ValueError as error:
             return _failure(2, str(error))
         pictures_before, strays_before = pictures.find(), strays.find(code)
+        if request.get("notebook") or request.get("no_displays"):  # no file is delivered then
+            strays_before = None
         try:
             process = self._waiting_bash()
         except OSError as error:
@@ -139,7 +141,8 @@ class Shell:
             self._tools.close()
             self._tools = None
         self.state, self._bash = process.close() or self.state, None
-        pictures.send_new(self, pictures_before, request["limits"])
+        if not request.get("no_displays"):
+            pictures.send_new(self, pictures_before, request["limits"])
         strays.report(strays_before)
         self._running = False
         if status < 0:
@@ -175,6 +178,8 @@ class Shell:
             script
             + bash.exports({ADDRESS_VARIABLE: self._relay.address})
             + bash.exports(request.get("env", {}))
+            + bash.exports_for_call(request.get("call_env", {}))
+            + (f"cd -- {bash.quote(request['directory'])} || exit\n" if request.get("directory") else "")
         )
 
     def _await_end(self, process: bash.Bash) -> int:
