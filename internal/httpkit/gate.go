@@ -20,10 +20,12 @@ import (
 // Gate is one listener's policy.
 type Gate struct {
 	Authenticate Authenticator
-	Sites        Sites
-	Limits       Limits
-	Budget       *budget.Budget // may be nil
-	Logger       *slog.Logger
+	// Relayed says that each request was admitted by another gate, and so no Route.Credential is asked.
+	Relayed bool
+	Sites   Sites
+	Limits  Limits
+	Budget  *budget.Budget // may be nil
+	Logger  *slog.Logger
 	// Observe, if set, is told of every finished request.
 	Observe func(pattern string, status int, elapsed time.Duration)
 }
@@ -31,10 +33,11 @@ type Gate struct {
 // Handler serves the doors' routes.
 func (g Gate) Handler(doors ...Door) http.Handler {
 	routes := http.NewServeMux()
-	for _, door := range doors {
-		for _, route := range door.Routes {
-			routes.HandleFunc(route.Pattern, func(w http.ResponseWriter, r *http.Request) { g.serve(w, r, &door, &route) })
-		}
+	for pattern, choices := range choicesOf(doors) {
+		routes.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+			chosen := choices.pick(r)
+			g.serve(w, r, chosen.door, chosen.route)
+		})
 	}
 	unmatched := Route{Pattern: "/", Public: true, Handle: noRoute(routes)}
 	routes.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) { g.serve(w, r, &Door{}, &unmatched) })
@@ -64,7 +67,7 @@ func noRoute(routes *http.ServeMux) Handler {
 			}
 		}
 		if len(allowed) == 0 {
-			return fault.NotFound.Errorf("this listener has no route %.200q", r.URL.Path)
+			return noSuchRoute(w, r)
 		}
 		w.Header().Set("Allow", strings.Join(allowed, ", "))
 		return Refuse(http.StatusMethodNotAllowed, "%.200q takes %s", r.URL.Path, strings.Join(allowed, " or "))
@@ -115,9 +118,14 @@ func (g Gate) handle(w http.ResponseWriter, r *http.Request, x *exchange, door *
 		if err := g.Sites.checkOrigin(r); err != nil {
 			return err
 		}
-		if x.caller, err = g.Authenticate(r, door); err != nil {
-			return err
-		}
+	}
+	if route.Credential != nil && !g.Relayed {
+		x.caller, err = route.Credential(r)
+	} else if route.Credential != nil || !route.Public {
+		x.caller, err = g.Authenticate(r, door)
+	}
+	if err != nil {
+		return err
 	}
 	return route.Handle(w, r)
 }

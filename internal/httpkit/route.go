@@ -26,6 +26,11 @@ type Route struct {
 	// Public routes need no key and have no Caller. They change nothing, and
 	// serve only what is signed or is the same for everyone.
 	Public bool
+	// Credential, if set, says who made the request, in place of a key. Such a route may
+	// be Public, to be open to web pages too.
+	Credential func(r *http.Request) (Caller, error)
+	// When, if set, picks this route's requests from those of another that has its pattern.
+	When func(r *http.Request) bool
 	// Probe marks a route that machines poll, which is logged at debug level.
 	Probe bool
 	// Session, if set, finds the id of the session that the request is for, so

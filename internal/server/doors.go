@@ -6,6 +6,7 @@ import (
 	"glovebox/internal/front/api"
 	"glovebox/internal/front/asktable"
 	"glovebox/internal/front/dify"
+	"glovebox/internal/front/e2b"
 	"glovebox/internal/front/librechat"
 	"glovebox/internal/front/ragflow"
 	"glovebox/internal/httpkit"
@@ -25,7 +26,7 @@ func (s *Server) newDoors() doors {
 		Workspaces: s.Workspaces, ToolRoutes: s.mcp.FunctionRoutes(),
 	}
 	return doors{
-		protocols: []httpkit.Door{
+		protocols: append([]httpkit.Door{
 			native.Door(),
 			s.metrics.door(),
 			s.mcp.Door(s.options.HTTP),
@@ -33,7 +34,7 @@ func (s *Server) newDoors() doors {
 			asktable.Door(s.Engine, s.Reports),
 			dify.Door(s.Engine, s.Tools),
 			librechat.Door(s.Engine, s.Store),
-		},
+		}, e2b.Doors(s.Engine, s.Store, s.options.Keys)...),
 		health:  s.healthDoor(),
 		content: native.ContentDoor(),
 	}

@@ -73,7 +73,7 @@ type Drain struct {
 
 var (
 	compatibleRoutes = []string{"ragflow", "asktable", "dify", librechat.Name}
-	allRoutes        = append([]string{"api", "mcp"}, compatibleRoutes...)
+	allRoutes        = append([]string{"api", "mcp", "e2b"}, compatibleRoutes...)
 )
 
 func (l Listener) serves(route string) bool {
@@ -97,7 +97,7 @@ func (l Listener) check(haveKeys bool) error {
 		}
 	}
 	switch {
-	case l.Open && (l.serves("api") || l.serves("mcp")):
+	case l.Open && (l.serves("api") || l.serves("mcp") || l.serves("e2b")):
 		return fmt.Errorf("an open listener asks for no key, so its routes must be chosen from %s", strings.Join(compatibleRoutes, ", "))
 	case !l.Open && !haveKeys && !httpkit.IsLoopback(host):
 		return errors.New("other machines could reach this address, so it needs an API key: set GLOVEBOX_API_KEY, " +

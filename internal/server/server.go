@@ -117,7 +117,7 @@ func (s *Server) serve() {
 	}
 	if s.peer != nil {
 		gate := s.gate()
-		gate.Authenticate, gate.Sites.AnyHost = s.cluster.Authenticate, true
+		gate.Authenticate, gate.Relayed, gate.Sites.AnyHost = s.cluster.Authenticate, true, true
 		s.start(s.peer, gate, s.cluster.Route(s.Doors(), s.Engine.Locate))
 		log.Info("listening for other replicas", "url", s.peer.url(), "replica", s.options.Cluster.Replica)
 	}

@@ -46,6 +46,9 @@ func (s *Store) mac(resource, expiry string) string {
 	return hex.EncodeToString(mac.Sum(nil)[:16])
 }
 
+// Sign returns a code for text that only the processes which share this store can make.
+func (s *Store) Sign(text string) string { return s.mac(text, "text") }
+
 // urlName is a file's name in characters that no client escapes or tidies away.
 func urlName(name string) string {
 	safe := strings.Map(func(r rune) rune {

@@ -67,7 +67,8 @@ type Store struct {
 	// temporary maps the key of each of this process's temporary frames to a temporaryFrame.
 	temporary sync.Map
 
-	leases leases
+	leases    leases
+	announced announcements
 
 	// life ends with Close, which then waits for the sweeps and counts in background.
 	life       context.Context

@@ -38,7 +38,7 @@ func (s *Store) sweep(ctx context.Context) error {
 			s.sweepSessions(ctx, owned), s.sweepWorkspaces(ctx, owned))
 		return nil
 	})
-	return errors.Join(err, firstFailure, s.sweepDeletions(ctx), s.sweepHolders(ctx), sweepScratch(s.stagingDir()), s.sweepCache(ctx))
+	return errors.Join(err, firstFailure, s.sweepDeletions(ctx), s.sweepHolders(ctx), s.sweepAnnounced(ctx), sweepScratch(s.stagingDir()), s.sweepCache(ctx))
 }
 
 // inventory is a listing of what one owner has stored.
