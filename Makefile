@@ -83,6 +83,8 @@ pins: ## brings the lock files in step with their inputs (needs uv; UPGRADE=1 ta
 		$(LOCK) $(if $(UPGRADE),--upgrade) -c ../../../../internal/toolchain/pins/python.lock python.in -o python.lock
 	cd internal/testkit/pandastest && $(LOCK) $(if $(UPGRADE),--upgrade) pandas2.in -o pandas2.lock
 	cd cmd/glovebox/testdata/mcp && $(LOCK) $(if $(UPGRADE),--upgrade) python.in -o python.lock
+	cd internal/front/e2b/testdata && \
+		$(LOCK) $(if $(UPGRADE),--upgrade) -c ../../../toolchain/pins/python.lock python.in -o python.lock
 	for lock in $$(git ls-files '*package-lock.json'); do \
 		npm $(if $(UPGRADE),update,install) --prefix $$(dirname $$lock) --package-lock-only --ignore-scripts \
 			--omit-lockfile-registry-resolved || exit; done

@@ -150,6 +150,8 @@ func TestThreeReplicas(t *testing.T) {
 	f.at("a").Post(t, results, answer).Want(t, http.StatusOK, `"result":42`)
 	f.at("c").With("Accept", "text/event-stream").Get(t, filepath.Dir(results)).Want(t, http.StatusOK, "event: execution", `"result":42`)
 
+	f.checkE2B(t)
+
 	// Killing one loses nothing that it stored.
 	var run client.Execution
 	f.Post(t, onB+"/run", `{"code": "from PIL import Image; Image.new('RGB', (2, 2))"}`).Want(t, http.StatusOK).Decode(t, &run)

@@ -63,7 +63,7 @@ type CommandExit struct {
 // Why a command was stopped, besides the end of its session.
 var (
 	ErrCommandTimeout = errors.New("the command was stopped at its time limit")
-	errKilled         = errors.New("the command was killed")
+	ErrCommandKilled  = errors.New("the command was killed")
 	errSuspended      = errors.New("the command was killed, as its session was put to sleep")
 )
 
@@ -148,7 +148,7 @@ func (c *Command) CloseStdin() { c.stdin.Close() }
 func (c *Command) Terminate() { c.process.SignalOthers(unix.SIGTERM) }
 
 // Kill ends the script and all that it has started, and waits until they are gone.
-func (c *Command) Kill(ctx context.Context) { c.kill(ctx, errKilled) }
+func (c *Command) Kill(ctx context.Context) { c.kill(ctx, ErrCommandKilled) }
 
 func (c *Command) kill(ctx context.Context, cause error) {
 	c.stop(cause)

@@ -104,7 +104,7 @@ func (e *Engine) newResident(record store.Session, body sessionBody) (*resident,
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.idleTimer, r.throttleTimer, r.saveTimer = stopped(r.whenIdle), stopped(r.throttle), stopped(r.saveInBackground)
-	r.setTerms(body.Terms)
+	r.setTerms(body.Terms, time.Now())
 	return r, nil
 }
 
@@ -240,7 +240,7 @@ func (r *resident) drop(cause error) {
 	for _, timer := range []*time.Timer{r.idleTimer, r.throttleTimer, r.saveTimer} {
 		timer.Stop()
 	}
-	r.setTerms(r.terms) // which now only stops their timer
+	r.setTerms(r.terms, time.Now()) // which now only stops their timer
 	if r.running != nil {
 		r.running.Kill() // there are no variables left to give it a grace for
 	}

@@ -31,7 +31,7 @@ func (s *Session) Amend(ctx context.Context, edit func(*Terms) error) error {
 	return s.use(ctx, func(ctx context.Context, r *resident) error {
 		r.amending.Lock()
 		defer r.amending.Unlock()
-		terms := r.info().Terms
+		terms, began := r.info().Terms, time.Now()
 		if err := edit(&terms); err != nil {
 			return err
 		}
@@ -39,20 +39,20 @@ func (s *Session) Amend(ctx context.Context, edit func(*Terms) error) error {
 			return err
 		}
 		r.mu.Lock()
-		r.setTerms(terms)
+		r.setTerms(terms, began)
 		r.mu.Unlock()
 		s.info = r.info()
 		return nil
 	})
 }
 
-// setTerms needs mu.
-func (r *resident) setTerms(terms Terms) {
+// setTerms needs mu. A suspension that was due before since is taken to have happened.
+func (r *resident) setTerms(terms Terms, since time.Time) {
 	if r.terms = terms; r.termsTimer != nil {
 		r.termsTimer.Stop()
 	}
 	due := terms.Ends
-	if time.Now().Before(terms.Suspends) && (due.IsZero() || terms.Suspends.Before(due)) {
+	if since.Before(terms.Suspends) && (due.IsZero() || terms.Suspends.Before(due)) {
 		due = terms.Suspends
 	}
 	if !due.IsZero() && r.life.Err() == nil {
@@ -65,7 +65,7 @@ func (r *resident) whenDue() {
 	r.mu.Lock()
 	terms, now := r.terms, time.Now()
 	if terms.Ends.IsZero() || now.Before(terms.Ends) {
-		r.setTerms(terms)
+		r.setTerms(terms, now)
 	}
 	r.mu.Unlock()
 	r.amending.Unlock()

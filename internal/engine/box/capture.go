@@ -71,6 +71,11 @@ func (b *Box) CaptureFiles(chunks *store.Chunks) (files []snapshot.File, omitted
 			source.Close()
 		}
 	}
+	for _, file := range files {
+		if pathBytes += file.Attributes.Size(); pathBytes > maxPathBytes {
+			return nil, nil, fault.TooLarge.Errorf("the paths and extended attributes of the session's files take more than %d MiB", maxPathBytes>>20)
+		}
+	}
 	if err := w.Close(); err != nil {
 		return nil, nil, err
 	}

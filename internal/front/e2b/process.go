@@ -147,6 +147,9 @@ func sendExit(out *stream, exit engine.CommandExit) error {
 		return out.send(streamFailure(httpkit.Refuse(http.StatusGatewayTimeout, "%s", exit.Stopped)))
 	case exit.Stopped != nil:
 		end = fields{"exitCode": -1, "status": "signal: killed", "error": exit.Stopped.Error()}
+		if !errors.Is(exit.Stopped, engine.ErrCommandKilled) { // Python's exception shows only stderr
+			_ = out.send(processEvent("data", fields{"stderr": []byte("glovebox: " + exit.Stopped.Error() + "\n")})) // the end fails too
+		}
 	case exit.Code != 0:
 		end["error"] = end["status"]
 	}

@@ -52,6 +52,19 @@ def new_kernel(code: str) -> float:
     return elapsed
 
 
+def new_e2b_sandbox(url: str, code: str) -> float:
+    os.environ.update(E2B_API_URL=url, E2B_SANDBOX_URL=url, E2B_API_KEY="e2b_00", E2B_DOMAIN="localhost")
+    from e2b_code_interpreter import Sandbox
+
+    start = time.perf_counter()
+    with Sandbox.create() as sandbox:
+        execution = sandbox.run_code(code)
+        elapsed = time.perf_counter() - start
+    assert execution.error is None, execution.error
+    assert execution.logs.stdout
+    return elapsed
+
+
 kernels: list[Kernel] = []
 
 
