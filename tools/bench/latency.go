@@ -110,6 +110,8 @@ func (b *bench) sessions() {
 				succeed(session.Run(b.ctx, pandas))
 			})()
 		}, b.driver.trial("new_kernel", pandas.Code))
+	b.compare("New E2B sandbox and first pandas result, by E2B's Python SDK", "new ipykernel", schedule{rounds: 10, ours: 5, theirs: 1, pause: 150 * time.Millisecond},
+		b.driver.trial("new_e2b_sandbox", b.server.URL, pandas.Code), b.driver.trial("new_kernel", pandas.Code))
 
 	session := b.newSession(b.server)
 	b.compare("Call in a session", "ipykernel cell", schedule{rounds: 25, ours: 20, theirs: 20, pause: 2 * time.Millisecond},
