@@ -49,14 +49,18 @@ func populate(t *testing.T, s *servertest.Server, tenant string) map[string]stri
 	if err != nil {
 		t.Fatal(err)
 	}
+	var e2b struct{ SandboxID, SnapshotID string }
+	c.Post(t, "/sandboxes", nil).Want(t, http.StatusCreated).Decode(t, &e2b)
+	c.Post(t, "/sandboxes/"+e2b.SandboxID+"/snapshots", nil).Want(t, http.StatusCreated).Decode(t, &e2b)
 	return map[string]string{
+		"/sandboxes/": e2b.SandboxID, "/v2/sandboxes/": e2b.SandboxID, "/templates/": e2b.SnapshotID,
 		"/v1/sessions/": session.ID, "/python/executor/": executor.ID, "/v1/workspaces/": tool.Workspace,
 		"/v1/frames/": run.Frames[0].ID, "/v1/assets/": run.Files[0].ID, "/v1/reports/": report.ID,
 		"/mcp": mcp.Header.Get("Mcp-Session-Id"),
 	}
 }
 
-// walk sends a request to every route that is not public. Those with an id get one of ids.
+// walk sends a request to every route that takes a key. Those with an id get one of ids.
 func walk(t *testing.T, s *servertest.Server, ids map[string]string, visit func(route httpkit.Route, method, path string, body any)) {
 	t.Helper()
 	for _, door := range s.Doors() {
@@ -73,7 +77,7 @@ func walk(t *testing.T, s *servertest.Server, ids map[string]string, visit func(
 			if method == http.MethodPost || method == http.MethodPut {
 				body = `{"code": "1"}`
 			}
-			if !route.Public {
+			if !route.Public && route.Credential == nil {
 				path = strings.NewReplacer("tenants/{id}", "tenants/other", "{id}", ids[prefix], "{path...}", "file", "{name}", "any").Replace(path)
 				visit(route, method, path, body)
 			}
@@ -164,6 +168,12 @@ func TestNobodyReachesAnothersThings(t *testing.T) {
 				c.Post(t, prefix+id+"/code", `{"code": "1"}`).Want(t, status)
 			case "/v1/workspaces/", "/mcp":
 				c.Post(t, "/v1/tools/show_table?workspace="+id, "{}").Want(t, status)
+			case "/v2/sandboxes/":
+				c.Post(t, prefix+id+"/connect", nil).Want(t, status)
+			case "/templates/":
+				if listed := strings.Contains(string(c.Get(t, "/snapshots").Body), id); listed != (status == http.StatusOK) {
+					t.Errorf("the snapshot of %s is listed: %v", tenant, listed)
+				}
 			default:
 				c.Get(t, prefix+id).Want(t, status)
 			}

@@ -67,8 +67,8 @@ func (d *door) interpreterRoutes() []httpkit.Route {
 	routes := []httpkit.Route{
 		d.inside("POST /contexts", createContext),
 		d.inside("GET /contexts", listContexts),
-		d.inside("POST /contexts/{id}/restart", restartContext),
-		d.inside("DELETE /contexts/{id}", deleteContext),
+		d.inside("POST /contexts/{context}/restart", restartContext),
+		d.inside("DELETE /contexts/{context}", deleteContext),
 	}
 	for i := range routes {
 		routes[i].Credential = d.byToken(accessToken, trafficToken)
@@ -107,7 +107,7 @@ func listContexts(w http.ResponseWriter, _ *http.Request, s *sandbox) error {
 }
 
 func restartContext(w http.ResponseWriter, r *http.Request, s *sandbox) error {
-	c, err := s.context(r.PathValue("id"))
+	c, err := s.context(r.PathValue("context"))
 	if err != nil {
 		return err
 	}
@@ -116,7 +116,7 @@ func restartContext(w http.ResponseWriter, r *http.Request, s *sandbox) error {
 
 // deleteContext only restarts a default one, which the next cell of its language would make again.
 func deleteContext(w http.ResponseWriter, r *http.Request, s *sandbox) error {
-	c, err := s.context(r.PathValue("id"))
+	c, err := s.context(r.PathValue("context"))
 	if err == nil {
 		err = s.restart(r.Context(), c)
 	}

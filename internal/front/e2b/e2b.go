@@ -100,8 +100,8 @@ func unsupportedRoutes() (routes []httpkit.Route) {
 		noTemplates: {"/templates", "/templates/", "/v2/templates", "/v2/templates/", "/v3/templates", "/default-templates"},
 		"Glovebox has no volumes: start from a snapshot that has the files":      {"/volumes", "/volumes/"},
 		"Glovebox keeps no secrets: pass them as environment variables":          {"/secrets", "/secrets/"},
-		"Glovebox keeps no metrics or logs of a sandbox":                         {"GET /sandboxes/{id}/metrics", "GET /v2/sandboxes/{id}/logs", "GET /sandboxes/{id}/logs"},
-		"a sandbox's network is fixed: it has the operator's hosts, or has none": {"PUT /sandboxes/{id}/network"},
+		"Glovebox keeps no metrics or logs of a sandbox":                         {"GET /sandboxes/{any}/metrics", "GET /v2/sandboxes/{any}/logs", "GET /sandboxes/{any}/logs"},
+		"a sandbox's network is fixed: it has the operator's hosts, or has none": {"PUT /sandboxes/{any}/network"},
 	} {
 		for _, pattern := range patterns {
 			routes = append(routes, httpkit.Route{Pattern: pattern, Handle: func(http.ResponseWriter, *http.Request) error { return unsupported("%s", why) }})
