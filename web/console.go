@@ -17,13 +17,29 @@ type Page struct {
 
 // BuildConsole bundles the console in memory. It needs no Node, no network and no disk.
 func BuildConsole() (Page, error) {
-	html, htmlErr := sources.ReadFile("console/index.html")
-	script, scriptErr := bundleEmbedded("console/main.ts")
-	styles, stylesErr := bundleEmbedded("console/console.css")
+	return buildPage("console/index", func(script, styles string) string {
+		// The blob is MarkdownModule, which is fetched with the reader's key.
+		return "script-src " + script + " blob:; style-src " + styles +
+			"; connect-src 'self'; img-src 'self' data:; frame-src 'self'; frame-ancestors 'none'"
+	})
+}
+
+// BuildDisplay bundles the page in which the console shows HTML that code has displayed.
+// That HTML may style itself, but has no origin, runs no script and fetches nothing.
+func BuildDisplay() (Page, error) {
+	return buildPage("console/display", func(script, _ string) string {
+		return "sandbox allow-scripts; script-src " + script + "; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'self'"
+	})
+}
+
+// buildPage joins the HTML, the script and the styles of that name. allow is given the hashes of the last two.
+func buildPage(name string, allow func(script, styles string) string) (Page, error) {
+	html, htmlErr := sources.ReadFile(name + ".html")
+	script, scriptErr := bundleEmbedded(name + ".ts")
+	styles, stylesErr := bundleEmbedded(name + ".css")
 	return Page{
-		HTML: strings.NewReplacer("/* styles */", styles, "/* script */", script).Replace(string(html)),
-		Policy: "default-src 'none'; script-src " + HashSource(script) + "; style-src " + HashSource(styles) +
-			"; connect-src 'self'; img-src 'self' data:; frame-src 'self'; form-action 'none'; base-uri 'none'; frame-ancestors 'none'",
+		HTML:   strings.NewReplacer("/* styles */", styles, "/* script */", script).Replace(string(html)),
+		Policy: "default-src 'none'; form-action 'none'; base-uri 'none'; " + allow(HashSource(script), HashSource(styles)),
 	}, cmp.Or(htmlErr, scriptErr, stylesErr)
 }
 

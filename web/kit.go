@@ -21,6 +21,8 @@ const (
 	FrameStyles  = "frame.css"
 	InspectTask  = "inspect.js"
 	RenderTask   = "render.js"
+	// MarkdownModule is the library with which the console reads answers.
+	MarkdownModule = "markdown.js"
 )
 
 // FrameScripts are the other files, from the smallest. Each sets `glovebox`, whose
@@ -94,6 +96,8 @@ func bundles() map[string]api.BuildOptions {
 		FrameStyles:  browser("styles/frame.css", ""),
 		InspectTask:  task("verify/inspect.ts"),
 		RenderTask:   task("verify/render.ts"),
+
+		MarkdownModule: {EntryPoints: []string{"markdown-it"}, Format: api.FormatESModule, Target: api.ES2022},
 	}
 	for _, name := range FrameScripts {
 		all[name] = browser("frame/bundles/"+strings.TrimSuffix(name, ".js")+".ts", "glovebox")

@@ -5,6 +5,7 @@ import (
 
 	"glovebox/internal/front/api"
 	"glovebox/internal/front/asktable"
+	"glovebox/internal/front/console"
 	"glovebox/internal/front/dify"
 	"glovebox/internal/front/e2b"
 	"glovebox/internal/front/librechat"
@@ -25,9 +26,11 @@ func (s *Server) newDoors() doors {
 		Settings: s.options.Engine, Version: Version(), TellPeers: s.cluster.Tell,
 		Workspaces: s.Workspaces, ToolRoutes: s.mcp.FunctionRoutes(),
 	}
+	withConsole := native.Door()
+	withConsole.Routes = append(withConsole.Routes, console.Routes(s.Tools)...)
 	return doors{
 		protocols: append([]httpkit.Door{
-			native.Door(),
+			withConsole,
 			s.metrics.door(),
 			s.mcp.Door(s.options.HTTP),
 			ragflow.Door(s.Engine, s.options.RAGFlow),

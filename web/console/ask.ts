@@ -1,107 +1,57 @@
-import { call, Problem, stream } from "./api";
-import { frameIDs } from "./data";
-import { byId, make, onSubmit } from "./dom";
-import { renderMarkdown } from "./markdown";
-import { embed, listReports, type Report } from "./reports";
-import { type Asset, download, picture } from "./run";
+/** Asks a question, and shows the work on it as it happens. */
+import { stream } from "./api";
+import { announce, type Chat } from "./chat";
+import { byId, failure, make } from "./dom";
+import { Prose } from "./markdown";
+import { listReports } from "./reports";
+import { Steps } from "./steps";
+import type { Kind, Step } from "./types";
 
-interface Step {
-  index: number;
-  status: string;
-  title: string;
-  input?: string;
-  output?: string;
-}
+const routes = { analysis: "v1/analyses", report: "v1/reports/generate" };
 
-interface FollowUp {
-  frames?: Record<string, string>;
-}
+export async function ask(chat: Chat, question: string, kind: Kind): Promise<void> {
+  if (chat.live) return;
+  const [steps, prose, stop] = [new Steps([]), new Prose(""), new AbortController()];
+  const heading = make("h2", { className: "question", dir: "auto" }, question);
+  const element = make("article", { className: "turn results live" }, heading, steps.element, prose.element);
+  const earlier = new Set(chat.workspace?.turns.map(({ id }) => id));
+  steps.element.open = true;
+  chat.live = { question, element, stop };
+  for (const notice of chat.notices.querySelectorAll(":scope > .failure, .added")) notice.remove();
+  byId("status").textContent = "Working on it";
+  announce();
 
-interface Analysis {
-  answer: string;
-  images: Asset[];
-  files: Asset[];
-}
-
-const field = (id: string) => byId<HTMLInputElement>(id);
-const answer = byId("answer");
-let followUp: FollowUp = {};
-
-function continueFrom(next?: FollowUp): void {
-  followUp = next ?? {};
-  byId("start-over").hidden = !next;
-}
-
-function showStep(steps: HTMLElement, { index, status, title, input, output }: Step): void {
-  const details = [input, output].map((text) => text && make("pre", {}, text));
-  const body = input || output ? make("details", {}, make("summary", {}, title), ...details) : title;
-  const item = make("li", { id: `step-${index}`, className: status }, body);
-  const earlier = steps.querySelector(`#${item.id}`);
-  if (earlier) earlier.replaceWith(item);
-  else steps.append(item);
-}
-
-function showAnalysis({ answer: text, images, files }: Analysis): void {
-  const unplaced = images.filter(({ url }) => !text.includes(url));
-  const prose = make("article", {}, ...renderMarkdown(text, images));
-  answer.append(prose, ...unplaced.map(picture), ...files.map(download));
-}
-
-function underRole() {
-  const role = field("role").value.trim();
-  if (!role || !field("datasource").value) return {};
-  const pairs = [...field("variables").value.matchAll(/([^\s,=]+)\s*=\s*([^,]*)/g)];
-  return { role, variables: Object.fromEntries(pairs.map(([, name, value]) => [name, value?.trim()])) };
-}
-
-async function ask(signal: AbortSignal, action: string): Promise<void> {
-  const request = {
-    ...followUp,
-    ...underRole(),
-    question: field("question").value,
-    datasource: field("datasource").value || undefined,
-    frames: { ...followUp.frames, ...frameIDs() },
-  };
-  const steps = answer.appendChild(make("ol", { className: "steps" }));
-  const path = action === "analyse" ? "v1/analyses" : "v1/reports/generate";
-  const draft = make("article", {});
   let written = "";
-  const listeners = {
-    step: (step: Step) => showStep(steps, step),
-    text: ({ text, replace }: { text: string; replace?: boolean }) => {
-      written = replace ? text : written + text;
-      answer.appendChild(draft).replaceChildren(...renderMarkdown(written, []));
-    },
-  };
-  let reply: (Analysis | Report) & { follow_up: FollowUp };
+  let problem: unknown;
   try {
-    reply = await stream<typeof reply>(path, request, signal, listeners);
+    await chat.ensureWorkspace();
+    await chat.uploads;
+    const listeners = {
+      step: (step: Step) => steps.update(step),
+      text: ({ text, replace }: { text: string; replace?: boolean }) => {
+        written = replace ? text : written + text;
+        prose.show(written);
+      },
+    };
+    await stream(
+      routes[kind],
+      { workspace: chat.id, question },
+      { signal: stop.signal, last: kind },
+      listeners,
+    );
   } catch (error) {
-    if (!(error instanceof Problem) || !error.question) throw error;
-    continueFrom(error.followUp);
-    return showAnalysis({ answer: error.question, images: [], files: [] });
-  } finally {
-    draft.remove();
+    problem = error;
   }
-  continueFrom(reply.follow_up);
-  if ("answer" in reply) return showAnalysis(reply);
-  answer.append(...embed(reply));
-  await listReports();
-}
 
-export async function listDatasources(): Promise<void> {
-  const { datasources } = await call<{ datasources: { name: string }[] }>("GET", "v1/datasources");
-  const options = datasources.map(({ name }) => new Option(name));
-  byId("datasource").replaceChildren(new Option("Uploads only", ""), ...options);
-  byId("sources").hidden = datasources.length === 0;
-}
-
-export function startQuestions(): void {
-  onSubmit(byId("ask"), answer, ask);
-  // A conversation belongs to the data and the role that it began with.
-  byId("sources").addEventListener("change", () => continueFrom());
-  byId("start-over").addEventListener("click", () => {
-    continueFrom();
-    answer.replaceChildren();
+  await chat.refresh(() => {
+    chat.live = undefined;
+    const turn = chat.workspace?.turns.find((turn) => !earlier.has(turn.id) && turn.question === question);
+    byId("status").textContent =
+      turn?.status === "ok" || turn?.status === "asked" ? "The answer has come" : "";
+    if (turn || !problem) return;
+    // The server has no record of the question, so the reader gets it back.
+    chat.draft = `${question}\n${chat.draft}`.trim();
+    if (!stop.signal.aborted) chat.notices.append(failure(problem));
   });
+  if (kind === "report" && !problem) await listReports();
 }

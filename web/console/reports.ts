@@ -1,48 +1,63 @@
-import { call, local } from "./api";
-import { byId, failure, link, make, removeButton } from "./dom";
+/** Reports: in a thread, and the list of all that the key has. */
+import { call, remove } from "./api";
+import { linkTo, local, save } from "./assets";
+import { current } from "./chat";
+import { confirmDeletion, workButton } from "./dialog";
+import { byId, type Item, make, note, removeButton, showItems, warning, when } from "./dom";
+import type { Report } from "./types";
 
-export interface Report {
-  id: string;
-  url: string;
-  title: string;
-  created_at: string;
+const pageLength = 20;
+let limit = pageLength;
+
+const nameOf = (report: Report) => report.title || "Untitled report";
+
+function deleteReport(report: Report): void {
+  confirmDeletion(nameOf(report), "Its links will stop working.", async () => {
+    await remove(`v1/reports/${report.id}`);
+    await Promise.all([listReports(), current.refresh()]);
+  });
 }
 
-const list = byId("reports");
-
-function item({ id, url, title, created_at }: Report): HTMLElement {
-  const when = new Date(created_at).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
-  const remove = () => {
-    if (!confirm(`Delete “${title}”? Its links will stop working.`)) return;
-    call("DELETE", `v1/reports/${id}`).then(listReports, (error) => list.append(failure(error)));
-  };
-  return make(
-    "li",
-    {},
-    link(local(url), make("span", {}, title), make("small", {}, when)),
-    removeButton(`Delete ${title}`, remove),
-  );
+function item(report: Report): Item {
+  const build = () =>
+    make(
+      "li",
+      {},
+      linkTo(report, make("span", {}, nameOf(report)), make("small", {}, when(report.created_at))),
+      removeButton(`Delete ${nameOf(report)}`, () => deleteReport(report)),
+    );
+  return [report.id, build];
 }
 
 export async function listReports(): Promise<void> {
-  const { reports } = await call<{ reports: Report[] }>("GET", "v1/reports");
-  list.replaceChildren(
-    ...(reports.length > 0 ? reports.map(item) : [make("li", { className: "note" }, "None yet.")]),
-  );
+  type Reply = { reports: Report[]; next_cursor: string | null };
+  const { reports, next_cursor } = await call<Reply>("GET", `v1/reports?limit=${limit}`);
+  showItems(byId("reports"), reports.map(item));
+  const more = byId("more-reports");
+  more.hidden = !next_cursor;
+  more.onclick = () => {
+    limit += pageLength;
+    void listReports();
+  };
 }
 
 /** Embeds a report as any site would. Its own sandbox keeps it from this page and the key. */
-export function embed({ url, title }: Report): HTMLElement[] {
-  const save = make("a", { href: local(url), download: `${title}.html` }, "Download");
-  const notice = make("span", { className: "note" }, "Whoever has the file or its link has all of its rows.");
-  return [
-    make("p", { className: "links" }, link(local(url), "Open in a tab"), save, notice),
-    make("iframe", { src: local(url), title }),
-  ];
+export function embed(report: Report): HTMLElement {
+  const [name, src] = [nameOf(report), local(report.url)];
+  const actions = make(
+    "div",
+    { className: "row" },
+    linkTo(report, "Open in a tab"),
+    make("a", { href: src, download: `${name}.html` }, "Download"),
+    workButton("PDF", () => save(`v1/reports/${report.id}/export`, `${name}.pdf`), "link"),
+    note("Whoever has the file or its link has all of its rows."),
+  );
+  const warnings = (report.warnings ?? []).map(warning);
+  return make(
+    "div",
+    { className: "report" },
+    make("iframe", { src, title: name, loading: "lazy" }),
+    actions,
+    ...warnings,
+  );
 }
-
-window.addEventListener("message", ({ source, data }) => {
-  const frame = document.querySelector("iframe");
-  if (frame && source === frame.contentWindow && data?.type === "glovebox:report")
-    frame.style.height = `${Number(data.height)}px`;
-});

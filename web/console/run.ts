@@ -1,20 +1,8 @@
-import { local, stream } from "./api";
-import { frameIDs } from "./data";
-import { byId, failure, link, make, onSubmit } from "./dom";
-
-export interface Asset {
-  url: string;
-  name?: string;
-}
-
-interface Execution {
-  status: string;
-  result: unknown;
-  error: { name: string; message: string; traceback: string } | null;
-  truncated: boolean;
-  files: Asset[];
-  usage: { wall_ms: number };
-}
+/** Runs the reader's own code, over the open chat's tables and files. */
+import { stream } from "./api";
+import { current } from "./chat";
+import { byId, failure, note } from "./dom";
+import { showRun } from "./output";
 
 const samples: Record<string, string> = {
   python: `import pandas as pd
@@ -26,78 +14,75 @@ print("Total:", sales.sum())`,
 console.log("Total:", sales.reduce((a, b) => a + b));`,
 };
 
-const maxResultRows = 20;
+const form = byId<HTMLFormElement>("run");
 const code = byId<HTMLTextAreaElement>("code");
 const language = byId<HTMLSelectElement>("language");
 const output = byId("output");
+let running: AbortController | undefined;
 
-export function picture({ url }: Asset): HTMLElement {
-  return make("img", { src: local(url), alt: "A chart" });
-}
+const holdsOwnCode = () => code.value !== "" && !Object.values(samples).includes(code.value);
 
-export function download({ url, name }: Asset): HTMLElement {
-  return make("p", {}, link(local(url), `↓ ${name}`));
-}
-
-const asText = (value: unknown) => (typeof value === "string" ? value : JSON.stringify(value, null, 2));
-
-function showResult(result: unknown): HTMLElement {
-  const isRecords =
-    Array.isArray(result) && result.length > 0 && result.every((row) => row?.constructor === Object);
-  if (!isRecords) return make("pre", {}, asText(result));
-  const names = Object.keys(result[0]);
-  const row = (tag: "th" | "td", cells: unknown[]) =>
-    make("tr", {}, ...cells.map((cell) => make(tag, {}, asText(cell))));
-  const body = result.slice(0, maxResultRows).map((record) =>
-    row(
-      "td",
-      names.map((name) => record[name]),
-    ),
-  );
-  const more =
-    result.length > maxResultRows && make("caption", {}, `First ${maxResultRows} of ${result.length} rows`);
-  return make("div", { className: "scroll" }, make("table", {}, more, row("th", names), ...body));
-}
-
-function print(className: string) {
-  return ({ text }: { text: string }) => {
-    const last = output.lastElementChild;
-    (last?.className === className ? last : output.appendChild(make("pre", { className }))).append(text);
+function request(): object {
+  const { frames = [], files = [] } = current.workspace ?? {};
+  return {
+    code: code.value,
+    language: language.value,
+    frames: Object.fromEntries(frames.map(({ name, id }) => [name, id])),
+    files: files.map(({ path, id }) => ({ name: path, asset: id })),
   };
 }
 
-async function run(signal: AbortSignal): Promise<void> {
-  const request = { code: code.value, language: language.value, frames: frameIDs() };
-  const { status, result, error, truncated, files, usage } = await stream<Execution>(
-    "v1/run",
-    request,
-    signal,
-    {
-      stdout: print("stdout"),
-      stderr: print("stderr"),
-      image: (image: Asset) => output.append(picture(image)),
-    },
-  );
-  if (result !== null) output.append(showResult(result));
-  if (error) output.append(failure(error.traceback || `${error.name}: ${error.message}`));
-  const summary = `${status.replaceAll("_", " ")} · ${Math.ceil(usage.wall_ms).toLocaleString()} ms${truncated ? " · output was cut" : ""}`;
-  output.append(...files.map(download), make("p", { className: "note" }, summary));
+async function run(): Promise<void> {
+  if (running) return;
+  running = new AbortController();
+  const { signal } = running;
+  form.ariaBusy = "true";
+  output.replaceChildren();
+  try {
+    await stream("v1/run", request(), { signal, last: "execution" }, showRun(output));
+  } catch (error) {
+    output.append(signal.aborted ? note("Stopped.") : failure(error));
+  }
+  running = undefined;
+  form.ariaBusy = "false";
+}
+
+export function showView(name: "chat" | "code"): void {
+  for (const view of ["chat", "code"]) {
+    byId(`${view}-view`).hidden = view !== name;
+    byId(`show-${view}`).ariaPressed = String(view === name);
+  }
+  // Files can be added from either view.
+  byId(name === "chat" ? "ask" : "run").before(byId("notices"));
 }
 
 /** Adds a line that shows a frame. The sample gives way to it, but the reader's own code stays. */
 export function offerFrame(name: string): void {
-  const load = `load_dataframe("${name}")`;
+  const load = `load_dataframe(${JSON.stringify(name)})`;
   const line = language.value === "python" ? `${load}.head()` : `${load}.slice(0, 5)`;
-  code.value = Object.values(samples).includes(code.value) ? line : `${code.value.trimEnd()}\n${line}`;
+  code.value = holdsOwnCode() ? `${code.value.trimEnd()}\n${line}` : line;
+  byId("library").hidePopover();
+  showView("code");
   code.focus();
 }
 
 export function startRunner(): void {
   const offerSample = () => {
-    if (code.value === "" || Object.values(samples).includes(code.value))
-      code.value = samples[language.value] ?? "";
+    if (!holdsOwnCode()) code.value = samples[language.value] ?? "";
   };
   offerSample();
-  language.addEventListener("change", offerSample);
-  onSubmit(byId("run"), output, run);
+  language.onchange = offerSample;
+  byId("show-chat").onclick = () => showView("chat");
+  byId("show-code").onclick = () => showView("code");
+  byId("stop-run").onclick = () => {
+    running?.abort();
+    code.focus();
+  };
+  form.onkeydown = (event) => {
+    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.requestSubmit();
+  };
+  form.onsubmit = (event) => {
+    event.preventDefault();
+    void run();
+  };
 }

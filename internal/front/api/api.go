@@ -53,7 +53,7 @@ func (a *API) Door() httpkit.Door {
 		a.tenantRoutes(),
 		a.infoRoutes(),
 	)
-	return httpkit.Door{Name: "api", Routes: append(routes, openAPIRoute(a.Version, routes), consoleRoute())}
+	return httpkit.Door{Name: "api", Routes: append(routes, openAPIRoute(a.Version, routes))}
 }
 
 // callerOf returns the caller as the engine and the store know it.

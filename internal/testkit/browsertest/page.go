@@ -93,15 +93,20 @@ func (p *Page) Errors() []string {
 // Report waits for a report's sandboxed frame to show something, and returns it.
 func (p *Page) Report() Document {
 	p.t.Helper()
-	const shown = `location.href === "about:srcdoc" && document.querySelector("#report > *, #failure > *") !== null`
+	return p.Frame(`location.href === "about:srcdoc" && document.querySelector("#report > *, #failure > *") !== null`)
+}
+
+// Frame waits for a frame in which a JavaScript expression is truthy, and returns it.
+func (p *Page) Frame(condition string) Document {
+	p.t.Helper()
 	frame := p.Document
-	p.await(func() string { return "a report to show; the console has " + strings.Join(p.Errors(), "\n") }, func() bool {
+	p.await(func() string { return condition + " in a frame; the console has " + strings.Join(p.Errors(), "\n") }, func() bool {
 		p.mu.Lock()
 		contexts := slices.Clone(p.contexts)
 		p.mu.Unlock()
 		return slices.ContainsFunc(contexts, func(id runtime.ExecutionContextID) bool {
 			frame.id = id
-			return frame.holds(shown)
+			return frame.holds(condition)
 		})
 	})
 	return frame
