@@ -52,6 +52,7 @@ type resident struct {
 	versions    map[string]*version
 	holders     map[string]*process.Process // the process that has each of those in its memory
 	checkpoints []*checkpoint
+	toPark      []*version
 	untold      untold
 	isNew       bool // it has never been awake, and has nothing stored
 
@@ -172,7 +173,7 @@ func (r *resident) inTurn(ctx context.Context, work func() error) error {
 	if err := r.takeTurn(ctx); err != nil {
 		return err
 	}
-	defer r.endTurn()
+	defer r.parkAndEndTurn()
 	return work()
 }
 
@@ -192,6 +193,14 @@ func (r *resident) unpin() {
 func (r *resident) release() {
 	if last := r.engine.sessions.unpin(r); last {
 		r.giveBack()
+	}
+}
+
+func (r *resident) throttleLater() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.life.Err() == nil {
+		r.throttleTimer.Reset(throttleAfter)
 	}
 }
 

@@ -15,11 +15,7 @@ import (
 	"glovebox/internal/store"
 )
 
-const (
-	maxCheckpoints = 100
-	// maxParked bounds a session's parked forks. Older checkpoints are kept as snapshots alone.
-	maxParked = 8
-)
+const maxCheckpoints = 100
 
 // Checkpoint is a point that a session can be rolled back to.
 type Checkpoint struct {
@@ -149,14 +145,11 @@ func (r *resident) unsavedInCheckpoints() []*version {
 // cell: as a parked fork, which is exact, or else as a snapshot. It needs the turn.
 func (r *resident) keep(ctx context.Context, versions ...*version) (moment, error) {
 	for _, v := range versions {
-		if p := r.holder(v.language); p != nil && !v.isParked() && r.canFork(v.language) {
-			v.parked, _ = p.Fork(false) // one that can't be forked is saved
+		r.park(v)
+		if err := r.saveUnlessParked(ctx, v); err != nil {
+			return moment{}, err
 		}
-		if !v.isParked() && v.saved.Load() == nil {
-			if err := r.writeNow(ctx, v); err != nil {
-				return moment{}, err
-			}
-		}
+		v.wanted = v.isParked()
 	}
 	return r.capture()
 }
@@ -175,17 +168,6 @@ func (r *resident) writeNow(ctx context.Context, v *version) error {
 	return err
 }
 
-// unpark ends the forks of these versions, unless something still needs them.
-func (r *resident) unpark(versions map[string]*version) {
-	for name, v := range versions {
-		needed := r.inCheckpoint(v) || r.versions[name] == v && r.holder(v.language) == nil
-		if v.parked != nil && !needed {
-			v.parked.Discard()
-			v.parked = nil
-		}
-	}
-}
-
 // goBack returns the session to a moment. It needs the turn, and all of files.
 func (r *resident) goBack(ctx context.Context, m moment) error {
 	var changed []*guest.Language
@@ -194,11 +176,14 @@ func (r *resident) goBack(ctx context.Context, m moment) error {
 		if now == then && r.holder(language) != nil {
 			continue
 		}
-		delete(r.holders, language.Name)
-		// A process that has what the snapshot lacks is kept, and loads the rest.
-		if then == nil || then.isParked() || then.saved.Load() == nil || len(then.saved.Load().Lost) == 0 {
+		switch p := r.holder(language); {
+		case p != nil && now != nil && now.isParked() && then != nil && then.isParked():
+			p.Discard() // it could be forked, so it has no thread or child that may still be writing a file
+		case then == nil || then.isParked() || then.saved.Load() == nil || len(then.saved.Load().Lost) == 0:
 			r.box.Kill(language.Session)
+		default: // a process that has what the snapshot lacks is kept, and loads the rest
 		}
+		delete(r.holders, language.Name)
 		if then != nil && (then.isParked() || r.box.Existing(language.Session) != nil) {
 			changed = append(changed, language)
 		}
@@ -210,6 +195,11 @@ func (r *resident) goBack(ctx context.Context, m moment) error {
 		return err
 	}
 	for _, language := range changed {
+		if v := r.versions[language.Name]; v.isParked() { // the fork takes over, and leaves another in its place
+			r.box.Adopt(language.Session, v.parked)
+			r.holders[language.Name], v.parked = v.parked, nil
+			r.parkAfterReply(v)
+		}
 		if _, err := r.interpreter(ctx, language); err != nil {
 			return err
 		}
@@ -245,26 +235,6 @@ func (s *Session) Checkpoint(ctx context.Context) (made Checkpoint, err error) {
 		})
 	})
 	return made, err
-}
-
-// boundParked makes room for another parked fork, by keeping the oldest as a snapshot alone.
-func (r *resident) boundParked(ctx context.Context) error {
-	var parked []*version
-	for _, v := range r.checkpointVersions() {
-		if v.isParked() && !slices.Contains(parked, v) {
-			parked = append(parked, v)
-		}
-	}
-	if len(parked) < maxParked {
-		return nil
-	}
-	oldest := parked[0]
-	if err := r.writeNow(ctx, oldest); err != nil {
-		return err
-	}
-	oldest.parked.Discard()
-	oldest.parked = nil
-	return nil
 }
 
 // boundUnsaved saves the session if checkpoints come more quickly than it saves itself.

@@ -48,6 +48,9 @@ func (r *resident) runInTurn(ctx context.Context, call *run) (execution *Executi
 			if call.request.Atomic || call.request.UndoIfKilled {
 				execution, err = r.runAtomically(ctx, language, call)
 			} else {
+				if v := r.versions[language.Name]; v != nil {
+					r.unpark(map[string]*version{language.Name: v}) // it was forked in vain
+				}
 				execution, err = r.run(ctx, language, call)
 			}
 			if err == nil {
@@ -72,7 +75,10 @@ func (r *resident) prepare(ctx context.Context, language *guest.Language, fileBy
 }
 
 func (r *resident) run(ctx context.Context, language *guest.Language, call *run) (*Execution, error) {
-	r.versions[language.Name] = r.versions[language.Name].follow(language)
+	last := r.versions[language.Name]
+	if r.versions[language.Name] = last.follow(language); last != nil && last.wanted {
+		r.parkAfterReply(r.versions[language.Name])
+	}
 	call.execution.Cell = r.versions[language.Name].cells
 	r.runningIn.Store(language)
 	defer r.runningIn.Store(nil)

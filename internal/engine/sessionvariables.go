@@ -36,6 +36,7 @@ type version struct {
 	language *guest.Language
 	cells    int              // how many its interpreter has been given
 	parked   *process.Process // needs the turn
+	wanted   bool             // it was parked for a caller, who is likely to want the next one too; needs the turn
 	saved    atomic.Pointer[snapshot.Variables]
 	changing atomic.Bool // threads were running when it was saved
 

@@ -170,7 +170,11 @@ func TestCheckpointsAreBoundedAndOutlastSleep(t *testing.T) {
 		}
 		ids = append(ids, made.ID)
 	}
-	holds(t, s, "import os; processes = [p for p in os.listdir('/proc') if p.isdigit()]; assert len(processes) < 12, processes")
+	// Each fork may also have the remains of the one that saved it.
+	holds(t, s, `
+import glob
+states = [open(p).read().split()[2] for p in glob.glob('/proc/[0-9]*/stat')]
+assert len(states) - states.count('Z') < 12 and states.count('Z') < 12, states`)
 	visit := func() {
 		for _, i := range []int{len(ids) - 1, 0, len(ids) - 2, 5} {
 			rollBack(t, s, ids[i])

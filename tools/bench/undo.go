@@ -12,7 +12,7 @@ import (
 // undo compares a session's checkpoints and sleep with dill's files in an ipykernel, on a million rows.
 func (b *bench) undo() {
 	comparisonHeader()
-	fill, change, read := work("million_rows.py"), "df.loc[0, 'units'] += 1", "assert len(df) == 1_000_000"
+	fill, change, read := work("million_rows.py"), "df.iat[0, 3] += 1", "assert len(df) == 1_000_000"
 	session := b.newSession(b.server)
 	defer func() { check(session.Close(b.ctx)) }()
 	run := func(code string) { succeed(session.Run(b.ctx, client.Request{Code: code})) }
@@ -21,24 +21,38 @@ func (b *bench) undo() {
 	save, load := b.driver.trial("dill_save", fill.Code, path), b.driver.trial("dill_load", path)
 	turns := schedule{rounds: 10, ours: 5, theirs: 1, pause: 50 * time.Millisecond}
 
-	var checkpoint *client.Checkpoint
-	b.compare("Checkpoint", "dill saves, in ipykernel", turns, func() float64 {
-		if checkpoint != nil {
+	checkpoint := must(session.Checkpoint(b.ctx))
+	afterCells := func(count int) trial {
+		return func() float64 {
+			for range count {
+				run(change)
+			}
 			check(session.DeleteCheckpoint(b.ctx, checkpoint.ID))
+			time.Sleep(turns.pause)
+			return timed(func() { checkpoint = must(session.Checkpoint(b.ctx)) })()
 		}
-		run(change)
-		return timed(func() { checkpoint = must(session.Checkpoint(b.ctx)) })()
-	}, save)
+	}
+	b.compare("Checkpoint before each cell", "dill saves, in ipykernel", turns, afterCells(1), save)
+	b.compare("Checkpoint now and then", "dill saves, in ipykernel", turns, afterCells(2), save)
 	b.compare("Rollback", "dill loads, in ipykernel", turns, func() float64 {
 		run(change)
+		time.Sleep(turns.pause)
 		return timed(func() { check(session.Rollback(b.ctx, checkpoint.ID)) })()
 	}, load)
 	check(session.DeleteCheckpoint(b.ctx, checkpoint.ID))
 
-	b.compare("What `atomic` adds to a call", "dill saves, in ipykernel", turns, func() float64 {
-		plain := timed(func() { run(change) })()
-		time.Sleep(turns.pause)
-		return timed(func() { succeed(session.Run(b.ctx, client.Request{Code: change, Atomic: true})) })() - plain
+	call := func(atomic bool) trial {
+		once := timed(func() { succeed(session.Run(b.ctx, client.Request{Code: change, Atomic: atomic})) })
+		return func() float64 {
+			once()
+			time.Sleep(turns.pause)
+			return once()
+		}
+	}
+	b.compare("What `atomic` adds to each call", "dill saves, in ipykernel", turns, func() float64 {
+		run(change)
+		plain := call(false)()
+		return call(true)() - plain
 	}, save)
 	b.compare("Wake, and a first result", "new ipykernel, and dill loads", schedule{rounds: 10, ours: 2, theirs: 1}, func() float64 {
 		check(session.Sleep(b.ctx))
