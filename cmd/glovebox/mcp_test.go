@@ -46,10 +46,17 @@ func mcpTestdata(t *testing.T, name string) []byte {
 	return content
 }
 
-func TestOfficialMCPClientsGetAChartOverBothTransports(t *testing.T) {
-	t.Parallel()
+// mcpPython has the official client, and agent frameworks.
+func mcpPython(t *testing.T) string {
+	t.Helper()
 	python, err := devtool.Venv(t.Context(), "mcp-python", string(mcpTestdata(t, "python.lock")), "mcp")
 	stopIf(t, err)
+	return python
+}
+
+func TestOfficialMCPClientsGetAChartOverBothTransports(t *testing.T) {
+	t.Parallel()
+	python := mcpPython(t)
 	installed, err := devtool.Toolchain().NPM(t.Context(), "mcp-npm", mcpTestdata(t, "package.json"), mcpTestdata(t, "package-lock.json"))
 	stopIf(t, err)
 	node, err := devtool.Toolchain().Node(t.Context())

@@ -152,6 +152,22 @@ func TestThreeReplicas(t *testing.T) {
 
 	f.checkE2B(t)
 
+	// So does a workspace, even if its first calls reach all the replicas at once.
+	f.Do(t, http.MethodPut, "/v1/workspaces/chat", nil).Want(t, http.StatusCreated)
+	const inChat = "/v1/tools/execute_python?workspace=chat"
+	var firstCalls sync.WaitGroup
+	for name := range f.replicas {
+		firstCalls.Go(func() {
+			f.at(name).Do(t, http.MethodPut, "/v1/workspaces/chat/files/"+name, name).Want(t, http.StatusCreated)
+			f.at(name).Post(t, inChat, `{"code": "`+name+` = open('`+name+`').read()"}`).Want(t, http.StatusOK, `"is_error":false`)
+		})
+	}
+	firstCalls.Wait()
+	f.Post(t, inChat, `{"code": "a + b + c"}`).Want(t, http.StatusOK, "Result: abc")
+	var chat client.WorkspaceInfo
+	f.Get(t, "/v1/workspaces/chat").Decode(t, &chat)
+	f.Post(t, "/v1/sessions/"+chat.SessionID+"/sleep", nil).Want(t, http.StatusOK) // or the next step may kill it unsaved
+
 	// Killing one loses nothing that it stored.
 	var run client.Execution
 	f.Post(t, onB+"/run", `{"code": "from PIL import Image; Image.new('RGB', (2, 2))"}`).Want(t, http.StatusOK).Decode(t, &run)
@@ -192,6 +208,7 @@ func TestThreeReplicas(t *testing.T) {
 			t.Errorf("%s ended with %v", name, leaving.err)
 		}
 		f.start(t, name)
+		f.Post(t, inChat, `{"code": "a + b + c"}`).Want(t, http.StatusOK, "Result: abc")
 	}
 }
 

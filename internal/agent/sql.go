@@ -33,18 +33,31 @@ func ExecuteSQL() Tool {
 	})
 }
 
-// tablesIn returns the frames by the names that text may use. Models write the id
-// that save_dataframe gave them, and "from sales" for sales.csv, so that works
-// too where no table could be meant.
+// tablesIn returns the frames by the names that text may use. Models write the id that
+// save_dataframe gave them, "from sales" for sales.csv, and a SQLite file's own names for its tables.
+// The last two would turn a live query into one of DuckDB's if a column had such a name, so there they don't work.
 func (w *Workspace) tablesIn(view *datasource.View, text string) map[string]string {
-	ids := w.Frames()
+	ids, names := w.Frames(), w.Record().Frames
+	taken := map[string]bool{}
+	for name := range ids {
+		taken[strings.ToLower(name)] = true
+	}
+	alias := func(name, id string) {
+		if lower := strings.ToLower(name); view.Dialect() == "DuckDB" && name != "" && !taken[lower] {
+			ids[name], taken[lower] = id, true
+		}
+	}
 	for _, frame := range w.list() {
 		if strings.Contains(text, frame.ID) {
 			ids[frame.ID] = frame.ID
 		}
-		stem := strings.TrimPrefix(frame.Name, framePrefix)
-		if view.Name() == "" && frame.Origin.Kind == "file" && stem != "" && indexOf(w.Record().Frames, stem) < 0 {
-			ids[stem] = frame.ID
+		if frame.Origin.Kind == "file" {
+			alias(strings.TrimPrefix(frame.Name, framePrefix), frame.ID)
+		}
+	}
+	for _, f := range names {
+		if ids[f.Name] == f.ID && frameName(f.Table) == f.Name {
+			alias(f.Table, f.ID)
 		}
 	}
 	return ids

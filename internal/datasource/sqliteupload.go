@@ -22,7 +22,8 @@ func (s *Service) ConvertSQLite(ctx context.Context, o store.Owner, path, name s
 	if err != nil {
 		return nil, err
 	}
-	c, err := src.reader.list(ctx, o)
+	file := &sqlite{src, path}
+	c, err := file.list(ctx, o)
 	if err = revealed(err); fault.KindOf(err) == fault.Invalid {
 		return nil, fmt.Errorf("can't import %s: %w", name, err)
 	} else if err != nil {
@@ -34,7 +35,7 @@ func (s *Service) ConvertSQLite(ctx context.Context, o store.Owner, path, name s
 		tables = tables[:limit]
 	}
 	for _, t := range tables {
-		table, err := src.convertTable(ctx, o, c.zone, t)
+		table, err := file.convertTable(ctx, o, t)
 		if kind := fault.KindOf(err); kind == fault.Invalid || kind == fault.TooLarge {
 			conversion.Warnings = append(conversion.Warnings, fmt.Sprintf("The table %.100q is no frame, though code can read it with sqlite3: %v", t.base, err))
 			continue
@@ -49,16 +50,25 @@ func (s *Service) ConvertSQLite(ctx context.Context, o store.Owner, path, name s
 	return conversion, nil
 }
 
-func (src *source) convertTable(ctx context.Context, o store.Owner, z zone, t Table) (ingest.Table, error) {
-	t.surveys = surveys{}
-	copied, err := src.reader.copy(ctx, o, selector{src.reader.dialect(), z, nil}, t, need{columns: t.Columns})
+func (s *sqlite) convertTable(ctx context.Context, o store.Owner, t Table) (ingest.Table, error) {
+	all := need{columns: t.Columns}
+	selected, err := selector{s.dialect(), s.localZone(), nil}.selection(t, all)
+	if err != nil {
+		return ingest.Table{}, err
+	}
+	var copied snapshot
+	params := map[string]any{"action": "copy", "selection": selected, "typing": selected, "tested": []string{}, "surveys": surveys{}, "named": true}
+	err = s.read(params, func(j job) (err error) {
+		copied, err = s.produceCopy(ctx, o, j, all)
+		return err
+	})
 	if errors.Is(err, errTooManyBytes) {
-		return ingest.Table{}, fault.TooLarge.Errorf("it is larger than %d MiB", src.MaxMB)
+		return ingest.Table{}, fault.TooLarge.Errorf("it is larger than %d MiB", s.MaxMB)
 	} else if err != nil {
 		return ingest.Table{}, revealed(err)
 	}
 	defer os.Remove(copied.path)
-	conversion, err := ingest.New(src.engine, src.store).ConvertFile(ctx, o, copied.path, ingest.Options{})
+	conversion, err := ingest.New(s.engine, s.store).ConvertFile(ctx, o, copied.path, ingest.Options{})
 	if err != nil {
 		return ingest.Table{}, err
 	}

@@ -98,11 +98,14 @@ func (a *API) importFrames(w http.ResponseWriter, r *http.Request) error {
 	if query.Get("name") == "" {
 		return fault.Invalid.Errorf("name is required: add the file's name, as in ?name=sales.csv")
 	}
+	if httpkit.MediaType(r) == "multipart/form-data" {
+		return httpkit.Refuse(http.StatusUnsupportedMediaType, "send the file itself as the body and not in a form, as curl --data-binary @FILE does")
+	}
 	options, err := ingest.ParseOptions(query.Get)
 	if err != nil {
 		return err
 	}
-	body, err := a.fileBody(r)
+	body, err := httpkit.Body(r, a.Engine.Limits().UploadBytes, "limits.upload")
 	if err != nil {
 		return err
 	}
@@ -115,13 +118,6 @@ func (a *API) importFrames(w http.ResponseWriter, r *http.Request) error {
 		reply.Frames = append(reply.Frames, importedFrame{Name: imported.Names[i], Frame: frame})
 	}
 	return httpkit.WriteJSON(w, http.StatusCreated, reply)
-}
-
-func (a *API) fileBody(r *http.Request) (io.Reader, error) {
-	if httpkit.MediaType(r) == "multipart/form-data" {
-		return nil, httpkit.Refuse(http.StatusUnsupportedMediaType, "send the file itself as the body and not in a form, as curl --data-binary @FILE does")
-	}
-	return httpkit.Body(r, a.Engine.Limits().UploadBytes, "limits.upload")
 }
 
 func (a *API) listFrames(w http.ResponseWriter, r *http.Request) error {

@@ -165,7 +165,7 @@ func (a *API) putWorkspaceFile(w http.ResponseWriter, r *http.Request) error {
 	if upload.Options, err = ingest.ParseOptions(query.Get); err != nil {
 		return err
 	}
-	if upload.Content, err = a.fileBody(r); err != nil {
+	if upload.Content, err = httpkit.FileBody(r, a.Engine.Limits().UploadBytes, "limits.upload"); err != nil {
 		return err
 	}
 	uploaded, err := a.Workspaces.PutFile(r.Context(), workspace.Request{Caller: callerOf(r), Grant: grantOf(r), ID: r.PathValue("id")}, upload)

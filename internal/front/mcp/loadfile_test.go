@@ -29,9 +29,9 @@ func TestLoadFileStaysInsideTheAllowedFolders(t *testing.T) {
 	); err != nil {
 		t.Fatal(err)
 	}
-	h := connect(t, servertest.Start(t, fmt.Sprintf("mcp.allow_dirs = [%q, %q]", dir+"/allowed", dir+"/second")).Client, "")
+	h := connect(t, servertest.Start(t, fmt.Sprintf("mcp.allow_dirs = [%q, %q, %q]", dir+"/allowed", dir+"/second", dir+"/later")).Client, "")
 
-	if listing := textOf(h.succeeds(t, "load_file", nil, "2024/", "targets.csv")); strings.Contains(listing, ".hidden") {
+	if listing := textOf(h.succeeds(t, "load_file", nil, "2024/", "targets.csv", "later doesn't exist")); strings.Contains(listing, ".hidden") {
 		t.Errorf("listed %s", listing)
 	}
 	h.succeeds(t, "load_file", arguments{"path": "2024"}, "sales.csv")
@@ -40,6 +40,10 @@ func TestLoadFileStaysInsideTheAllowedFolders(t *testing.T) {
 	h.succeeds(t, "load_file", arguments{"path": dir + "/real/latest.csv", "dayfirst": false}, "df_latest", "2024-03-04")
 	h.fails(t, "load_file", arguments{"path": "vague.csv"}, "dayfirst=true (3 April 2024)")
 	h.succeeds(t, "load_file", arguments{"path": "vague.csv", "locale": "en-GB"}, "2024-04-03", "was read with the day first")
+	h.succeeds(t, "load_file", arguments{"path": "vague.csv", "dayfirst": false}, "frame df_vague:", "2024-03-04")
+	write(t, dir+"/later/scan.pdf", "%PDF-1.4")
+	h.succeeds(t, "load_file", arguments{"path": "scan.pdf"}, "work directory")
+	h.succeeds(t, "execute_python", code("open('scan.pdf').read()"), "%PDF-1.4")
 	h.fails(t, "load_file", arguments{"path": "missing.csv"}, "there is no file")
 	h.fails(t, "load_file", arguments{"path": "pipe.csv"}, "not a regular file")
 	for _, path := range []string{

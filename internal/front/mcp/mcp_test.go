@@ -32,7 +32,12 @@ type arguments = map[string]any
 
 func connect(t *testing.T, c servertest.Client, query string) host {
 	t.Helper()
-	session, err := sdk.NewClient(&sdk.Implementation{Name: "test"}, nil).Connect(t.Context(),
+	return connectAs(t, "test", c, query)
+}
+
+func connectAs(t *testing.T, name string, c servertest.Client, query string) host {
+	t.Helper()
+	session, err := sdk.NewClient(&sdk.Implementation{Name: name}, nil).Connect(t.Context(),
 		&sdk.StreamableClientTransport{Endpoint: c.URL + "/mcp" + query, HTTPClient: &http.Client{Transport: headers(c.Header)}}, nil)
 	if err != nil {
 		t.Fatal(err)

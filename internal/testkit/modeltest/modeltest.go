@@ -4,6 +4,7 @@
 package modeltest
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -116,6 +117,7 @@ func (s *Server) complete(w http.ResponseWriter, r *http.Request) {
 			request.Messages = append(request.Messages, Message{Content: text})
 		}
 	}
+	r.Body = io.NopCloser(bytes.NewReader(body)) // for a reply that depends on it
 	s.next(request)(w, r.WithContext(context.WithValue(r.Context(), wantsStream{}, request.Stream)))
 }
 

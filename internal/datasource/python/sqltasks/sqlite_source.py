@@ -93,6 +93,10 @@ def _copy(database: sqlite3.Connection, params: dict[str, Any], task: Task, zone
     narrows = all(surveys[name]["as_declared"] for name in params["tested"])
     selection = selection if narrows else typing
     schema, batches = fromtext.convert(_texts(_execute(database, selection, selection["sql"])), conversions)
+    if params.get("named"):  # it is to be a frame, where a copy's columns go by their places
+        names = [field["name"] for field in selection["fields"]]
+        schema = schema.empty_table().rename_columns(names).schema
+        batches = (batch.rename_columns(names) for batch in batches)
     outcome = output.write_copy(schema, batches, params, task, parquet=True)
     return {**outcome, "all_rows": not narrows, "surveys": surveys}
 
