@@ -80,7 +80,16 @@ func listFiles(ctx context.Context, session *engine.Session) (map[string]jail.Fi
 // recordFiles notes the files that a call wrote, and forgets those of the code's own that it removed.
 func (w *Workspace) recordFiles(ctx context.Context, session *engine.Session, e *engine.Execution) error {
 	written, files := Links(e.Files), w.Record().Files
-	if e.Undone || len(written)+len(files) == 0 {
+	if e.Undone {
+		// The versions that it stored have marked those before them as replaced, which they no longer are.
+		for _, link := range written {
+			if at := FileIndex(w.Record(), link.Name); at >= 0 {
+				_ = w.services.Store.KeepAsset(ctx, w.Caller(), w.Record().Files[at].Asset) // it fails if the file is gone already
+			}
+		}
+		return nil
+	}
+	if len(written)+len(files) == 0 {
 		return nil
 	}
 	present, err := listFiles(ctx, session)

@@ -69,9 +69,6 @@ func bind(record *store.Workspace, f store.FrameName) error {
 
 // NameResult is an engine.Request's NameFrame.
 func (w *Workspace) NameResult(asked string) string {
-	if frameName(asked) == framePrefix {
-		return ""
-	}
 	return chooseName(w.Record().Frames, asked, true)
 }
 

@@ -48,7 +48,7 @@ type Execution struct {
 	Undone     bool     // in a session: its variables and files are as before the call
 	// StdoutEnd and StderrEnd are the last of an output that was cut at its limit.
 	StdoutEnd, StderrEnd string
-	// FrameNames has, by id, the names of those of Frames that were given one.
+	// FrameNames has, by id, the names that the code asked for its Frames.
 	FrameNames map[string]string
 	Cell       int // in a session: how many cells the interpreter has been given, this one included
 	// ExitCode is what a process that ran this code would have exited with.

@@ -119,12 +119,12 @@ func (r *run) saveFrame(ctx context.Context, name, description, format string) (
 }
 
 func (r *run) nameFrame(name string, frame store.Frame) {
-	if r.request.NameFrame != nil {
-		name = r.request.NameFrame(name)
-	}
 	if r.execution.FrameNames == nil {
 		r.execution.FrameNames = map[string]string{}
 	}
 	r.execution.FrameNames[frame.ID] = name
+	if r.request.NameFrame != nil {
+		name = r.request.NameFrame(name)
+	}
 	r.box.GrantSaved(name, frame)
 }

@@ -95,12 +95,27 @@ func (s *Service) Describe(ctx context.Context, record store.Workspace) (Workspa
 		}
 		w.Files = append(w.Files, described)
 	}
+	wasAnswering := s.isAnswering(record)
 	err := store.Turns(ctx, s.Store, record, func(t storedTurn) error {
+		if t.Status == statusRunning {
+			atWork, err := wasAnswering || s.isAnswering(record), error(nil)
+			if !s.Store.IsSelf(t.Holder) {
+				atWork, err = s.Store.MayBeAlive(ctx, t.Holder)
+			}
+			if l.note(err) && !atWork {
+				t.Status, t.Error = statusFailed, "the server stopped before it had stored an answer"
+			}
+		}
 		w.Turns = append(w.Turns, l.turn(t))
 		return l.err
 	})
 	l.note(err)
 	return w, l.err
+}
+
+func (s *Service) isAnswering(record store.Workspace) bool {
+	_, ok := s.answering.Load(address{record.Owner, record.ID})
+	return ok
 }
 
 func describeFile(file store.WorkspaceFile, asset store.Asset) FileInfo {
@@ -178,11 +193,6 @@ func (l *lookup) turn(stored storedTurn) Turn {
 	if report, err := l.store.Report(l.ctx, l.caller, stored.Report); l.note(err) {
 		report.Source, report.Compiled = "", ""
 		t.Report = &report
-	}
-	if t.Status == statusRunning && !l.store.IsSelf(stored.Holder) {
-		if alive, err := l.store.MayBeAlive(l.ctx, stored.Holder); l.note(err) && !alive {
-			t.Status, t.Error = statusFailed, "the server stopped before there was an answer"
-		}
 	}
 	return t
 }

@@ -18,7 +18,7 @@ func TestACorrectionTakesItsName(t *testing.T) {
 
 	// A file's own frame is never replaced.
 	c.sql("select 5 as n", "sales", "df_sales is still the user's file. This result is df_sales_2")
-	c.python("_ = save_dataframe(df, name='df_sales'); load_dataframe('df_sales').n[0]", "Result: 1", "frame df_sales_2:")
+	c.python("_ = save_dataframe(df, name='df_sales'); load_dataframe('df_sales').n[0]", "Result: 1", "This result is df_sales_2")
 	c.call("sandbox", fields{"code": "save_dataframe([{n: 6}], 'Six', 'yearly')", "language": "js"}, "frame df_yearly:")
 	if names := namesOf(c.get().Frames); names != "df_sales df_1 df_sales_2 df_yearly" {
 		t.Errorf("the frames are %s", names)

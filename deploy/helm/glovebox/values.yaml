@@ -41,7 +41,7 @@ autoscaling:
 
 drain:
   delaySeconds: 5 # for the Service to stop sending requests
-  sessionSeconds: 60 # for MCP conversations to end
+  sessionSeconds: 60 # for busy sessions to move to other replicas
   requestSeconds: 600 # for requests to finish
 
 networkPolicy:

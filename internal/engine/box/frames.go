@@ -41,6 +41,9 @@ func (b *Box) GrantFrames(ctx context.Context, c store.Caller, ids map[string]st
 	lineage := b.Lineage()
 	c.Scope = lineage.Scope
 	for name, id := range ids {
+		if c.ForModel && b.frames[name] == id {
+			continue // a workspace repeats all its frames in each call, and each lookup may be a trip to a bucket
+		}
 		frame, err := b.services.Store.Frame(ctx, c, id)
 		if err != nil {
 			return err
