@@ -55,11 +55,16 @@ func (s *Server) describeSandbox() string {
 	default:
 		lines = append(lines, "Files written to the working directory are returned. The network is blocked.")
 	}
-	lines = append(lines,
-		fmt.Sprintf("The user's files can't be reached. Limits: %s and %d MiB.", limits.Timeout, limits.MemoryMB),
-		"Python"+s.describePackages(toolchain.PyPI, 900),
-		"JavaScript"+s.describePackages(toolchain.NPM, 200))
-	return agent.Trim(strings.Join(lines, "\n"), agent.MaxDescription-100)
+	lines = append(lines, fmt.Sprintf("The user's files can't be reached. Limits: %s and %d MiB.", limits.Timeout, limits.MemoryMB))
+	describe := func(room int) string {
+		return strings.Join(lines, "\n") + "\nPython" + s.describePackages(toolchain.PyPI, room*4/5) + "\nJavaScript" + s.describePackages(toolchain.NPM, room/5)
+	}
+	const slack = 100
+	text := describe(agent.MaxDescription - slack - len(describe(0)))
+	if len(text) > agent.MaxDescription { // the operator has installed very many
+		return agent.Trim(text, agent.MaxDescription-slack)
+	}
+	return text
 }
 
 // describePackages names as many of the packages on demand as fit in room bytes.

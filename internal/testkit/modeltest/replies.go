@@ -75,9 +75,10 @@ func reply(reason string, content any, calls []Call) http.HandlerFunc {
 		})
 	}
 	message := map[string]any{"role": "assistant", "content": content, "tool_calls": written}
-	usage := map[string]int{"prompt_tokens": InputTokens, "completion_tokens": OutputTokens}
+	usage := map[string]int{"prompt_tokens": InputTokens, "completion_tokens": OutputTokens, "total_tokens": InputTokens + OutputTokens}
 	choice := func(fields map[string]any) string {
-		return encode(map[string]any{"choices": []any{fields}, "usage": usage})
+		fields["index"] = 0
+		return encode(map[string]any{"id": "reply", "object": "chat.completion", "created": 1, "model": "scripted", "choices": []any{fields}, "usage": usage})
 	}
 	return func(w http.ResponseWriter, r *http.Request) {
 		if r.Context().Value(wantsStream{}) != true {
