@@ -49,7 +49,7 @@ func mcpTestdata(t *testing.T, name string) []byte {
 // mcpPython has the official client, and agent frameworks.
 func mcpPython(t *testing.T) string {
 	t.Helper()
-	python, err := devtool.Venv(t.Context(), "mcp-python", string(mcpTestdata(t, "python.lock")), "mcp")
+	python, err := devtool.Venv(t.Context(), "mcp-python", string(mcpTestdata(t, "python.lock")), "mcp, pydantic_ai.mcp, pydantic_ai.models.openai")
 	stopIf(t, err)
 	return python
 }
