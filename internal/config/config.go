@@ -28,6 +28,7 @@ type Config struct {
 	Policy     string   `toml:"policy"`
 	Cgroups    string   `toml:"cgroups"`
 	PoolSize   int      `toml:"pool_size"`
+	PreloadMB  int      `toml:"preload_mb"`
 
 	Listen []Listen       `toml:"listen"`
 	Keys   map[string]Key `toml:"keys"`
@@ -59,7 +60,7 @@ type Config struct {
 // Default returns the settings that hold until the operator says otherwise.
 func Default() *Config {
 	return &Config{
-		Policy: "standard", Cgroups: "auto", PoolSize: 8,
+		Policy: "standard", Cgroups: "auto", PoolSize: 8, PreloadMB: 1024,
 		Limits:   defaultLimits(),
 		Storage:  defaultStorage(),
 		Reports:  defaultReports(),

@@ -24,7 +24,7 @@ func (c *Config) Options() (o server.Options, err error) {
 		},
 		Engine: engine.Options{
 			Limits: c.Limits.engine(), Policy: engine.Policy(c.Policy),
-			PoolSize: cmp.Or(c.PoolSize, -1), Cgroups: c.Cgroups, AllowHosts: c.AllowHosts,
+			PoolSize: cmp.Or(c.PoolSize, -1), PreloadMB: cmp.Or(c.PreloadMB, -1), Cgroups: c.Cgroups, AllowHosts: c.AllowHosts,
 		},
 		Agent:      c.LLM.options(c.getenv),
 		Reports:    c.Reports.options(),
@@ -56,6 +56,8 @@ func (c *Config) check() error {
 	switch {
 	case c.Policy != string(engine.Standard) && c.Policy != string(engine.Strict):
 		return fmt.Errorf("policy is %q: use standard or strict", c.Policy)
+	case c.PreloadMB < 0:
+		return errors.New("preload_mb can't be negative")
 	case c.PoolSize < 0:
 		return errors.New("pool_size can't be negative")
 	}

@@ -47,7 +47,10 @@ var (
 
 func (j job) within(l Limits) engine.Task {
 	j.params["max_bytes"], j.params["memory_mb"] = l.maxBytes(), l.memoryMB()
-	return engine.Task{Program: program, Name: "sqltasks." + j.task, Params: j.params, Inputs: j.inputs, Timeout: l.Timeout, MemoryMB: l.memoryMB()}
+	return engine.Task{
+		Program: program, Name: "sqltasks." + j.task, Params: j.params, Inputs: j.inputs, SQL: true,
+		Timeout: l.Timeout, MemoryMB: l.memoryMB(),
+	}
 }
 
 func (b sandboxes) ask(ctx context.Context, o store.Owner, j job, l Limits, answer any) error {

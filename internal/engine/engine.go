@@ -76,7 +76,8 @@ func New(tools *toolchain.Toolchain, st *store.Store, o Options) (*Engine, error
 		commands:  admission.New(o.Limits.admission()),
 	}
 	e.pools = pool.New(host, tools, pool.Options{
-		Size: o.poolSize(), Spec: o.Limits.jail(), MaxBody: o.Limits.ResultBytes, Logger: e.log,
+		PreloadBytes: min(int64(cmp.Or(o.PreloadMB, defaultPreloadMB))<<20, host.Memory()/4),
+		Size:         o.poolSize(), Spec: o.Limits.jail(), MaxBody: o.Limits.ResultBytes, Logger: e.log,
 		Running: func() int { running, _ := e.admission.Load(); return running },
 	})
 	e.boxes = &box.Services{

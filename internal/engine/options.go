@@ -94,6 +94,9 @@ func (l Limits) jail() jail.Spec {
 	}
 }
 
+// defaultPreloadMB has room for about six templates.
+const defaultPreloadMB = 1024
+
 // Options configure an Engine.
 type Options struct {
 	Limits Limits
@@ -105,6 +108,9 @@ type Options struct {
 	// PoolSize is the most sandboxes of one kind that wait for a job. Zero is 8,
 	// and a negative size keeps none.
 	PoolSize int
+	// PreloadMB bounds the templates that are kept on demand, as does a quarter of the
+	// host's memory. Zero is 1024, and a negative size keeps none.
+	PreloadMB int
 	// Cgroups is "auto" (or empty), "required", or "off" for the fallback.
 	Cgroups string
 	// AllowHosts are the outside hosts that code may reach.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -110,7 +111,7 @@ func (e *Engine) newRun(ctx context.Context, c store.Caller, request Request, in
 	}
 	r.flavour, request.Tools = r.language.Instance(request.Context).Session, nil
 	if !inSession {
-		r.flavour = e.pools.Choose(r.language.Choose(request.Code), request.Policy == Strict)
+		r.flavour = e.chooseFlavour(r.language, &request)
 	}
 	if r.input, err = takeInput(e.budget, &request); err != nil {
 		return nil, err
@@ -118,6 +119,16 @@ func (e *Engine) newRun(ctx context.Context, c store.Caller, request Request, in
 	r.request = request
 	budget.Release(ctx)
 	return r, nil
+}
+
+// chooseFlavour picks the process for a one-shot run. Variables and modules of the request's
+// own can change what an import does, so with those nothing more than usual is loaded ahead.
+func (e *Engine) chooseFlavour(language *guest.Language, request *Request) guest.Flavour {
+	flavours := language.Choose(request.Code)
+	if len(request.Env) > 0 || slices.ContainsFunc(request.Files, func(f InputFile) bool { return strings.HasSuffix(f.Name, ".py") }) {
+		return flavours[len(flavours)-1]
+	}
+	return e.pools.Choose(flavours, request.Policy == Strict)
 }
 
 func (r *run) close() {

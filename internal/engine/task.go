@@ -38,6 +38,8 @@ type Task struct {
 	Program *guest.Program
 	Name    string
 	Params  any
+	// SQL says that the task opens DuckDB, which is then kept ready for it.
+	SQL bool
 	// Inputs are files or directories of the host, by the name that they get,
 	// read-only, in jail.DataDir. All must be able to read them.
 	Inputs map[string]string
@@ -77,8 +79,12 @@ func (e *Engine) runTask(ctx context.Context, o store.Owner, t Task, result any)
 	outputs := taskOutputs{task: &t, writers: map[string]io.Writer{}, result: e.budget.NewSpool()}
 	defer outputs.result.Close()
 
+	flavour := language.Task
+	if t.SQL {
+		flavour = e.pools.Choose([]guest.Flavour{guest.PythonWithSQL, flavour}, false)
+	}
 	var programDir string
-	end, err := e.perform(ctx, b, language.Task, func() (err error) {
+	end, err := e.perform(ctx, b, flavour, func() (err error) {
 		programDir, err = e.mountInputs(ctx, b, &t)
 		return err
 	}, process.Job{

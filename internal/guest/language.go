@@ -29,7 +29,7 @@ type Language struct {
 	Forks bool
 
 	// Choose returns the flavours that suit code, the best first. All but the last
-	// are occasional. A wrong guess must be slower, never wrong.
+	// are kept on demand. A wrong guess must be slower, never wrong.
 	Choose func(code string) []Flavour
 	// Session is the flavour of a session. Languages with the same one share
 	// a process there, and so their variables.
@@ -91,9 +91,12 @@ type Flavour struct {
 	// Instance tells apart the processes of one box that are otherwise alike.
 	Instance string
 
-	Occasional bool // it is kept ready only while code calls for it
-	Large      bool // it shares no memory with others, so one at most is kept ready
-	Plain      bool // it doesn't speak the protocol, and none is kept ready
+	// Package is one outside the runtime, which it imports while it waits if that has been installed.
+	Package, PackagePath string
+
+	OnDemand bool // it is kept ready only while code calls for it
+	Large    bool // it shares no memory with others, so one at most is kept ready
+	Plain    bool // it doesn't speak the protocol, and none is kept ready
 }
 
 // Recipe installs a program on first use, and says how to start it.

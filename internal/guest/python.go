@@ -5,6 +5,7 @@ import (
 	"embed"
 	"path"
 	"slices"
+	"strings"
 
 	"glovebox/internal/jail"
 	"glovebox/internal/toolchain"
@@ -18,8 +19,8 @@ var pythonSource embed.FS
 
 var runner = NewProgram(pythonSource, "python")
 
-// Python is CPython, forked from one of several templates. Forking costs by the
-// template's size, so code gets no more than it seems to need.
+// Python is CPython, forked from a template that has a set of libraries loaded. Forking
+// costs by the template's size, so code gets no more than it seems to need.
 var Python = &Language{
 	Name:      "python",
 	Aliases:   []string{"python3", "py"},
@@ -27,42 +28,20 @@ var Python = &Language{
 	Forks:     true,
 	Choose:    choosePython,
 	Session:   pythonSession,
-	Task:      pythonData,
-	Usual:     []Flavour{pythonBare, pythonData, pythonPlot, pythonSession},
+	Task:      pandas.flavour(),
+	Usual:     []Flavour{libraries(0).flavour(), pandas.flavour(), resident.flavour(), pythonSession},
 }
 
-var (
-	pythonBare    = Flavour{Template: pythonTemplate("bare"), Warm: "bare"}
-	pythonData    = Flavour{Template: pythonTemplate("data"), Warm: "data"}
-	pythonPlot    = Flavour{Template: pythonTemplate("plot"), Warm: "plot"}
-	pythonStats   = Flavour{Template: pythonTemplate("stats"), Warm: "plot", Occasional: true}
-	pythonSession = Flavour{Template: pythonPlot.Template, Warm: "session"} // what a session will need is unknown
-)
+// What a session will need is unknown, so it shares the pages of all that is resident, and rehearses nothing.
+var pythonSession = Flavour{Template: resident.flavour().Template, Warm: "session"}
 
-var (
-	plotWords = []string{"matplotlib", "seaborn", "pylab", ".plot(", ".plot.", ".hist(", ".boxplot("}
-	dataWords = []string{"pandas", "numpy", "pyarrow", "scipy", "sklearn", "statsmodels", "duckdb", "plotly", "openpyxl", "_dataframe"}
-	// scikit-learn and statsmodels stay out of the template, but most of their import is SciPy's.
-	statsWords = []string{"seaborn", "scipy", "sklearn", "statsmodels"}
-)
+// PythonWithSQL runs the tasks that use DuckDB, while they are in demand.
+var PythonWithSQL = (pandas | duckdb).flavour("task-connection")
 
-// choosePython goes by the words in code.
-func choosePython(code string) (flavours []Flavour) {
-	if mentions(code, statsWords) {
-		flavours = append(flavours, pythonStats)
-	}
-	switch {
-	case mentions(code, plotWords):
-		return append(flavours, pythonPlot)
-	case mentions(code, dataWords):
-		return append(flavours, pythonData)
-	}
-	return append(flavours, pythonBare)
-}
-
-func pythonTemplate(tier string) *Recipe {
-	return &Recipe{tier, func(ctx context.Context, tools *toolchain.Toolchain) (jail.Command, error) {
-		return pythonCommand(ctx, tools, "-c", "from glovebox.template import main; main()", tier)
+func pythonTemplate(libraries []string) *Recipe {
+	args := append([]string{"-c", "from glovebox.template import main; main()"}, libraries...)
+	return &Recipe{strings.Join(append([]string{"python"}, libraries...), "+"), func(ctx context.Context, tools *toolchain.Toolchain) (jail.Command, error) {
+		return pythonCommand(ctx, tools, args...)
 	}}
 }
 

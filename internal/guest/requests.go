@@ -115,8 +115,8 @@ func (c *Conn) Task(directory, name string, params json.RawMessage) error {
 func (c *Conn) Fork() error { return c.send(map[string]string{"type": "fork"}, nil) }
 
 // Warm has the guest rehearse typical work, and answer with Ready.
-func (c *Conn) Warm(what string) error {
-	return c.send(map[string]string{"type": "warm", "what": what}, nil)
+func (c *Conn) Warm(f Flavour) error {
+	return c.send(map[string]string{"type": "warm", "what": f.Warm, "package": f.Package, "path": f.PackagePath}, nil)
 }
 
 // Reply answers a guest's call. If Error is set, the guest raises it.

@@ -117,6 +117,9 @@ func lastWords(output io.ReadCloser) string {
 // Alive reports whether the template can still fork. Its guests live on without it.
 func (t *Template) Alive() bool { return !isClosed(t.control.gone) }
 
+// Memory returns the bytes that the template had when it became ready, apart from those of files.
+func (t *Template) Memory() int64 { return t.outside.memory }
+
 // Retire ends the template once its last fork has ended. Until then it reports
 // how they end, and its memory counts in Host.RetiredMemory.
 func (t *Template) Retire() {

@@ -51,6 +51,20 @@ func (t *Toolchain) Require(ctx context.Context, e Ecosystem, name string) ([]st
 	}
 }
 
+// InstalledPath returns the path that Require would, if that needs no install, or else "".
+func (t *Toolchain) InstalledPath(ctx context.Context, e Ecosystem, name string) string {
+	base, err := t.base(ctx, e)
+	if err != nil {
+		return ""
+	}
+	offered, err := t.offered(e, name)
+	overlay := t.path(overlayPath(e, base.dir, offered))
+	if err != nil || !exists(overlay) {
+		return ""
+	}
+	return t.inJail([]string{searchDir(e, overlay)})[0]
+}
+
 // require returns paths on the host.
 func (t *Toolchain) require(ctx context.Context, e Ecosystem, name string) ([]string, error) {
 	if e == Pyodide {

@@ -38,7 +38,7 @@ func (b *bench) density() {
 		time.Sleep(time.Second)
 		var private []int64
 		for _, p := range server.Descendants() {
-			if p.Role == binarytest.Guest && strings.HasSuffix(p.Command, "plot\x00") {
+			if p.Role == binarytest.Guest && strings.HasSuffix(p.Command, "matplotlib\x00") {
 				private = append(private, p.Memory("Private_Clean", "Private_Dirty"))
 			}
 		}

@@ -38,6 +38,8 @@ type Kind struct {
 type Options struct {
 	// Size is the most sandboxes of one kind that wait. With zero, each is built when it is asked for.
 	Size int
+	// PreloadBytes bounds the memory of the templates that are kept on demand.
+	PreloadBytes int64
 	// Spec is that of every jail, but for its policy.
 	Spec jail.Spec
 	// MaxBody bounds the body of a message from a process.
@@ -62,7 +64,7 @@ type Pools struct {
 	templates map[*guest.Recipe]*templateSource
 	commands  map[*guest.Recipe]*jail.Command
 
-	leases leases
+	demand demand
 }
 
 // New returns pools that take over host. They are empty until they are used.
@@ -70,7 +72,7 @@ func New(host *jail.Host, tools *toolchain.Toolchain, o Options) *Pools {
 	ps := &Pools{
 		host: host, tools: tools, options: o,
 		pools: map[Kind]*pool[*Sandbox]{}, templates: map[*guest.Recipe]*templateSource{}, commands: map[*guest.Recipe]*jail.Command{},
-		leases: leases{length: occasionalLife, timers: map[Kind]*time.Timer{}},
+		demand: demand{leases: map[*guest.Recipe]*lease{}},
 	}
 	ps.life, ps.end = context.WithCancelCause(context.Background())
 	return ps
@@ -92,12 +94,12 @@ func (ps *Pools) pool(k Kind) *pool[*Sandbox] {
 	defer ps.mu.Unlock()
 	if ps.pools[k] == nil {
 		floor, ceiling := ps.bounds(k)
-		if k.Flavour.Occasional {
+		if k.Flavour.OnDemand {
 			floor, ceiling = 0, 0
 		}
 		ps.pools[k] = newPool(maker[*Sandbox]{
 			build:      func() (*Sandbox, error) { return ps.build(k) },
-			warm:       func(s *Sandbox) error { return s.Process.Warm(k.Flavour.Warm) },
+			warm:       func(s *Sandbox) error { return s.Process.Warm(k.Flavour) },
 			alive:      func(s *Sandbox) bool { return s.Process.Usable() },
 			destroy:    ps.destroy,
 			background: ps.background,
@@ -126,6 +128,9 @@ func (ps *Pools) all() []*pool[*Sandbox] {
 // Take returns a sandbox that nobody has used, and whether it was waiting. If
 // callers have to wait, those of the lowest rank go first.
 func (ps *Pools) Take(ctx context.Context, k Kind, rank int) (s *Sandbox, hit bool, err error) {
+	if k.Flavour.OnDemand {
+		defer ps.demand.taken(k)
+	}
 	return ps.pool(k).take(ctx, rank)
 }
 
@@ -172,7 +177,7 @@ func (ps *Pools) Close() error {
 	// The quickest way to end them all; what follows only releases descriptors.
 	err := ps.host.Close()
 	ps.workers.Wait()
-	ps.leases.stop()
+	ps.demand.stop()
 	for _, p := range ps.all() {
 		p.close()
 	}

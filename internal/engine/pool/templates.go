@@ -27,6 +27,7 @@ type templateSource struct {
 	current  *jail.Template
 	started  time.Time
 	forks    int
+	bytes    int64 // of the last one that started
 	starting *templateStart
 }
 
@@ -101,7 +102,13 @@ func (s *templateSource) replace(start *templateStart) {
 	if s.current != nil {
 		s.current.Retire()
 	}
-	s.current = template
+	s.current, s.bytes = template, template.Memory()
+}
+
+func (s *templateSource) memory() int64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.bytes
 }
 
 func (s *templateSource) isUp() bool {

@@ -77,9 +77,9 @@ func (p *Process) awaitReady() error {
 }
 
 // Warm has a waiting process touch the pages that its job is likely to.
-func (p *Process) Warm(what string) error {
+func (p *Process) Warm(flavour guest.Flavour) error {
 	j := p.group.Jail
-	return errors.Join(j.SetPriority(jail.Background), p.conn.Warm(what), p.awaitReady(), j.SetPriority(jail.Foreground))
+	return errors.Join(j.SetPriority(jail.Background), p.conn.Warm(flavour), p.awaitReady(), j.SetPriority(jail.Foreground))
 }
 
 // Usable reports whether the process can take a job.

@@ -7,6 +7,7 @@ from typing import Any
 import duckdb
 import pyarrow as pa
 
+from glovebox.connections import TASK_CONFIG
 from glovebox.frames import cells, files, layout
 from glovebox.task import Refusal
 from sqltasks.fields import Table, literal, quote
@@ -19,16 +20,8 @@ Database = duckdb.DuckDBPyConnection
 
 def connect(params: dict[str, Any], readable: list[str] | None = None) -> Database:
     """Open an empty database. The jail is the boundary; these settings give clearer errors."""
-    database = duckdb.connect(
-        config={
-            "threads": 1,
-            "memory_limit": f"{params['memory_mb'] // 2}MiB",
-            "temp_directory": "",
-            "autoinstall_known_extensions": False,
-            "autoload_known_extensions": False,
-            "python_enable_replacements": False,
-        }
-    )
+    database = duckdb.connect(config=TASK_CONFIG)
+    database.execute(f"SET memory_limit = '{params['memory_mb'] // 2}MiB'")
     set_zone(database, params.get("zone") or "UTC")
     paths = ", ".join(map(literal, readable or []))
     database.execute(f"SET allowed_paths = [{paths}]; SET enable_external_access = false")

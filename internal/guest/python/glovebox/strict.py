@@ -35,7 +35,7 @@ def enforce() -> None:
     """Start refusing. This can't be undone."""
     # Unable to write a trial file, gettempdir() would fail for libraries that only want the name.
     hooks.after_import("tempfile", lambda tempfile: setattr(tempfile, "tempdir", "/tmp"))
-    os.environ.setdefault("JOBLIB_MULTIPROCESSING", "0")  # n_jobs=-1 then runs in this process
+    hooks.after_import("joblib", _run_jobs_in_this_process)
     hooks.after_import("xlsxwriter.workbook", _build_workbooks_in_memory)
     hooks.after_import("openpyxl", _build_sheets_in_memory)
     checks = _checks()
@@ -45,6 +45,12 @@ def enforce() -> None:
             checks[event](arguments)
 
     sys.addaudithook(audit)
+
+
+def _run_jobs_in_this_process(joblib: Any) -> None:
+    """Do what JOBLIB_MULTIPROCESSING=0 would, which comes too late for a template's joblib."""
+    joblib.parallel.mp = joblib._parallel_backends.mp = None
+    joblib.parallel.DEFAULT_BACKEND = "threading"
 
 
 def _build_workbooks_in_memory(module: Any) -> None:

@@ -1,4 +1,4 @@
-"""A template: an interpreter that has loaded one tier's libraries, and forks sandboxes."""
+"""A template: an interpreter that has loaded a set of libraries, and forks sandboxes."""
 
 import sys
 
@@ -6,14 +6,16 @@ from glovebox import forkserver, heap, processes, randomness, runner, streams, w
 
 
 def main() -> None:
-    """Prepare the tier named on the command line. Only a sandbox gets past serve()."""
+    """Load the libraries named on the command line. Only a sandbox gets past serve()."""
     streams.install()
     runner.install()
     processes.install()
-    tier = sys.argv[1]
-    warmup.prepare_template(tier)
+    libraries = sys.argv[1:]
+    warmup.prepare_template(libraries)
+    if libraries:
+        randomness.find_generators()
     sandbox = worker.Worker()  # once, rather than in every fork
-    heap.seal(plug_holes=tier != "bare")  # which has few, and must start quickly
+    heap.seal(plug_holes=bool(libraries))  # a bare one has few, and must start quickly
     forkserver.serve()
     randomness.renew()
     sandbox.serve()

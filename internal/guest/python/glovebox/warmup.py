@@ -8,38 +8,53 @@ import gc
 import importlib
 import os
 import sys
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Iterator
+from contextlib import contextmanager
+from typing import Any
 
-from glovebox import charts, source
+from glovebox import charts, hooks, source
 from glovebox.charts import gallery
 from glovebox.host import Body, Header, ServerError
 from glovebox.runner import Runner
 
 _SAMPLES = os.path.join(os.path.dirname(__file__), "samples")
 
-# What each tier loads besides the runner. Everything in the bare tier makes every fork dearer.
-_BARE = ("math", "random")
-_DATA = (
-    *_BARE,
-    "traceback",
-    "glovebox.task",
-    "glovebox.frames.cells",
-    "glovebox.tasks.frame_check",
-    "glovebox.denials",
-    "glovebox.hints",
-    "glovebox.allowlist",
-)
-_SESSION = (*_DATA, "glovebox.forks", "glovebox.state")  # sessions are forked from the plot tier
-_MODULES = {"bare": _BARE, "data": _DATA, "plot": _SESSION, "stats": _DATA}
 # CPython rewrites a function's bytecode over its first calls. Sessions share what their template rewrote.
 _SETTLING_ROUNDS = 9
-_TEMPLATE_JOBS = {
-    "bare": (),
-    "data": ("tables", "reshaping"),
-    "plot": ("bars", "figures", *("tables", "reshaping") * _SETTLING_ROUNDS),
-    "stats": ("tables", "reshaping", "bars", "figures", "crops"),
+_ALWAYS = "math random"  # whatever is added here makes every fork dearer
+
+# For each of the libraries in internal/guest/libraries.go: the modules that a template imports,
+# the samples that it runs, and those that a waiting sandbox runs.
+_LIBRARIES = {
+    "pandas": (
+        "traceback glovebox.task glovebox.frames.cells glovebox.tasks.frame_check"
+        " glovebox.denials glovebox.hints glovebox.allowlist",
+        "tables reshaping",
+        "tables reshaping",
+    ),
+    "matplotlib": (
+        "glovebox.forks glovebox.state",  # sessions are forked from this template
+        "bars figures" + " tables reshaping" * (_SETTLING_ROUNDS - 1),
+        "bars",
+    ),
+    "openpyxl": ("openpyxl", "", ""),
+    "duckdb": ("glovebox.connections", "queries", ""),
+    "plotly": ("plotly.graph_objects plotly.subplots", "interactive", ""),
+    "sympy": ("", "algebra", ""),
+    "scipy": (
+        "scipy.cluster.hierarchy scipy.integrate scipy.interpolate scipy.optimize scipy.signal",
+        "significance",
+        "significance",
+    ),
+    "seaborn": ("", "crops", ""),
+    "sklearn": (
+        "sklearn.cluster sklearn.compose sklearn.datasets sklearn.decomposition sklearn.ensemble"
+        " sklearn.feature_extraction.text sklearn.impute sklearn.naive_bayes sklearn.neighbors sklearn.svm",
+        "classifier",
+        "classifier",
+    ),
+    "statsmodels": ("statsmodels.formula.api statsmodels.tsa.api", "regression", "regression"),
 }
-_SANDBOX_JOBS = {"data": ("tables", "reshaping"), "plot": ("tables", "bars")}
 
 
 class _Nobody:
@@ -60,24 +75,43 @@ class _Nobody:
         pass
 
 
-def prepare_template(tier: str) -> None:
-    """Load and exercise a tier's libraries."""
+def prepare_template(libraries: list[str]) -> None:
+    """Load and exercise the libraries."""
     gc.disable()  # nearly all of this stays, and collections would only scatter it
-    for name in _MODULES[tier]:
-        importlib.import_module(name)
-    _rehearse(_TEMPLATE_JOBS[tier])
+    sys.modules["__main__"].__file__ = source.FILE  # or DuckDB would take it for a terminal, and draw progress bars
+    hooks.after_import("joblib._multiprocessing_helpers", lambda _: None, during=_pretend_semaphores)
+    for module in " ".join([_ALWAYS, *(_LIBRARIES[name][0] for name in libraries)]).split():
+        importlib.import_module(module)
+    _rehearse(" ".join(_LIBRARIES[name][1] for name in libraries).split())
     charts.forget_rehearsal()
     if options := sys.modules.get("glovebox.state.options"):
         options.note_defaults()
     gc.enable()
 
 
-def warm_sandbox(flavour: str) -> None:
-    """Exercise what a run of this flavour is likely to use."""
-    _rehearse(_SANDBOX_JOBS.get(flavour, ()))
+@contextmanager
+def _pretend_semaphores() -> Iterator[None]:
+    """joblib gives up on processes if it can't make one as it loads. A sandbox can, but a template can't."""
+    module: Any = importlib.import_module("_multiprocessing")
+    real, module.SemLock = module.SemLock, lambda *_args, **_options: None
+    try:
+        yield
+    finally:
+        module.SemLock = real
 
 
-def _rehearse(jobs: tuple[str, ...]) -> None:
+def warm_sandbox(request: Header) -> None:
+    """Exercise what the run is likely to use, and load what a template can't."""
+    names = request["what"].split()
+    _rehearse(" ".join(_LIBRARIES[name][2] for name in names if name in _LIBRARIES).split())
+    if names and names[-1].endswith("-connection"):
+        sys.modules["glovebox.connections"].open_ahead(names[-1])
+    if request.get("package"):
+        sys.path.append(request["path"])
+        importlib.import_module(request["package"])
+
+
+def _rehearse(jobs: list[str]) -> None:
     main = sys.modules["__main__"]
     _run(b"def main(n):\n    return {'n': [n * 2.5, str(n)]}\nprint(end='')\nmain(1)", "cell", b"")
     _run(b"def main(n):\n    return n + 1", "function", b'{"n": 1}')

@@ -52,7 +52,7 @@ class Worker:
 
                 self._channel.send(*perform(self._channel, header, body))
             elif header["type"] == "warm":
-                warmup.warm_sandbox(header["what"])
+                warmup.warm_sandbox(header)
                 gc.freeze()
                 self._channel.send({"type": "ready"})
             else:

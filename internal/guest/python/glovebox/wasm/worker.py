@@ -54,7 +54,7 @@ class Worker:
         """Rehearse a run, and load what reports an error."""
         for name in "traceback", "glovebox.denials", "glovebox.hints":
             importlib.import_module(name)
-        warmup.warm_sandbox("bare")
+        warmup.warm_sandbox({"what": ""})
 
     def poll(self) -> None:
         """Give the interpreter enough to do that it looks for a signal."""

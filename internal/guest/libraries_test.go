@@ -1,0 +1,47 @@
+package guest
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestWhatIsLoadedAheadOfCode(t *testing.T) {
+	const ignore = "import warnings\nwarnings.filterwarnings('ignore')\n"
+	for code, want := range map[string]string{
+		"print(1)":                            "",
+		"import numpy":                        "pandas",
+		"import sympy":                        "sympy | ",
+		"import os, numpy as np, scipy.stats": "pandas scipy | pandas",
+		"def main():\n\tfrom sklearn.svm import SVC": "pandas scipy sklearn | pandas scipy | pandas",
+		"x = 1; import seaborn as sns":               "pandas matplotlib scipy seaborn | pandas matplotlib scipy | pandas matplotlib",
+		"import polars as pl":                        "+polars | ",
+		"import polars, multiprocessing":             "",
+		"import duckdb\nduckdb.sql('')":              "pandas duckdb default-connection | pandas",
+		"import duckdb\nduckdb.connect()":            "pandas duckdb new-connection | pandas",
+		"import duckdb\nduckdb.connect('a.db')":      "pandas duckdb | pandas",
+		"import duckdb, os\nos.fork()":               "pandas duckdb | pandas",
+
+		"# import sympy\nprint('sympy')":     "",
+		"import sympy_plus, mine.sympy":      "",
+		"from mine import x\nimport evil":    "",
+		"os.environ['A'] = ''\nimport sympy": "",
+		"import sympy\nos.environ['A'] = ''": "sympy | ",
+
+		ignore + "import scipy":                                "pandas scipy | pandas",
+		ignore + "import statsmodels.api":                      "pandas",
+		"warnings.simplefilter('error')\nimport scipy":         "pandas",
+		"warnings.simplefilter(action='always')\nimport scipy": "pandas",
+		"warnings.simplefilter(action='ignore')\nimport scipy": "pandas scipy | pandas",
+	} {
+		var got []string
+		flavours := Python.Choose(code)
+		for i, f := range flavours {
+			if got = append(got, strings.TrimSuffix(f.Warm+"+"+f.Package, "+")); f.OnDemand != (i < len(flavours)-1) {
+				t.Errorf("%q: OnDemand is %v for %q", code, f.OnDemand, f.Warm)
+			}
+		}
+		if strings.Join(got, " | ") != want {
+			t.Errorf("%q gets %q, want %q", code, got, want)
+		}
+	}
+}

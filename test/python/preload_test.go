@@ -1,0 +1,52 @@
+package python
+
+import (
+	"encoding/json"
+	"os"
+	"slices"
+	"testing"
+	"time"
+
+	"glovebox/internal/engine"
+	"glovebox/internal/testkit"
+	"glovebox/internal/testkit/enginetest"
+)
+
+func TestLoadingAheadChangesNoResultAndSharesNoSeed(t *testing.T) {
+	type outcome struct {
+		Preloaded bool
+		State     map[string]json.RawMessage
+		Draws     []string
+	}
+	rig := enginetest.New(t, func(o *engine.Options) { o.Warm, o.PoolSize = true, 1 })
+	code := string(testkit.Must(os.ReadFile("testdata/preloaded.py")))
+	run := func(policy engine.Policy, env map[string]string) (o outcome) {
+		x := rig.Run(t, engine.Request{Code: code, Env: env, Timeout: 2 * time.Minute, Sandbox: engine.Sandbox{Policy: policy}})
+		if err := json.Unmarshal(x.Result, &o); err != nil || x.Stderr != "" {
+			t.Fatalf("%v: %+v", err, x)
+		}
+		return o
+	}
+	var drawn []string
+	for _, policy := range []engine.Policy{engine.Standard, engine.Strict} {
+		warm := run(policy, nil)
+		cold := run(policy, map[string]string{"COLD": "1"})
+		for tries := 0; !warm.Preloaded && tries < 10; tries++ {
+			warm = run(policy, nil)
+		}
+		if cold.Preloaded || !warm.Preloaded {
+			t.Fatalf("%s: preloaded is %v with a variable, and %v without", policy, cold.Preloaded, warm.Preloaded)
+		}
+		for name, want := range cold.State {
+			if got := warm.State[name]; string(got) != string(want) {
+				t.Errorf("%s: %s is\n%s\nnot\n%s", policy, name, got, want)
+			}
+		}
+		for _, draw := range warm.Draws {
+			if slices.Contains(drawn, draw) {
+				t.Errorf("two forks drew %s", draw)
+			}
+		}
+		drawn = warm.Draws
+	}
+}
