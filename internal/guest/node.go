@@ -65,12 +65,12 @@ func prepareNode(ctx context.Context, tools *toolchain.Toolchain) (jail.Command,
 			runtime.Binds = append(runtime.Binds, jail.Bind{Host: bind.Host + "/node_modules", Guest: "/node_modules"})
 		}
 	}
-	return nodeCommand(ctx, tools, runtime, nodeProgramDir+"/main.js")
+	return nodeCommand(ctx, tools, runtime, nodeProgramDir+"/start.js")
 }
 
 // nodeCommand starts the runtime's Node, with the bundled programs at hand.
 func nodeCommand(ctx context.Context, tools *toolchain.Toolchain, runtime toolchain.Runtime, args ...string) (jail.Command, error) {
-	binds, err := bundleNodeGuest(ctx, tools)
+	binds, err := bundleNodeGuest(ctx, tools, runtime)
 	return jail.Command{
 		Argv: slices.Concat([]string{
 			runtime.Path,

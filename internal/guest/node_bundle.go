@@ -5,6 +5,7 @@ import (
 	"embed"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 
 	esbuild "github.com/evanw/esbuild/pkg/api"
@@ -30,7 +31,7 @@ var (
 
 // bundleNodeGuest builds the guest's programs, once for each version of their
 // source, and returns the binds that show them to a jail.
-func bundleNodeGuest(ctx context.Context, tools *toolchain.Toolchain) ([]jail.Bind, error) {
+func bundleNodeGuest(ctx context.Context, tools *toolchain.Toolchain, node toolchain.Runtime) ([]jail.Bind, error) {
 	packages, err := tools.NPM(ctx, "nodejs-compilers", nodeManifest, nodeLock)
 	if err != nil {
 		return nil, err
@@ -40,7 +41,17 @@ func bundleNodeGuest(ctx context.Context, tools *toolchain.Toolchain) ([]jail.Bi
 	if err != nil {
 		return nil, err
 	}
-	programs, err := tools.Build(ctx, "nodejs-guest", key+string(nodeLock), func(dir string) error { return bundle(dir, modules) })
+	programs, err := tools.Build(ctx, "nodejs-guest", key+string(nodeLock)+node.Version, func(dir string) error {
+		if err := bundle(dir, modules); err != nil {
+			return err
+		}
+		compile := exec.CommandContext(ctx, node.HostPath, filepath.Join(dir, "start.js"), nodeProgramDir)
+		compile.Env = append(os.Environ(), "NODE_OPTIONS=")
+		if output, err := compile.CombinedOutput(); err != nil {
+			return fmt.Errorf("compiling the JavaScript guest: %w: %s", err, output)
+		}
+		return nil
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -53,7 +64,7 @@ func bundle(dir, modules string) error {
 	}
 	result := esbuild.Build(esbuild.BuildOptions{
 		AbsWorkingDir: filepath.Join(dir, "node", "src"),
-		EntryPoints:   []string{"main.ts", "pyodide.ts", "host/watcher.ts", "compile/sucrase.ts"},
+		EntryPoints:   []string{"start.ts", "main.ts", "pyodide.ts", "host/watcher.ts", "compile/sucrase.ts"},
 		EntryNames:    "[name]",
 		Outdir:        dir,
 		NodePaths:     []string{modules},

@@ -1,5 +1,6 @@
 // The JavaScript guest. It starts in a jail before there is a job for it.
 import { receive, send } from "./host/channel";
+import { restoreFlags } from "./host/flags";
 import { listenForInterrupts, watchForInterrupts } from "./host/interrupts";
 import { replaceStandardStreams } from "./host/output";
 import { readJob } from "./host/protocol";
@@ -14,6 +15,7 @@ async function awaitJob(): Promise<void> {
   for (;;) {
     send({ type: "ready" });
     const { header, body } = receive();
+    if (header.type !== "warm") restoreFlags();
     if (header.type === "task") return runTask(header.name, body.toString());
     if (header.type === "run") {
       const job = readJob(header, body);
