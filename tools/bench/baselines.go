@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -12,6 +13,7 @@ import (
 
 	"glovebox/client"
 	"glovebox/internal/testkit/devtool"
+	"glovebox/internal/toolchain"
 )
 
 // pythonEnv gives baselines the single-threaded BLAS and the ready font cache that sandboxes have.
@@ -33,10 +35,48 @@ func (b *bench) bubblewrap(request client.Request) func() (stdout string) {
 		"--unshare-all", "--die-with-parent", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc",
 		"--tmpfs", "/tmp", "--bind", b.dir, b.dir,
 	}, program...)
+	env := b.pythonEnv()
+	if strings.Contains(request.Code, "polars") { // which is installed on demand
+		inJail := must(b.tools.Require(b.ctx, toolchain.PyPI, "polars"))[0]
+		env = append(env, "PYTHONPATH="+strings.Replace(inJail, toolchain.PackagesDir, b.tools.CacheDir()+"/packages", 1))
+	}
 	return func() string {
 		command := exec.CommandContext(b.ctx, bwrap, args...)
-		command.Env, command.Stderr = b.pythonEnv(), os.Stderr
+		command.Env, command.Stderr = env, os.Stderr
 		return string(must(command.Output()))
+	}
+}
+
+// forkServers starts some of baselines/forkserver.py, and returns a function that runs the request in a free one.
+func (b *bench) forkServers(request client.Request, count int) (once, stop func()) {
+	type server struct {
+		command  *exec.Cmd
+		requests io.WriteCloser
+		answers  *bufio.Reader
+	}
+	free, want := make(chan server, count), b.bubblewrap(request)()
+	for range count {
+		command := exec.CommandContext(b.ctx, b.python.HostPath, b.dir+"/baselines/forkserver.py", request.Code)
+		command.Env, command.Stderr = b.pythonEnv(), os.Stderr
+		free <- server{command, must(command.StdinPipe()), bufio.NewReader(must(command.StdoutPipe()))}
+		check(command.Start())
+	}
+	once = func() {
+		s := <-free
+		defer func() { free <- s }()
+		must(s.requests.Write([]byte{'\n'}))
+		if got := must(s.answers.ReadString('\n')); got != want {
+			check(fmt.Errorf("the fork server gave %q, want %q", got, want))
+		}
+	}
+	for range count {
+		once()
+	}
+	return once, func() {
+		for range count {
+			s := <-free
+			check(errors.Join(s.requests.Close(), s.command.Wait()))
+		}
 	}
 }
 

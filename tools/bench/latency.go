@@ -15,7 +15,10 @@ import (
 	"glovebox/internal/testkit/binarytest"
 )
 
-const newInterpreter = "bubblewrap, new interpreter"
+const (
+	newInterpreter = "bubblewrap, new interpreter"
+	unjailedForks  = "a fork server with no jail"
+)
 
 var (
 	trivialSchedule = schedule{rounds: 50, ours: 4, theirs: 2, pause: 40 * time.Millisecond}

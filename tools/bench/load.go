@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"runtime"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -33,25 +34,35 @@ func flatOut(clients int, period time.Duration, once func()) (runs int64, took t
 
 func (b *bench) throughput() {
 	const turns = 3
-	period := time.Duration(b.scaled(10)) * time.Second
-	header("8 clients flat out", "bubblewrap on every core", "Glovebox", "Ratio")
-	for _, job := range oneShots[:2] {
-		baseline := b.bubblewrap(work(job.file))
-		sides := []struct {
-			clients    int
-			once       func()
-			runs, took float64
-		}{{clients: runtime.NumCPU(), once: func() { baseline() }}, {clients: 8, once: b.oneShot(b.server, work(job.file))}}
+	period, cores := time.Duration(b.scaled(5))*time.Second, runtime.NumCPU()
+	type side struct {
+		clients    int
+		once       func()
+		runs, took float64
+	}
+	header("8 clients flat out", "Glovebox", "bubblewrap on every core", "Ratio", "Fork servers with no jail", "Ratio")
+	for _, job := range slices.Concat(oneShots[:2], oneShots[len(oneShots)-1:]) {
+		request := work(job.file)
+		baseline := b.bubblewrap(request)
+		sides := []*side{{clients: 8, once: b.oneShot(b.server, request)}, {clients: cores, once: func() { baseline() }}}
+		if request.Language == "" { // Node can't fork
+			once, stop := b.forkServers(request, cores)
+			defer stop()
+			sides = append(sides, &side{clients: cores, once: once})
+		}
 		for range turns {
-			for i, side := range sides {
-				runs, took := flatOut(side.clients, period, side.once)
-				sides[i].runs += float64(runs)
-				sides[i].took += took.Seconds()
+			for _, s := range sides {
+				runs, took := flatOut(s.clients, period, s.once)
+				s.runs, s.took = s.runs+float64(runs), s.took+took.Seconds()
 				time.Sleep(time.Second)
 			}
 		}
-		theirs, ours := sides[0].runs/sides[0].took, sides[1].runs/sides[1].took
-		row(job.name, figure(theirs)+" runs/s", figure(ours)+" runs/s", ratio(ours, theirs))
+		ours := sides[0].runs / sides[0].took
+		cells := []string{job.name, figure(ours) + " runs/s"}
+		for _, s := range sides[1:] {
+			cells = append(cells, figure(s.runs/s.took)+" runs/s", ratio(ours, s.runs/s.took))
+		}
+		row(append(cells, "", "")[:6]...)
 	}
 }
 

@@ -42,6 +42,8 @@ var sections = []struct {
 	run  func(*bench)
 }{
 	{"latency", (*bench).latency},
+	{"libraries", (*bench).libraries},
+	{"peers", (*bench).peers},
 	{"sessions", (*bench).sessions},
 	{"shell", (*bench).shell},
 	{"tools", (*bench).toolCalls},

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import cache
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
@@ -18,6 +19,7 @@ import numpy as np
 import pandas as pd
 import requests
 from jupyter_client.manager import start_new_kernel
+from pydantic_monty import Monty
 
 import glovebox  # type: ignore[import-not-found, unused-ignore]
 
@@ -66,6 +68,7 @@ def new_e2b_sandbox(url: str, code: str) -> float:
 
 
 kernels: list[Kernel] = []
+pools = ExitStack()
 
 
 def kernel_cell(code: str) -> float:
@@ -114,6 +117,25 @@ def warm_chart(code: str) -> float:
 
     elapsed = timed(draw)
     plt.close("all")
+    return elapsed
+
+
+@cache
+def monty_pool() -> Any:
+    return pools.enter_context(Monty())
+
+
+def monty_run(code: str, want: str) -> float:
+    """A new session in a worker that is waiting, called from this process."""
+    printed: list[str] = []
+    pool = monty_pool()
+
+    def run() -> None:
+        with pool.checkout() as session:
+            session.feed_run(code, print_callback=lambda _stream, text: printed.append(text))
+
+    elapsed = timed(run)
+    assert "".join(printed) == want, printed
     return elapsed
 
 
@@ -186,6 +208,7 @@ def main() -> None:
         print(globals()[name](*arguments), file=answers)
     for kernel in kernels:
         kernel.close()
+    pools.close()
 
 
 if __name__ == "__main__":

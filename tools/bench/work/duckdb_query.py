@@ -1,0 +1,3 @@
+import duckdb
+
+print(duckdb.sql("SELECT max(n) FROM (SELECT sum(i) n FROM range(10000) t(i) GROUP BY i % 50)").fetchall())
