@@ -2,7 +2,9 @@
 
 import ctypes
 import gc
+import sys
 from collections.abc import Callable
+from types import CodeType
 
 # Loading the libraries leaves thousands of holes. A new allocation would go in one of them,
 # and cost a fork a whole page for a few bytes, so they are plugged for good.
@@ -21,6 +23,8 @@ _object_malloc = _Allocator(("PyObject_Malloc", ctypes.pythonapi))
 def seal(*, plug_holes: bool) -> None:
     """Call this last before forking."""
     gc.collect()
+    if plug_holes:
+        _make_immortal()
     gc.freeze()  # a collection would write to every object
     if plug_holes:
         trim()  # which merges neighbouring holes, or each session's first trim() would
@@ -28,6 +32,28 @@ def seal(*, plug_holes: bool) -> None:
             _plug(_malloc, size, _MALLOC_STRETCH)
         for size in _OBJECT_SIZES:
             _plug(_object_malloc, size, _OBJECT_STRETCH)
+
+
+def _make_immortal() -> None:
+    """Give every object the reference count of None, which Python 3.12 and later never write to."""
+    count_at = ctypes.c_uint32.from_address
+    immortal = count_at(id(None)).value
+    # The second test fails where objects begin otherwise, as in a build without the GIL.
+    if not (3, 12) <= sys.version_info < (3, 15) or immortal != sys.getrefcount(None):
+        return
+    found = gc.get_objects()
+    while found:
+        fresh = []
+        for each in found:
+            if (count := count_at(id(each))).value < 1 << 31:
+                count.value = immortal
+                fresh.append(each)
+        found = gc.get_referents(*fresh)
+        for each in fresh:  # the collector leaves out what can't be part of a cycle
+            if type(each) is CodeType:
+                found += each.co_consts, each.co_names
+            elif type(each) is dict:
+                found += each
 
 
 def trim() -> None:
