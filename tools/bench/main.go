@@ -47,6 +47,7 @@ var sections = []struct {
 	{"sessions", (*bench).sessions},
 	{"shell", (*bench).shell},
 	{"tools", (*bench).toolCalls},
+	{"waiting", (*bench).amongWaitingRuns},
 	{"undo", (*bench).undo},
 	{"frames", (*bench).frames},
 	{"import", (*bench).importCSV},

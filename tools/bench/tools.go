@@ -8,39 +8,43 @@ import (
 	"glovebox/client"
 )
 
-// toolCalls measures a call of the caller's function, and what runs that wait for one cost the others.
+// toolCalls measures a call of the caller's function. The slow one outlasts the time after which its sandbox is paused.
 func (b *bench) toolCalls() {
-	const calls, pause = 20, 2 * time.Millisecond
+	const python, node = "for n in range(%d): assert echo(n=n) == n", "for (let n = 0; n < %d; n++) if (await echo({n}) !== n) throw Error()"
 	comparisonHeader()
-	for language, loop := range map[string]string{
-		"python": "for n in range(%d): assert echo(n=n) == n",
-		"nodejs": "for (let n = 0; n < %d; n++) if (await echo({n}) !== n) throw Error('wrong')",
-	} {
-		session := must(b.server.NewSession(b.ctx, client.SessionOptions{Sandbox: client.Sandbox{Language: language}}))
-		// A round trip lasts from one call's return in the client to the next call's arrival there.
-		var trips samples
-		var returned time.Time
-		echo := client.NewTool("echo", func(_ context.Context, in struct{ N int }) (int, error) {
-			if in.N > 0 {
-				trips = append(trips, time.Since(returned).Seconds()*1000)
-			}
-			time.Sleep(pause)
-			returned = time.Now()
-			return in.N, nil
-		})
-		nextTrip := func() (took float64) {
-			if len(trips) == 0 {
-				succeed(session.Run(b.ctx, client.Request{Code: fmt.Sprintf(loop, calls+1), Tools: []client.Tool{echo}}))
-			}
-			took, trips = trips[0], trips[1:]
-			return took
+	b.roundTrips("python", python, 2*time.Millisecond, 25)
+	b.roundTrips("nodejs", node, 2*time.Millisecond, 25)
+	b.roundTrips("python", python, 30*time.Millisecond, 10)
+}
+
+func (b *bench) roundTrips(language, loop string, pause time.Duration, rounds int) {
+	const calls = 20
+	session := must(b.server.NewSession(b.ctx, client.SessionOptions{Sandbox: client.Sandbox{Language: language}}))
+	// A round trip lasts from one call's return in the client to the next call's arrival there.
+	var trips samples
+	var returned time.Time
+	echo := client.NewTool("echo", func(_ context.Context, in struct{ N int }) (int, error) {
+		if in.N > 0 {
+			trips = append(trips, time.Since(returned).Seconds()*1000)
 		}
-		b.compare("A tool's round trip, "+language, "a call in the same session", schedule{rounds: 25, ours: calls, theirs: calls, pause: pause},
-			nextTrip, timed(func() { succeed(session.Run(b.ctx, client.Request{Code: "1"})) }))
-		check(session.Close(b.ctx))
+		time.Sleep(pause)
+		returned = time.Now()
+		return in.N, nil
+	})
+	nextTrip := func() (took float64) {
+		if len(trips) == 0 {
+			succeed(session.Run(b.ctx, client.Request{Code: fmt.Sprintf(loop, calls+1), Tools: []client.Tool{echo}}))
+		}
+		took, trips = trips[0], trips[1:]
+		return took
 	}
-	fmt.Println()
-	b.amongWaitingRuns()
+	sessionCall := func() float64 {
+		time.Sleep(pause)
+		return timed(func() { succeed(session.Run(b.ctx, client.Request{Code: "1"})) })()
+	}
+	b.compare(fmt.Sprintf("Round trip of a %s tool, %s", pause, language), "a call in the same session",
+		schedule{rounds: rounds, ours: calls, theirs: calls}, nextTrip, sessionCall)
+	check(session.Close(b.ctx))
 }
 
 // amongWaitingRuns takes turns between two servers, of which one has the waiting runs.
