@@ -65,7 +65,7 @@ type run struct {
 	// A session sets these, to learn of the process and to measure its memory as the code runs.
 	started func(*process.Run)
 	tick    func()
-	saving  *sync.Mutex // and this, which is held while a save needs the box's CPU
+	session *resident // nil for a run on its own
 
 	background *Background // nil unless it was begun with Start
 	tools      []guest.Tool

@@ -82,7 +82,7 @@ func (r *resident) run(ctx context.Context, language *guest.Language, call *run)
 	call.execution.Cell = r.versions[language.Name].cells
 	r.runningIn.Store(language)
 	defer r.runningIn.Store(nil)
-	call.started, call.tick, call.saving = r.setRunning, r.measure, &r.saving
+	call.started, call.tick, call.session = r.setRunning, r.measure, r
 	err := call.execute(ctx, r.box)
 	r.setRunning(nil)
 	execution, err := call.finish(ctx, cmp.Or(context.Cause(r.life), err))

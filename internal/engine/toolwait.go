@@ -123,14 +123,16 @@ func (w *waiting) rest() time.Duration {
 	if w.throttled {
 		return restingCheck
 	}
-	if w.saving != nil {
-		if !w.saving.TryLock() { // a fork is writing the session's last snapshot
+	throttle := w.box.Throttle
+	if s := w.session; s != nil {
+		if !s.saving.TryLock() { // a fork is writing the session's last snapshot
 			return 10 * restAfter
 		}
-		defer w.saving.Unlock()
+		defer s.saving.Unlock()
+		throttle = s.throttleBox
 	}
 	w.throttled = true
-	if err := w.box.Throttle(); err != nil {
+	if err := throttle(); err != nil {
 		w.running.Stop(waitEnded{StatusCrashed, 137, "Crash", "the sandbox could not be paused: " + w.explain(err)})
 	}
 	return restingCheck
