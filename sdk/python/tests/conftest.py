@@ -9,3 +9,8 @@ import glovebox
 def box():
     with glovebox.Client(tenant=uuid.uuid4().hex) as client:
         yield client
+
+
+@pytest.fixture
+def abox():
+    return glovebox.AsyncClient(tenant=uuid.uuid4().hex)

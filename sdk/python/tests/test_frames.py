@@ -14,7 +14,7 @@ SALES = Path(__file__).with_name("sales.csv")
 
 
 def stored(box):
-    return box._transport.call("GET", "/v1/frames")["frames"]
+    return [frame.id for frame in box.frames()]
 
 
 def test_the_client_has_the_pandas_it_should():
@@ -37,7 +37,7 @@ def test_types_survive_a_sandbox(box):
     run = box.run("save_dataframe(load_dataframe('df_x', exact=True), 'Same')", frames={"df_x": sent}).check()
     assert (run.frames[0].description, run.frames[0].rows) == ("Same", 3)
     pd.testing.assert_frame_equal(run.frames[0].to_pandas(), sent)
-    assert [frame["id"] for frame in stored(box)] == [run.result]
+    assert stored(box) == [run.result]
 
 
 def test_a_pivot_and_bins_survive(box):

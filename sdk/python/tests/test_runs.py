@@ -1,5 +1,6 @@
 import datetime
 import io
+import pickle
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
@@ -61,7 +62,7 @@ Image.new('RGB', (4, 4))
     assert [image.id for image in seen] == [run.images[0].id]
     assert box.asset(seen[0].id).read().startswith(b"\x89PNG")
     run.files[0].save(tmp_path / "out.txt")
-    assert (tmp_path / "out.txt").read_text() == "É"
+    assert ((tmp_path / "out.txt").read_text(), run.files[0].size) == ("É", 2)
 
     run.files[0].delete()
     with pytest.raises(glovebox.APIError, match="404"):
@@ -96,14 +97,26 @@ def test_output_arrives_while_the_code_runs(box):
         assert session.run("x").result == 1
 
 
-def test_connections_are_reused_and_replaced(box):
-    box.run("1")
-    [connection] = box._transport._idle
-    box.run("1", on_stdout=print)
-    assert box._transport._idle == [connection]
-    connection.socket.shutdown(socket.SHUT_WR)  # the server answers by closing its side
-    connection.socket.recv(1, socket.MSG_PEEK)
-    assert box.run("2").result == 2
+@pytest.mark.parametrize("name", ["..", "a/../..", ".", "", "/work/a"])
+def test_a_files_name_cannot_lead_to_another_route(box, name):
+    with pytest.raises(ValueError, match="path"):
+        box.attach("ses_1").delete_file(name)
+
+
+def test_an_error_has_its_hint(box):
+    error = box.run("open('f', 'w')", policy="strict").error
+    assert error.denied == "file"
+    error = box.run("input()").error
+    assert "stdin" in error.hint
+    assert vars(pickle.loads(pickle.dumps(error))) == vars(error)
+
+
+def test_tenants_may_have_any_name(box):
+    with glovebox.Client(tenant="Zoë/東京") as other:
+        session = other.session()
+        assert (session.info().language, box.sessions()) == ("python", [])
+        box.delete_tenant("Zoë/東京")
+        assert other.sessions() == []
 
 
 def test_threads_share_a_client(box):

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypedDict
+from typing import Any, Generic, Literal
 
+from ._assets import Asset
+from ._datasources import Role
 from ._errors import APIError
-from ._execution import Asset, parse_asset
-from ._frames import Frame, Frames, Uploads, parse_frame
-from ._reports import Appearance, Report, parse_report
+from ._frames import Frame, Frames, Uploads
+from ._modes import M
+from ._reports import Appearance, Report
 from ._transport import Transport
 
 
-class QuestionOptions(TypedDict, total=False):
+class QuestionOptions(Role, total=False):
     """What an agent may look at. `after` makes the question a follow-up to an answer.
 
     It also takes the `APIError` in which the report agent asked a `question` back.
@@ -22,13 +24,12 @@ class QuestionOptions(TypedDict, total=False):
 
     frames: Frames
     datasource: str
-    role: str
-    variables: Mapping[str, object]
     preference: str
     user_profile: str
     session_id: str
+    workspace: str
     after: Conversation | APIError
-    on_step: Callable[[Step], object]
+    on_step: Callable[[Step[Any]], object]
     on_text: Callable[[str], object]
 
 
@@ -43,10 +44,11 @@ class Conversation:
     history: list[dict[str, str]] = field(default_factory=list)
     frames: dict[str, str] = field(default_factory=dict)
     session_id: str | None = None
+    workspace: str | None = None
 
 
 @dataclass(frozen=True)
-class Step:
+class Step(Generic[M]):
     """One thing that an agent did. `on_step` sees it as it starts and as it ends."""
 
     index: int
@@ -56,7 +58,8 @@ class Step:
     tool: str | None
     input: str | None
     output: str | None
-    images: list[Asset]
+    images: list[Asset[M]]
+    elapsed_ms: float
 
 
 @dataclass(frozen=True)
@@ -71,112 +74,77 @@ class ModelUsage:
 
 @dataclass(frozen=True)
 class Snippet:
-    """SQL or Python that an analysis ran."""
+    """Code that an analysis ran."""
 
-    language: Literal["sql", "python"]
+    language: Literal["sql", "python", "bash"]
     code: str
 
 
 @dataclass(frozen=True)
-class _Answer:
-    steps: list[Step] = field(repr=False)
+class _Answer(Generic[M]):
+    steps: list[Step[M]] = field(repr=False)
     usage: ModelUsage
     follow_up: Conversation = field(repr=False)
+    session_id: str | None
+    turn_id: str | None  # in a workspace
 
 
 @dataclass(frozen=True)
-class GeneratedReport(_Answer):
+class GeneratedReport(_Answer[M]):
     """A report that a model wrote."""
 
-    report: Report
+    report: Report[M]
 
 
 @dataclass(frozen=True)
-class Analysis(_Answer):
+class Analysis(_Answer[M]):
     """An answer in Markdown, with its evidence."""
 
     answer: str
-    images: list[Asset]
-    files: list[Asset]
-    frames: list[Frame]
+    images: list[Asset[M]]
+    files: list[Asset[M]]
+    frames: list[Frame[M]]
     code: list[Snippet]
 
 
-def generate_report(transport: Transport, question: str, options: ReportQuestionOptions) -> GeneratedReport:
+async def generate_report(
+    transport: Transport, question: str, options: ReportQuestionOptions
+) -> GeneratedReport[Any]:
     """Ask the report agent."""
-    data = _ask(transport, "/v1/reports/generate", "report", question, options)
-    return GeneratedReport(*_parse_work(data, transport), parse_report(data, transport))
+    reply = await _ask(transport, "/v1/reports/generate", "report", question, options)
+    return transport.parse(GeneratedReport[Any], {**reply, "report": reply})
 
 
-def analyze(transport: Transport, question: str, options: QuestionOptions) -> Analysis:
+async def analyze(transport: Transport, question: str, options: QuestionOptions) -> Analysis[Any]:
     """Ask the analysis agent."""
-    data = _ask(transport, "/v1/analyses", "analysis", question, options)
-    return Analysis(
-        *_parse_work(data, transport),
-        data["answer"],
-        [parse_asset(image, transport) for image in data["images"]],
-        [parse_asset(file, transport) for file in data["files"]],
-        [parse_frame(frame, transport) for frame in data["frames"]],
-        [Snippet(snippet["language"], snippet["code"]) for snippet in data["code"]],
+    return transport.parse(
+        Analysis[Any], await _ask(transport, "/v1/analyses", "analysis", question, options)
     )
 
 
-def _ask(transport: Transport, path: str, last: str, question: str, options: QuestionOptions) -> Any:
+async def _ask(transport: Transport, path: str, last: str, question: str, options: QuestionOptions) -> Any:
     fields: dict[str, Any] = {"question": question, **options}
-    on_step = fields.pop("on_step", None)
-    on_text = fields.pop("on_text", None)
+    on_step, on_text = fields.pop("on_step", None), fields.pop("on_text", None)
     earlier = fields.pop("after", None) or Conversation()
     if isinstance(earlier, APIError):
         if earlier.question is None:
             raise ValueError(f"after: this error asks no question: {earlier}")
-        earlier = _parse_conversation(earlier.problem["follow_up"])
-    fields["history"] = earlier.history
+        earlier = transport.parse(Conversation, earlier.problem["follow_up"])
+    fields["history"] = earlier.history or None
     fields.setdefault("session_id", earlier.session_id)
+    fields.setdefault("workspace", earlier.workspace)
     written = ""
 
-    def deliver(event: str, data: Any) -> None:
+    async def deliver(event: str, data: Any) -> None:
         nonlocal written
         if event == "step" and on_step is not None:
-            on_step(_parse_step(data, transport))
+            await transport.io.resolve(on_step(transport.parse(Step[Any], data)))
         elif event == "text" and on_text is not None:
             written = data["text"] if data.get("replace") else written + data["text"]
-            on_text(written)
+            await transport.io.resolve(on_text(written))
 
-    with Uploads(transport).kept_on_success(options.get("frames")) as ids:
+    async with Uploads(transport).kept_on_success(options.get("frames")) as ids:
         fields["frames"] = {**earlier.frames, **(ids or {})}
-        try:
-            if on_step is None and on_text is None:
-                return transport.call("POST", path, fields)
-            return transport.stream(path, fields, last, deliver)
-        except APIError as error:
-            if error.question is None:
-                raise
-            asked = error
-    # Raised out here, so that the uploads are kept for the reply to that question.
-    raise asked
-
-
-def _parse_conversation(data: Mapping[str, Any]) -> Conversation:
-    return Conversation(data["history"], data["frames"], data.get("session_id"))
-
-
-def _parse_step(data: Mapping[str, Any], transport: Transport) -> Step:
-    return Step(
-        data["index"],
-        data["kind"],
-        data["status"],
-        data["title"],
-        data.get("tool"),
-        data.get("input"),
-        data.get("output"),
-        [parse_asset(image, transport) for image in data.get("images", ())],
-    )
-
-
-def _parse_work(data: Mapping[str, Any], transport: Transport) -> tuple[list[Step], ModelUsage, Conversation]:
-    usage = data["usage"]
-    return (
-        [_parse_step(step, transport) for step in data["steps"]],
-        ModelUsage(usage["model_calls"], usage["input_tokens"], usage["output_tokens"], usage["wall_ms"]),
-        _parse_conversation(data["follow_up"]),
-    )
+        if on_step is None and on_text is None:
+            return await transport.call("POST", path, fields)
+        return await transport.stream("POST", path, fields, [last], deliver)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from ._records import parse
 
 
 class GloveboxError(Exception):
@@ -16,12 +18,14 @@ class TransportError(GloveboxError, ConnectionError):
 
 @dataclass(frozen=True)
 class Diagnostic:
-    """One fault in a report's code."""
+    """One fault in a report's code. `source` is the text of its line."""
 
     kind: str
     message: str
     line: int | None
     suggestion: str | None
+    column: int | None = None
+    source: str | None = None
 
 
 @dataclass(frozen=True)
@@ -44,25 +48,23 @@ class APIError(GloveboxError):
         self.retry_after = retry_after
         # What the report agent asks back. To reply, pass this error as `after`.
         self.question: str | None = problem.get("question")
-        self.choices = [Choice(c["option"], c["value"], c["example"]) for c in problem.get("choices", ())]
-        self.diagnostics = [
-            Diagnostic(d["kind"], d["message"], d.get("line"), d.get("suggestion"))
-            for d in problem.get("diagnostics", ())
-        ]
+        self.choices: list[Choice] = parse(list[Choice], problem.get("choices"))
+        self.diagnostics: list[Diagnostic] = parse(list[Diagnostic], problem.get("diagnostics"))
 
     def __str__(self) -> str:
         return f"{self.detail} (HTTP {self.status})"
 
 
+@dataclass(eq=False)
 class CodeError(GloveboxError):
     """A failure of the code. It is raised only by `Execution.check`."""
 
-    def __init__(self, name: str, message: str, line: int | None, traceback: str) -> None:
-        super().__init__(name, message, line, traceback)
-        self.name = name
-        self.message = message
-        self.line = line
-        self.traceback = traceback
+    name: str
+    message: str
+    line: int | None
+    traceback: str = field(repr=False)
+    hint: str | None = None  # what to do instead, where the sandbox knows
+    denied: Literal["file", "process", "network", "environment", "import"] | None = None  # by the policy
 
     def __str__(self) -> str:
         place = f"line {self.line}: " if self.line else ""

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import json
+import inspect
 import warnings
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
+from datetime import datetime
 from os import PathLike
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias
-from urllib.parse import urlencode
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias, TypedDict
 
-from ._errors import GloveboxError
-from ._http import Body
-from ._transport import Transport, segment
+from ._errors import APIError
+from ._modes import M, Remote, operation
+from ._transport import Body, Transport, query, segment
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,9 +26,27 @@ class ArrowStream(Protocol):
     def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
 
 
-Table: TypeAlias = "pd.DataFrame | pd.Series[Any] | ArrowStream"
-Frames: TypeAlias = "Mapping[str, Frame | str | Table]"
+Tabular: TypeAlias = "pd.DataFrame | pd.Series[Any] | ArrowStream"
+Frames: TypeAlias = "Mapping[str, Frame[Any] | str | Tabular]"
 Format: TypeAlias = Literal["json", "csv", "xlsx", "arrow", "parquet"]
+
+
+class FileOptions(TypedDict, total=False):
+    """What settles an ambiguous file. Whatever is left out is detected."""
+
+    sheet: str
+    header_row: int
+    encoding: str
+    separator: str
+    decimal: str
+    dayfirst: bool
+    yearfirst: bool
+    century: int
+    swapped: bool
+    multiline: bool
+    totals: str
+    locale: str
+    description: str
 
 
 class FileWarning(UserWarning):
@@ -54,7 +71,7 @@ class Origin:
 
 
 @dataclass(frozen=True)
-class Frame:
+class Frame(Remote[M]):
     """An immutable table on the server. Its data is fetched only when asked for."""
 
     id: str
@@ -64,83 +81,78 @@ class Frame:
     columns: list[Column]
     origin: Origin | None  # left out of a report's frames
     notes: list[str]  # what the importer decided or left out
-    _transport: Transport = field(repr=False, compare=False)
+    created_at: datetime | None = field(repr=False)
+    as_of: datetime | None = field(repr=False)  # of a query: when its data was read from the source
+    aliases: list[str] = field(repr=False)  # in a report: its other names
 
-    def to_pandas(self, *, exact: bool = False) -> pd.DataFrame:
+    @operation
+    async def to_pandas(self, *, exact: bool = False) -> pd.DataFrame:
         """Fetch the frame as a DataFrame. Integers with gaps are floats, unless exact or past 2**53."""
-        return fetch_dataframe(self._transport, self.id, exact=exact)
+        return await fetch_dataframe(self._transport, self.id, exact=exact)
 
-    def to_arrow(self) -> pa.Table:
+    @operation
+    async def to_arrow(self) -> pa.Table:
         """Fetch the frame as an Arrow table."""
         from . import _arrow
 
-        return _arrow.decode(self._transport.fetch(_path(self.id, "arrow")))
+        file = await self._transport.fetch(frame_path(self.id, format="arrow"))
+        return await self._transport.io.offload(lambda: _arrow.decode(file))
 
-    def records(self, *, offset: int = 0, max_rows: int | None = None) -> list[dict[str, Any]]:
+    @operation
+    async def records(self, *, offset: int = 0, max_rows: int | None = None) -> list[dict[str, Any]]:
         """Fetch the frame as a list of rows. This needs neither pandas nor pyarrow."""
-        part = f"&offset={offset}" + (f"&max_rows={max_rows}" if max_rows else "")
-        rows: list[dict[str, Any]] = json.loads(self._transport.fetch(_path(self.id, "json") + part))
+        path = frame_path(self.id, format="json", offset=offset, max_rows=max_rows or None)
+        rows: list[dict[str, Any]] = await self._transport.call("GET", path)
         return rows
 
-    def save(self, path: str | PathLike[str], format: Format = "csv") -> None:
+    @operation
+    async def save(self, path: str | PathLike[str], format: Format = "csv") -> None:
         """Stream the frame to a file."""
-        self._transport.save(_path(self.id, format), Path(path))
+        await self._transport.save(frame_path(self.id, format=format), path)
 
-    def delete(self) -> None:
+    @operation
+    async def delete(self) -> None:
         """Remove the frame from the server."""
-        delete_frame(self._transport, self.id)
+        await self._transport.call("DELETE", frame_path(self.id))
 
 
-def parse_frame(data: Mapping[str, Any], transport: Transport) -> Frame:
-    """Build a Frame from the server's JSON."""
-    origin = data.get("origin")
-    return Frame(
-        data["id"],
-        data.get("name"),
-        data["description"],
-        data["rows"],
-        [Column(column["name"], column["type"]) for column in data["columns"]],
-        origin and Origin(origin["kind"], origin.get("name"), origin.get("text")),
-        data.get("notes") or [],
-        transport,
-    )
+def frame_path(frame_id: str, **parameters: object) -> str:
+    """Return a frame's route."""
+    return f"/v1/frames/{segment(frame_id)}{query(**parameters)}"
 
 
-def _path(frame_id: str, format: Format) -> str:
-    return f"/v1/frames/{segment(frame_id)}?format={format}"
-
-
-def fetch_dataframe(transport: Transport, frame_id: str, *, exact: bool = False) -> pd.DataFrame:
+async def fetch_dataframe(transport: Transport, frame_id: str, *, exact: bool = False) -> pd.DataFrame:
     """Fetch a frame as a DataFrame."""
     from . import _arrow
 
-    return _arrow.to_pandas(_arrow.decode(transport.fetch(_path(frame_id, "arrow"))), exact=exact)
+    file = await transport.fetch(frame_path(frame_id, format="arrow"))
+    return await transport.io.offload(lambda: _arrow.to_pandas(_arrow.decode(file), exact=exact))
 
 
-def delete_frame(transport: Transport, frame_id: str) -> None:
-    """Remove a frame from the server."""
-    transport.call("DELETE", f"/v1/frames/{segment(frame_id)}")
+def pass_on(notes: list[str]) -> None:
+    """Give the server's warnings about a file, at the caller's own line."""
+    level, frame = 1, inspect.currentframe()
+    while frame is not None and frame.f_globals.get("__package__") == __package__:
+        level, frame = level + 1, frame.f_back
+    for note in notes:
+        warnings.warn(note, FileWarning, stacklevel=level)
 
 
-def import_file(transport: Transport, body: Body, options: Mapping[str, object]) -> list[Frame]:
-    """Upload a file, and pass on the server's warnings about it."""
-    query = {
-        name: str(value).lower() if isinstance(value, bool) else value
-        for name, value in options.items()
-        if value is not None
-    }
-    reply = transport.upload("POST", f"/v1/frames?{urlencode(query)}", body)
-    for warning in reply["warnings"]:
-        warnings.warn(warning, FileWarning, stacklevel=3)
-    return [parse_frame(frame, transport) for frame in reply["frames"]]
+async def import_file(transport: Transport, body: Body, **options: object) -> list[Frame[Any]]:
+    """Store a file's tables as frames."""
+    reply = await transport.upload("POST", f"/v1/frames{query(**options)}", body)
+    pass_on(reply["warnings"])
+    return transport.parse(list[Frame[Any]], reply["frames"])
 
 
-def upload_table(transport: Transport, table: Table, name: str, description: str | None) -> Frame:
+async def upload_table(
+    transport: Transport, table: Tabular, name: str, description: str | None
+) -> Frame[Any]:
     """Store a table as a frame."""
     from . import _arrow
 
-    options = {"name": f"{name}.arrow", "description": description}
-    return import_file(transport, _arrow.encode(table), options)[0]
+    pieces = await transport.io.offload(lambda: _arrow.encode(table))
+    return (await import_file(transport, pieces, name=f"{name}.arrow", description=description))[0]
 
 
 class Uploads:
@@ -150,30 +162,31 @@ class Uploads:
         self._transport = transport
         self._ids: list[str] = []
 
-    def ids(self, frames: Frames | None) -> dict[str, str] | None:
+    async def ids(self, frames: Frames | None) -> dict[str, str] | None:
         """Return each frame's id, after uploading those that have none."""
-        return {name: self._id(name, frame) for name, frame in frames.items()} if frames else None
+        return {name: await self._id(name, frame) for name, frame in frames.items()} if frames else None
 
-    def _id(self, name: str, frame: Frame | str | Table) -> str:
+    async def _id(self, name: str, frame: Frame[Any] | str | Tabular) -> str:
         if isinstance(frame, str):
             return frame
         if isinstance(frame, Frame):
             return frame.id
-        uploaded = upload_table(self._transport, frame, name, None).id
+        uploaded = (await upload_table(self._transport, frame, name, None)).id
         self._ids.append(uploaded)
         return uploaded
 
-    def discard(self) -> None:
-        """Delete them. A failure to tidy up must not hide the caller's result or error."""
-        while self._ids:
-            with suppress(GloveboxError):
-                delete_frame(self._transport, self._ids.pop())
+    async def discard(self) -> None:
+        """Delete them."""
+        ids, self._ids = self._ids, []
+        await self._transport.discard(*map(frame_path, ids))
 
-    @contextmanager
-    def kept_on_success(self, frames: Frames | None) -> Iterator[dict[str, str] | None]:
+    @asynccontextmanager
+    async def kept_on_success(self, frames: Frames | None) -> AsyncIterator[dict[str, str] | None]:
         """Give the frames' ids to a request whose reply will refer to them."""
         try:
-            yield self.ids(frames)
-        except BaseException:
-            self.discard()
+            yield await self.ids(frames)
+        except BaseException as error:
+            # An agent's question back refers to them too.
+            if not (isinstance(error, APIError) and error.question):
+                await self.discard()
             raise

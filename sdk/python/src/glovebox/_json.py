@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import dataclasses
 import datetime
 import decimal
+import enum
 import json
+import uuid
 from collections.abc import Mapping
 from typing import Any
 
@@ -19,12 +22,18 @@ def _plain(value: Any) -> object:
         return None if str(value) == "NaT" else str(value)
     if isinstance(value, (datetime.date, datetime.time)):
         return value.isoformat()
-    if isinstance(value, decimal.Decimal):
+    if isinstance(value, (decimal.Decimal, uuid.UUID)):
         return str(value)
+    if isinstance(value, enum.Enum):
+        return value.value
     if isinstance(value, (set, frozenset)):
         return list(value)
     if isinstance(value, Mapping):
         return dict(value)
+    if dataclasses.is_dataclass(value):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    if hasattr(value, "model_dump"):  # Pydantic's models
+        return value.model_dump(mode="json")
     if hasattr(value, "tolist"):  # NumPy's scalars and arrays, and Series
         return value.tolist()
     raise TypeError(f"a value of type {kind} can't travel as JSON")
@@ -33,17 +42,15 @@ def _plain(value: Any) -> object:
 _STRICT = json.JSONEncoder(separators=(",", ":"), allow_nan=False, default=_plain)
 
 
-def parse_time(text: str) -> datetime.datetime:
-    """Read one of the server's times to the second. Python 3.10 can't read its Z."""
-    return datetime.datetime.fromisoformat(text.replace("Z", "+00:00"))
+def dumps(value: object) -> str:
+    """Encode a value. NaN and the infinities become null."""
+    try:
+        return _STRICT.encode(value)
+    except ValueError:
+        # The encoder has no hook for floats, but the decoder has one for these.
+        return _STRICT.encode(json.loads(json.dumps(value, default=_plain), parse_constant=lambda _: None))
 
 
 def encode(fields: Mapping[str, object]) -> bytes:
-    """Encode the fields that are not None. NaN and the infinities become null."""
-    body = {name: value for name, value in fields.items() if value is not None}
-    try:
-        return _STRICT.encode(body).encode()
-    except ValueError:
-        # The encoder has no hook for floats, but the decoder has one for these.
-        finite = json.loads(json.dumps(body, default=_plain), parse_constant=lambda _: None)
-        return _STRICT.encode(finite).encode()
+    """Encode the fields that are not None."""
+    return dumps({name: value for name, value in fields.items() if value is not None}).encode()

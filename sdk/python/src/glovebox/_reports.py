@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal, TypedDict
+from typing import Literal, TypedDict
 
-from ._frames import Frame, parse_frame
-from ._json import parse_time
-from ._transport import Transport, segment
+from ._frames import Frame
+from ._modes import M, Remote, operation
+from ._transport import query, segment
 
 
 class Appearance(TypedDict, total=False):
@@ -26,55 +25,47 @@ class Appearance(TypedDict, total=False):
 
 
 @dataclass(frozen=True)
-class Report:
+class Report(Remote[M]):
     """A self-contained HTML file. Whoever has it, or its URL, has every row of the columns that it uses."""
 
     id: str
     title: str
     url: str
     expires_at: datetime  # of the URL
-    frames: list[Frame]
+    frames: list[Frame[M]]
     warnings: list[str]  # what its charts combined or left out
+    size: int
+    created_at: datetime
+    theme: str | None = field(repr=False)
+    locale: str | None = field(repr=False)
+    time_zone: str | None = field(repr=False)
+    show_code: bool = field(repr=False)
     source: str | None = field(repr=False)
-    _transport: Transport = field(repr=False, compare=False)
 
-    def save(self, path: str | PathLike[str]) -> None:
+    @operation
+    async def save(self, path: str | PathLike[str]) -> None:
         """Write a file: a PDF or a PNG if its name says so, and otherwise the HTML."""
         format = Path(path).suffix.lower().removeprefix(".")
-        if format in ("pdf", "png"):
-            self._transport.save(f"{self._path}/export?format={format}", Path(path))
-            return
-        with self._transport.signed(self.url) as (transport, signed_path):
-            transport.save(signed_path, Path(path))
+        await self._transport.save(self._export(format) if format in ("pdf", "png") else self.url, path)
 
-    def export(self, format: Literal["pdf", "png"] = "pdf") -> bytes:
+    @operation
+    async def export(self, format: Literal["pdf", "png"] = "pdf") -> bytes:
         """Return the report as the server's Chromium draws it."""
-        return self._transport.fetch(f"{self._path}/export?format={segment(format)}")
+        return await self._transport.fetch(self._export(format))
 
-    def refresh(self) -> Report:
+    @operation
+    async def refresh(self) -> Report[M]:
         """Make a new report of the same code, over its SQL run again under the same role."""
-        return parse_report(self._transport.call("POST", f"{self._path}/refresh"), self._transport)
+        return self._transport.parse(Report[M], await self._transport.call("POST", f"{self._path}/refresh"))
 
-    def delete(self) -> None:
+    @operation
+    async def delete(self) -> None:
         """Remove the report from the server."""
-        self._transport.call("DELETE", self._path)
+        await self._transport.call("DELETE", self._path)
 
     @property
     def _path(self) -> str:
         return f"/v1/reports/{segment(self.id)}"
 
-
-def parse_report(data: Mapping[str, Any], transport: Transport) -> Report:
-    """Build a Report from the server's JSON."""
-    frames = [parse_frame(frame, transport) for frame in data["frames"]]
-    expires_at = parse_time(data["expires_at"])
-    return Report(
-        data["id"],
-        data.get("title", ""),
-        data["url"],
-        expires_at,
-        frames,
-        data["warnings"],
-        data.get("source"),
-        transport,
-    )
+    def _export(self, format: str) -> str:
+        return f"{self._path}/export{query(format=format)}"

@@ -5,19 +5,35 @@ from __future__ import annotations
 from dataclasses import dataclass
 from datetime import datetime
 from http import HTTPStatus
-from os import PathLike
-from pathlib import Path
-from typing import IO, TYPE_CHECKING, Literal
-from urllib.parse import quote
+from typing import IO, Literal
 
+from typing_extensions import Unpack
+
+from . import _runs
 from ._errors import APIError
-from ._execution import Execution, SessionCellOptions, run
+from ._execution import Execution
+from ._files import Directory
 from ._frames import Uploads
-from ._json import parse_time
-from ._transport import Transport, segment
+from ._modes import Closing, M, opener, operation
+from ._runs import Run, SessionRunOptions, SessionStartOptions
+from ._transport import Transport, query, segment
 
-if TYPE_CHECKING:
-    from typing_extensions import Self, Unpack
+
+@dataclass(frozen=True)
+class SessionInfo:
+    """What a session is like, and how it stands."""
+
+    id: str
+    state: Literal["awake", "asleep"]
+    busy: bool
+    language: str
+    policy: Literal["standard", "strict"]
+    allowed_imports: list[str] | None
+    memory_mb: int
+    memory_used_bytes: int
+    idle_timeout_ms: int
+    created_at: datetime
+    last_used_at: datetime
 
 
 @dataclass(frozen=True)
@@ -38,7 +54,7 @@ class Variable:
     summary: str
 
 
-class Session:
+class Session(Closing[M], Directory[M]):
     """A sandbox whose variables, files and frames last from one run to the next."""
 
     def __init__(self, transport: Transport, session_id: str) -> None:
@@ -48,92 +64,98 @@ class Session:
         self._uploads = Uploads(transport)
         self._sharing_uploads = {session_id}  # with its branches, for as long as they are open
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
     def __repr__(self) -> str:
         return f"Session({self.id!r})"
 
-    def run(self, code: str, **options: Unpack[SessionCellOptions]) -> Execution:
+    @operation
+    async def run(self, code: str, **options: Unpack[SessionRunOptions]) -> Execution[M]:
         """Run code. A DataFrame in `frames` is sent once, and lasts as long as the session."""
-        return run(self._transport, f"{self._path}/run", code, options, self._uploads)
+        return await _runs.run(self._transport, f"{self._path}/run", code, options, self._uploads)
 
-    def interrupt(self) -> None:
-        """Stop the code that another thread is running, and keep the variables."""
-        self._transport.call("POST", f"{self._path}/interrupt")
+    @operation
+    async def start(self, code: str, **options: Unpack[SessionStartOptions]) -> Run[M]:
+        """Run code in the background. Later calls to the session wait their turn."""
+        return await _runs.start(self._transport, f"{self._path}/run", code, options, self._uploads)
 
-    def state(self) -> Literal["awake", "asleep"]:
+    @operation
+    async def interrupt(self) -> None:
+        """Stop the code that is running, and keep the variables."""
+        await self._transport.call("POST", f"{self._path}/interrupt")
+
+    @operation
+    async def info(self) -> SessionInfo:
+        """Describe it, without waking it."""
+        return await self._transport.get(SessionInfo, self._path)
+
+    @operation
+    async def state(self) -> Literal["awake", "asleep"]:
         """Ask whether it is in memory, without waking it."""
-        return "awake" if self._transport.call("GET", self._path)["state"] == "awake" else "asleep"
+        return (await self._transport.get(SessionInfo, self._path)).state
 
-    def sleep(self) -> None:
+    @operation
+    async def sleep(self) -> None:
         """Save it now, and free its memory until its next call."""
-        self._transport.call("POST", f"{self._path}/sleep")
+        await self._transport.call("POST", f"{self._path}/sleep")
 
-    def branch(self) -> Session:
+    @opener
+    async def branch(self) -> Session[M]:
         """Start an independent session with a copy of the variables, files and frames."""
-        branch = Session(self._transport, self._transport.call("POST", f"{self._path}/branch")["id"])
+        reply = await self._transport.call("POST", f"{self._path}/branch")
+        branch: Session[M] = Session(self._transport, reply["id"])
         branch._uploads, branch._sharing_uploads = self._uploads, self._sharing_uploads
         self._sharing_uploads.add(branch.id)
         return branch
 
-    def checkpoint(self) -> str:
+    @operation
+    async def checkpoint(self) -> str:
         """Mark the variables and files as they are now, and return the checkpoint's id."""
-        return str(self._transport.call("POST", f"{self._path}/checkpoints")["id"])
+        return str((await self._transport.call("POST", f"{self._path}/checkpoints"))["id"])
 
-    def checkpoints(self) -> list[str]:
+    @operation
+    async def checkpoints(self) -> list[str]:
         """List the checkpoints' ids, the oldest first."""
-        return [c["id"] for c in self._transport.call("GET", f"{self._path}/checkpoints")["checkpoints"]]
+        reply = await self._transport.call("GET", f"{self._path}/checkpoints")
+        return [checkpoint["id"] for checkpoint in reply["checkpoints"]]
 
-    def rollback(self, checkpoint: str) -> None:
+    @operation
+    async def rollback(self, checkpoint: str) -> None:
         """Return the variables and files to a checkpoint, which stays for another time."""
-        self._transport.call("POST", f"{self._path}/rollback", {"checkpoint": checkpoint})
+        await self._transport.call("POST", f"{self._path}/rollback", {"checkpoint": checkpoint})
 
-    def delete_checkpoint(self, checkpoint: str) -> None:
+    @operation
+    async def delete_checkpoint(self, checkpoint: str) -> None:
         """Free what only that checkpoint needed."""
-        self._transport.call("DELETE", f"{self._path}/checkpoints/{segment(checkpoint)}")
+        await self._transport.call("DELETE", f"{self._path}/checkpoints/{segment(checkpoint)}")
 
-    def variables(self, language: str = "") -> list[Variable]:
+    @operation
+    async def variables(self, language: str | None = None) -> list[Variable]:
         """List the variables of a language, by default the session's own."""
-        reply = self._transport.call("GET", f"{self._path}/variables?language={segment(language)}")
-        return [Variable(v["name"], v["type"], v["summary"]) for v in reply["variables"]]
+        reply = await self._transport.call("GET", f"{self._path}/variables{query(language=language)}")
+        return self._transport.parse(list[Variable], reply["variables"])
 
-    def files(self) -> list[SessionFile]:
+    @operation
+    async def files(self) -> list[SessionFile]:
         """List the files of the work directory."""
-        reply = self._transport.call("GET", f"{self._path}/files")
-        return [SessionFile(f["path"], f["size"], parse_time(f["modified"])) for f in reply["files"]]
+        reply = await self._transport.call("GET", f"{self._path}/files")
+        return self._transport.parse(list[SessionFile], reply["files"])
 
-    def write_file(self, name: str, content: bytes | str | IO[bytes]) -> None:
+    @operation
+    async def write_file(self, name: str, content: bytes | str | IO[bytes]) -> None:
         """Put a file in the work directory. An open file is streamed."""
-        body = content.encode() if isinstance(content, str) else content
-        self._transport.upload("PUT", self._file(name), body)
+        await self._transport.upload("PUT", self._file(name), content)
 
-    def read_file(self, name: str) -> bytes:
-        """Return a file from the work directory."""
-        return self._transport.fetch(self._file(name))
-
-    def save_file(self, name: str, path: str | PathLike[str]) -> None:
-        """Stream a file from the work directory to a local path."""
-        self._transport.save(self._file(name), Path(path))
-
-    def delete_file(self, name: str) -> None:
-        """Remove a file from the work directory."""
-        self._transport.call("DELETE", self._file(name))
-
-    def close(self) -> None:
+    @operation
+    async def close(self) -> None:
         """End the session. The frames, images and files that it made stay."""
+        await self._close()
+
+    async def _close(self) -> None:
         try:
-            self._transport.call("DELETE", self._path)
+            await self._transport.call("DELETE", self._path)
         except APIError as error:
             if error.status != HTTPStatus.NOT_FOUND:
                 raise
         finally:
             self._sharing_uploads.discard(self.id)
             if not self._sharing_uploads:
-                self._uploads.discard()
-
-    def _file(self, name: str) -> str:
-        return f"{self._path}/files/{quote(name)}"
+                await self._uploads.discard()
