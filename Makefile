@@ -8,7 +8,7 @@ export CGO_ENABLED = 0
 build: ## the binary, as bin/glovebox
 	go build -o bin/glovebox ./cmd/glovebox
 
-dist: ## static binaries, .deb packages and the Python client's wheel, in dist/
+dist: ## static binaries, .deb packages and the Python and TypeScript clients, in dist/
 	deploy/dist.sh
 
 # Under cgroup v2, the tests of limits need a cgroup each of their own.

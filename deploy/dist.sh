@@ -1,6 +1,6 @@
 #!/bin/bash
 # Builds a release into dist/: for each architecture a static binary and a .deb,
-# then the Python client's wheel and the checksums.
+# then the Python client's wheel, the TypeScript client's tarball and the checksums.
 #
 #   [VERSION=1.2.3] [ARCHES="amd64 arm64"] [DIST=dist] deploy/dist.sh
 set -euo pipefail
@@ -44,4 +44,6 @@ for arch in ${ARCHES:-amd64 arm64}; do
   package "$arch"
 done
 (cd sdk/python && "$work/devtool" python -c 'import sys, flit_core.buildapi as flit; flit.build_wheel(sys.argv[1])' "$dist")
+"$work/devtool" link sdk/typescript
+(cd sdk/typescript && npm pack --silent --pack-destination "$dist" >/dev/null)
 (cd "$dist" && sha256sum glovebox* | tee SHA256SUMS)

@@ -53,7 +53,7 @@ func TestRelease(t *testing.T) {
 		runMainJob(t, root+"/usr/bin/glovebox")
 	})
 
-	t.Run("the wheel's client runs code", func(t *testing.T) {
+	t.Run("the clients run code", func(t *testing.T) {
 		address := "127.0.0.1:" + freePort(t)
 		t.Setenv("GLOVEBOX_DATA_DIR", t.TempDir())
 		t.Setenv("PYTHONPATH", testkit.Must(filepath.Glob(dist + "/*.whl"))[0])
@@ -62,6 +62,10 @@ func TestRelease(t *testing.T) {
 			_, err := try(devtool.Path(t, "python"), "-c", "import glovebox; assert glovebox.Client('http://"+address+"').run('6 * 7').result == 42")
 			return err
 		})
+		app := t.TempDir()
+		run(t, "npm", "install", "--offline", "--prefix", app, testkit.Must(filepath.Glob(dist + "/*.tgz"))[0])
+		wantText(t, run(t, "env", "--chdir", app, "GLOVEBOX_URL=http://"+address, "node", "--input-type=module", "--eval",
+			`import { Client } from "glovebox-client"; console.log((await new Client().run("6 * 7")).result)`), "42")
 	})
 
 	t.Run("the package installs on Debian, and its unit and profiles are valid", func(t *testing.T) {

@@ -14,7 +14,9 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"glovebox/internal/agent"
 	"glovebox/internal/httpkit"
+	"glovebox/internal/report"
 )
 
 const schemaPrefix = "#/components/schemas/"
@@ -31,6 +33,19 @@ func openAPIRoute(version string, routes []httpkit.Route) httpkit.Route {
 		return httpkit.WriteJSON(w, http.StatusOK, json.RawMessage(text))
 	}}
 }
+
+// OpenAPI returns the document that /openapi.json serves. Of a's fields, it needs only Version and ToolRoutes.
+func (a *API) OpenAPI() ([]byte, error) { return json.Marshal(describe(a.Version, a.Door().Routes)) }
+
+// problem has the members that handlers add to an httpkit.Problem.
+type problem struct {
+	httpkit.Problem
+	Diagnostics report.Diagnostics  `json:"diagnostics,omitempty" doc:"The faults in a report's code."`
+	Question    string              `json:"question,omitempty" doc:"What the report agent asks back."`
+	FollowUp    *agent.Conversation `json:"follow_up,omitempty" doc:"Send it with the reply to that question."`
+}
+
+func init() { huma.DefaultArrayNullable = false } // the API's lists are never null
 
 func describe(version string, routes []httpkit.Route) *huma.OpenAPI {
 	schemas := huma.NewMapRegistry(schemaPrefix, schemaNamer())
@@ -76,12 +91,12 @@ func operation(schemas huma.Registry, route httpkit.Route) *huma.Operation {
 	if doc.Streams {
 		success.Content["text/event-stream"] = &huma.MediaType{Schema: text}
 	}
-	problem := map[string]*huma.MediaType{"application/problem+json": content(schemas, httpkit.Problem{})["application/json"]}
+	refusal := map[string]*huma.MediaType{"application/problem+json": content(schemas, problem{})["application/json"]}
 	op := &huma.Operation{
 		OperationID: doc.ID, Summary: doc.Summary, Method: method, Path: pattern,
 		Responses: map[string]*huma.Response{
 			strconv.Itoa(status): success,
-			"default":            {Description: "The service refused the request, or failed.", Content: problem},
+			"default":            {Description: "The service refused the request, or failed.", Content: refusal},
 		},
 	}
 	if doc.Accepted != nil {
