@@ -70,7 +70,9 @@ async def test_cancelling_stops_the_code(abox, wait):
         await asyncio.Future()
 
     async with await asyncio.create_task(abox.session()) as session:
-        task = asyncio.create_task(session.run(f"x = 1; {wait}", tools=[hang], on_stdout=lambda _: begun.set()))
+        task = asyncio.create_task(
+            session.run(f"x = 1; {wait}", tools=[hang], on_stdout=lambda _: begun.set())
+        )
         await begun.wait()
         task.cancel()
         with pytest.raises(asyncio.CancelledError):

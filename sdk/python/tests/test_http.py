@@ -57,15 +57,14 @@ def test_what_is_no_whole_reply_is_an_error_and_is_not_tried_again(call, reply):
 
 
 def test_a_stream_must_end_with_its_result(call):
-    with answering([OK + b"\r\n:\n\n"]) as (url, *_):
-        with pytest.raises(glovebox.TransportError, match="before the result"):
-            call(url, "run", "1", on_stdout=print)
+    with answering([OK + b"\r\n:\n\n"]) as (url, *_), pytest.raises(glovebox.TransportError, match="before the result"):
+        call(url, "run", "1", on_stdout=print)
 
 
 def test_a_proxys_refusal(call):
-    with answering([b"HTTP/1.1 503 Busy\r\nRetry-After: 7\r\n\r\nno upstream"]) as (url, *_):
-        with pytest.raises(glovebox.APIError, match="no upstream") as refused:
-            call(url, "run", "1")
+    reply = b"HTTP/1.1 503 Busy\r\nRetry-After: 7\r\n\r\nno upstream"
+    with answering([reply]) as (url, *_), pytest.raises(glovebox.APIError, match="no upstream") as refused:
+        call(url, "run", "1")
     assert (refused.value.status, refused.value.retry_after) == (503, 7)
 
 
@@ -88,7 +87,6 @@ def test_connections_are_reused_and_replaced():
 def test_a_signed_url_gets_no_key():
     with answering([ABC]) as (content, fetched, _):
         asset = b'{"id": "a", "url": "%b/content/a?s=1"}' % content.encode()
-        with answering([OK + b"\r\n" + asset]) as (url, asked, _):
-            with glovebox.Client(url, api_key="secret") as client:
-                assert client.asset("a").read() == b"abc"
+        with answering([OK + b"\r\n" + asset]) as (url, asked, _), glovebox.Client(url, api_key="secret") as client:
+            assert client.asset("a").read() == b"abc"
     assert (b"secret" in asked[0], b"secret" in fetched[0]) == (True, False)

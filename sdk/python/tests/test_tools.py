@@ -81,7 +81,10 @@ def test_what_a_tool_may_return(box):
         "opaque": object(),
     }
     tools = [glovebox.Tool(lambda name: values[name], name="get-value")]
-    run = box.run("print([get_value(name=n) for n in ('record', 'table', 'nothing')])\nget_value(name='opaque')", tools=tools)
+    run = box.run(
+        "print([get_value(name=n) for n in ('record', 'table', 'nothing')])\nget_value(name='opaque')",
+        tools=tools,
+    )
     assert run.stdout == "[{'day': '2024-01-02'}, [{'k': 'a', 'n': 2, 'gap': None}], None]\n"
     assert (run.error.name, run.error.line) == ("ToolError", 2)
     assert "type object" in run.error.message

@@ -30,7 +30,9 @@ export async function ask<R extends AgentRoute>(
   const body = { ...after, ...fields, question, frames: { ...after?.frames, ...frameIds(frames) } };
   let written = "";
   let reply: unknown;
-  for await (const { event, data } of transport.events<AgentRoute>(route, { body, signal }, [lastEvents[route]])) {
+  for await (const { event, data } of transport.events<AgentRoute>(route, { body, signal }, [
+    lastEvents[route],
+  ])) {
     if (event === "step") await onStep?.(data as Step);
     if (event === "text") {
       const { text, replace } = data as { text: string; replace?: boolean };

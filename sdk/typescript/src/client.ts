@@ -20,7 +20,8 @@ import type {
 } from "./types.js";
 import { Workspace } from "./workspace.js";
 
-type WithFrames<Body, Given extends string = never> = Omit<Body, Given | "frames"> & Abortable & { frames?: Frames };
+type WithFrames<Body, Given extends string = never> = Omit<Body, Given | "frames"> &
+  Abortable & { frames?: Frames };
 
 export type SessionOptions = BodyOf<"POST /v1/sessions"> & Abortable;
 export type FileOptions = Omit<QueryOf<"POST /v1/frames">, "name"> & Abortable;
@@ -142,7 +143,10 @@ export class Client extends Runner {
 
   /** Verifies a React component and stores the report. A faulty one is refused with `diagnostics`. */
   createReport(code: string, { signal, frames, ...look }: ReportOptions = {}): Promise<Report> {
-    return this.#transport.json("POST /v1/reports", { body: { ...look, code, frames: frameIds(frames) }, signal });
+    return this.#transport.json("POST /v1/reports", {
+      body: { ...look, code, frames: frameIds(frames) },
+      signal,
+    });
   }
 
   /** Returns a stored report, with its source and a newly signed URL. */
@@ -156,7 +160,10 @@ export class Client extends Runner {
 
   /** Returns a report as the server's Chromium draws it. */
   exportReport(report: Ref, format: "pdf" | "png", options?: Abortable): Promise<Response> {
-    return this.#transport.open("GET /v1/reports/{id}/export", { ...about(report, options), query: { format } });
+    return this.#transport.open("GET /v1/reports/{id}/export", {
+      ...about(report, options),
+      query: { format },
+    });
   }
 
   /** Makes a new report of the same code, over its SQL run again under the same role. */
@@ -204,10 +211,19 @@ export class Client extends Runner {
   }
 
   /** Calls one of `tools` with a model's arguments. Without a workspace, the call starts one. */
-  callTool(name: string, args: string | Record<string, unknown>, options: ToolOptions = {}): Promise<ToolResult> {
+  callTool(
+    name: string,
+    args: string | Record<string, unknown>,
+    options: ToolOptions = {},
+  ): Promise<ToolResult> {
     const frame = Object.entries(frameIds(options.frames) ?? {}).map((pair) => pair.join("="));
     const query = { ...roleQuery(options), workspace: options.workspace, frame };
-    return this.#transport.json("POST /v1/tools/{name}", { path: { name }, query, body: args, signal: options.signal });
+    return this.#transport.json("POST /v1/tools/{name}", {
+      path: { name },
+      query,
+      body: args,
+      signal: options.signal,
+    });
   }
 
   // The server

@@ -19,7 +19,8 @@ export async function inputFiles(files: Files | undefined) {
   if (!files) return undefined;
   return Promise.all(
     Object.entries(files).map(async ([name, content]) => {
-      const isBytes = content instanceof Blob || content instanceof ArrayBuffer || ArrayBuffer.isView(content);
+      const isBytes =
+        content instanceof Blob || content instanceof ArrayBuffer || ArrayBuffer.isView(content);
       if (typeof content !== "string" && !isBytes) return { name, asset: idOf(content) };
       return { name, content_b64: base64(await new Blob([content as BlobPart]).arrayBuffer()) };
     }),

@@ -71,7 +71,10 @@ export class Session extends Runner {
   }
 
   writeFile(name: string, content: Content, options?: Abortable) {
-    return this.#transport.json("PUT /v1/sessions/{id}/files/{path}", { ...this.#file(name, options), content });
+    return this.#transport.json("PUT /v1/sessions/{id}/files/{path}", {
+      ...this.#file(name, options),
+      content,
+    });
   }
 
   /** Returns a file as a Response, to read or to pass on. */

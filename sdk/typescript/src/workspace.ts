@@ -57,6 +57,10 @@ export class Workspace {
 
   /** Removes its turns, uploads and session. With `purge`, its frames, charts and reports go too. */
   delete({ signal, purge }: Abortable & { purge?: boolean } = {}): Promise<void> {
-    return this.#transport.do("DELETE /v1/workspaces/{id}", { path: { id: this.id }, query: { purge }, signal });
+    return this.#transport.do("DELETE /v1/workspaces/{id}", {
+      path: { id: this.id },
+      query: { purge },
+      signal,
+    });
   }
 }

@@ -17,13 +17,17 @@ test("an ambiguous file gives its choices", async () => {
 });
 
 test("a role's text stays text", async () => {
-  const rowsFor = async (regions) => (await box.table("shop", "sales", { role: "rep", variables: { regions } })).rows;
+  const rowsFor = async (regions) =>
+    (await box.table("shop", "sales", { role: "rep", variables: { regions } })).rows;
   assert.deepEqual([await rowsFor(["North", "South"]), await rowsFor('["North", "South"]')], [3, 0]);
 });
 
 test("a report's faults come as diagnostics", async () => {
   const code = "export default () => <h1>{load_dataframe('df_m').length}</h1>";
-  await assert.rejects(box.createReport(code, { frames }), (error) => error.problem.diagnostics[0].line === 1);
+  await assert.rejects(
+    box.createReport(code, { frames }),
+    (error) => error.problem.diagnostics[0].line === 1,
+  );
 });
 
 test("an agent asks back, and streams its answer", async () => {
@@ -42,7 +46,10 @@ test("a workspace keeps a conversation", async () => {
   assert.ok(steps.includes("tool"));
   await box.analyze("Double it here TypeScript", { after: first.follow_up });
   assert.equal((await chat.callTool("execute_python", '{"code": "total"}')).text, "Result: 6");
-  assert.deepEqual((await chat.info()).turns.map((turn) => turn.answer), ["It is **6**.", "12"]);
+  assert.deepEqual(
+    (await chat.info()).turns.map((turn) => turn.answer),
+    ["It is **6**.", "12"],
+  );
   await chat.delete();
   assert.deepEqual((await box.workspaces()).workspaces, []);
 });

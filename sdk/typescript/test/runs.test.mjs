@@ -18,7 +18,10 @@ test("a failure of the code is a result, and a refusal is an error", async () =>
   const { status, error } = await box.run("\n{}['key']");
   assert.deepEqual([status, error.name, error.line], ["error", "KeyError", 2]);
   await assert.rejects(box.run("1", { timout: 1 }), { name: "APIError", status: 422, message: /timout/ });
-  await assert.rejects(new Client({ apiKey: "wrong" }).run("1"), (e) => e instanceof APIError && e.status === 401);
+  await assert.rejects(
+    new Client({ apiKey: "wrong" }).run("1"),
+    (e) => e instanceof APIError && e.status === 401,
+  );
 });
 
 test("a session streams output and a chart, and keeps its files", async () => {
@@ -30,8 +33,12 @@ test("a session streams output and a chart, and keeps its files", async () => {
   });
   let printed = "";
   const images = [];
-  const code = "import matplotlib.pyplot as plt\nprint(text * 100_000)\nplt.plot([1])\nopen('c', 'w').write(text)";
-  const run = await session.run(code, { onStdout: (text) => (printed += text), onImage: (i) => images.push(i) });
+  const code =
+    "import matplotlib.pyplot as plt\nprint(text * 100_000)\nplt.plot([1])\nopen('c', 'w').write(text)";
+  const run = await session.run(code, {
+    onStdout: (text) => (printed += text),
+    onImage: (i) => images.push(i),
+  });
   assert.equal(printed, `${"é!".repeat(100_000)}\n`);
   assert.equal(images[0].id, run.images[0].id);
   assert.match(await (await fetch((await box.asset(images[0])).url)).text(), /^.PNG/);
@@ -83,7 +90,9 @@ test("an abort, or leaving the stream, stops the code", async () => {
     const controller = new AbortController();
     const onStdout = () => controller.abort();
     const tools = { hang: () => new Promise(onStdout) };
-    await assert.rejects(session.run(code, { tools, onStdout, signal: controller.signal }), { name: "AbortError" });
+    await assert.rejects(session.run(code, { tools, onStdout, signal: controller.signal }), {
+      name: "AbortError",
+    });
     for await (const _ of session.stream(`x = 1; ${code}`, { tools })) break;
     assert.equal((await session.run("x")).result, 1);
   }

@@ -9,6 +9,10 @@ example_python() {
   test -s totals.png
 }
 
+# The tests in sdk/ pack the client, and run these examples.
+npm() { :; }
+example_ts() { :; }
+
 # A module beside a clone.
 ln -s "$REPOSITORY" glovebox
 mkdir app
