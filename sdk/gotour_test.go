@@ -14,7 +14,7 @@ import (
 func goTour(t *testing.T, url string) (shapes [][]string) {
 	c := client.New(client.Options{URL: url})
 	seen := map[reflect.Type]bool{}
-	for _, handle := range []any{c, c.Session("x"), c.Workspace("x"), c.AttachRun("x")} {
+	for _, handle := range []any{c, c.Session("x"), c.Workspace("x"), c.Background("x")} {
 		for _, method := range reflect.ValueOf(handle).Methods() {
 			var arguments []reflect.Value
 			for parameter := range method.Type().Ins() {

@@ -18,7 +18,9 @@ agent = Agent(f"openai-chat:{os.environ['MODEL']}", deps_type=Session)
 
 async def get_sales(year: int) -> list[dict[str, object]]:
     """Stand in for a query to your own database. It runs here, not in the sandbox."""
-    return [{"region": "North", "revenue": 2400}, {"region": "South", "revenue": 1500}] if year == 2025 else []
+    return (
+        [{"region": "North", "revenue": 2400}, {"region": "South", "revenue": 1500}] if year == 2025 else []
+    )
 
 
 @agent.tool

@@ -16,7 +16,7 @@ def on_a_loop(test):
     def run(**fixtures):
         async def closing():
             async with fixtures["abox"]:
-                await test(**fixtures)
+                await asyncio.wait_for(test(**fixtures), 300)
 
         asyncio.run(closing())
 

@@ -57,7 +57,10 @@ def test_what_is_no_whole_reply_is_an_error_and_is_not_tried_again(call, reply):
 
 
 def test_a_stream_must_end_with_its_result(call):
-    with answering([OK + b"\r\n:\n\n"]) as (url, *_), pytest.raises(glovebox.TransportError, match="before the result"):
+    with (
+        answering([OK + b"\r\n:\n\n"]) as (url, *_),
+        pytest.raises(glovebox.TransportError, match="before the result"),
+    ):
         call(url, "run", "1", on_stdout=print)
 
 
@@ -87,6 +90,9 @@ def test_connections_are_reused_and_replaced():
 def test_a_signed_url_gets_no_key():
     with answering([ABC]) as (content, fetched, _):
         asset = b'{"id": "a", "url": "%b/content/a?s=1"}' % content.encode()
-        with answering([OK + b"\r\n" + asset]) as (url, asked, _), glovebox.Client(url, api_key="secret") as client:
+        with (
+            answering([OK + b"\r\n" + asset]) as (url, asked, _),
+            glovebox.Client(url, api_key="secret") as client,
+        ):
             assert client.asset("a").read() == b"abc"
     assert (b"secret" in asked[0], b"secret" in fetched[0]) == (True, False)

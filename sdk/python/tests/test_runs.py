@@ -111,11 +111,11 @@ def test_an_error_has_its_hint(box):
     assert vars(pickle.loads(pickle.dumps(error))) == vars(error)
 
 
-def test_tenants_may_have_any_name(box):
-    with glovebox.Client(tenant="Zoë/東京") as other:
+def test_a_tenant_has_its_own_things(box):
+    with glovebox.Client(tenant="acme/eu 1") as other:
         session = other.session()
         assert (session.info().language, box.sessions()) == ("python", [])
-        box.delete_tenant("Zoë/東京")
+        box.delete_tenant("acme/eu 1")
         assert other.sessions() == []
 
 

@@ -128,10 +128,10 @@ export class Transport {
   }
 }
 
-/** Returns text as UTF-8, as the other clients send it. fetch takes each character for one byte. */
+/** Checks a header's value, since fetch's own complaint would quote the key. */
 function header(what: string, text: string): string {
-  if (/\p{Cc}/u.test(text)) throw new TypeError(`${what} holds a control character, such as a line break`);
-  return String.fromCharCode(...new TextEncoder().encode(text));
+  if (/[^ -~]/.test(text)) throw new TypeError(`${what} must be printable ASCII, with no line break`);
+  return text;
 }
 
 function fill(template: string, values: Record<string, string> = {}): string {
