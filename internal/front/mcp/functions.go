@@ -26,7 +26,7 @@ type function struct {
 }
 
 type toolReply struct {
-	outcome
+	Outcome
 	Workspace string `json:"workspace,omitempty" doc:"Pass it to the conversation's later calls."`
 }
 

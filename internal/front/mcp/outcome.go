@@ -13,7 +13,7 @@ import (
 
 // An outcome is what a tool did. It repeats the text, since some hosts show a
 // model the structured result alone.
-type outcome struct {
+type Outcome struct {
 	Text      string        `json:"text" doc:"For the model."`
 	IsError   bool          `json:"is_error" doc:"The text says what the model should change."`
 	Status    engine.Status `json:"status,omitempty" doc:"Of the code, if any ran."`
@@ -46,12 +46,12 @@ type frameName struct {
 const maxLinksBytes = 4000
 
 // call runs a tool. An error is the service's own failure.
-func (s *Server) call(ctx context.Context, w *agent.Workspace, tool agent.Tool, arguments json.RawMessage) (*outcome, error) {
+func (s *Server) call(ctx context.Context, w *agent.Workspace, tool agent.Tool, arguments json.RawMessage) (*Outcome, error) {
 	result, err := tool.Call(ctx, w, arguments)
 	if err != nil {
 		return nil, err
 	}
-	o := &outcome{Text: result.Text, IsError: result.Failed}
+	o := &Outcome{Text: result.Text, IsError: result.Failed}
 	for _, frame := range result.Frames {
 		o.Frames = append(o.Frames, frameName{frame.Name, frame.ID, frame.Rows})
 	}

@@ -90,7 +90,7 @@ func (s *Server) newProtocolServer(c connection) *sdk.Server {
 			if token := request.Params.GetProgressToken(); token != nil {
 				go s.reportProgress(ctx, request.Session, token)
 			}
-			var o *outcome
+			var o *Outcome
 			w, err := c.open(ctx)
 			if err == nil {
 				o, err = s.call(ctx, w, tool, request.Params.Arguments)
@@ -125,15 +125,15 @@ func (s *Server) reportProgress(ctx context.Context, session *sdk.ServerSession,
 }
 
 // failure is a result and not a protocol error, so that the model can tell its user.
-func (s *Server) failure(tool agent.Tool, err error) *outcome {
+func (s *Server) failure(tool agent.Tool, err error) *Outcome {
 	if fault.KindOf(err) != fault.Internal {
-		return &outcome{Text: err.Error(), IsError: true}
+		return &Outcome{Text: err.Error(), IsError: true}
 	}
 	s.options.Logger.Error("a tool failed", "tool", tool.Name, "error", err)
-	return &outcome{Text: "Glovebox itself failed, through no fault of this call. Its log says why.", IsError: true}
+	return &Outcome{Text: "Glovebox itself failed, through no fault of this call. Its log says why.", IsError: true}
 }
 
-func (o *outcome) result(ctx context.Context, hostDropsImages bool) *sdk.CallToolResult {
+func (o *Outcome) result(ctx context.Context, hostDropsImages bool) *sdk.CallToolResult {
 	images := inline(ctx, o.images)
 	if left := len(o.images) - len(images); left > 0 {
 		o.Text += fmt.Sprintf("\n%d of the images are given only as URLs, to save room.", left)

@@ -106,8 +106,8 @@ def test_a_files_name_cannot_lead_to_another_route(box, name):
 def test_an_error_has_its_hint(box):
     error = box.run("open('f', 'w')", policy="strict").error
     assert error.denied == "file"
-    error = box.run("input()").error
-    assert "stdin" in error.hint
+    error = box.run("import pandas as pd; pd.Series().iteritems()").error
+    assert "called items" in error.hint
     assert vars(pickle.loads(pickle.dumps(error))) == vars(error)
 
 

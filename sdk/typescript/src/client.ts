@@ -28,7 +28,7 @@ export type FileOptions = Omit<QueryOf<"POST /v1/frames">, "name"> & Abortable;
 export type QueryOptions = WithFrames<BodyOf<"POST /v1/datasources/{name}/query">, "sql">;
 export type ReportOptions = WithFrames<BodyOf<"POST /v1/reports">, "code">;
 export type WorkspaceOptions = WithFrames<BodyOf<"POST /v1/workspaces">>;
-export type ToolOptions = Role & { workspace?: string; frames?: Frames };
+export type ToolOptions = Role & { workspace?: string; datasource?: string; frames?: Frames };
 
 export interface RowOptions extends Abortable {
   offset?: number;
@@ -217,7 +217,7 @@ export class Client extends Runner {
     options: ToolOptions = {},
   ): Promise<ToolResult> {
     const frame = Object.entries(frameIds(options.frames) ?? {}).map((pair) => pair.join("="));
-    const query = { ...roleQuery(options), workspace: options.workspace, frame };
+    const query = { ...roleQuery(options), workspace: options.workspace, datasource: options.datasource, frame };
     return this.#transport.json("POST /v1/tools/{name}", {
       path: { name },
       query,
