@@ -58,10 +58,11 @@ type Step struct {
 
 // Work is how an agent came by its answer.
 type Work struct {
-	Steps    []Step       `json:"steps"`
-	Usage    ModelUsage   `json:"usage"`
-	FollowUp Conversation `json:"follow_up"`
-	TurnID   string       `json:"turn_id"` // in a workspace
+	Steps     []Step       `json:"steps"`
+	Usage     ModelUsage   `json:"usage"`
+	FollowUp  Conversation `json:"follow_up"`
+	SessionID string       `json:"session_id"` // if Python ran
+	TurnID    string       `json:"turn_id"`    // in a workspace
 }
 
 // ModelUsage is what an answer cost.

@@ -18,6 +18,8 @@ type Asset struct {
 	ExpiresAt time.Time `json:"expires_at"`
 	MimeType  string    `json:"mime_type"`
 	Size      int64     `json:"size"`
+	// CreatedAt is given by Client.Asset and ListAssets.
+	CreatedAt time.Time `json:"created_at"`
 	// Content is set if the request asked for Inline.
 	Content []byte `json:"content_b64"`
 }

@@ -23,6 +23,8 @@ type Background struct {
 // Progress is where a run has got to. With neither Calls nor an Execution, it is running.
 type Progress struct {
 	RunID string `json:"run_id"`
+	// Status is "running", "waiting", or the Execution's.
+	Status Status `json:"status"`
 	// Calls are what it waits for, until ExpiresAt.
 	Calls     []ToolCall `json:"calls"`
 	ExpiresAt time.Time  `json:"expires_at"`
@@ -37,7 +39,7 @@ func (p *Progress) UnmarshalJSON(text []byte) error {
 		ExpiresAt time.Time  `json:"expires_at"`
 	}
 	err := json.Unmarshal(text, &reply)
-	*p = Progress{RunID: reply.RunID, Calls: reply.Calls, ExpiresAt: reply.ExpiresAt}
+	*p = Progress{RunID: reply.RunID, Status: reply.Status, Calls: reply.Calls, ExpiresAt: reply.ExpiresAt}
 	if reply.Status != "running" && reply.Status != "waiting" {
 		p.Execution = &reply.Execution
 	}

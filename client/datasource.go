@@ -2,8 +2,11 @@ package client
 
 import (
 	"context"
+	"encoding/json"
+	"fmt"
 	"net/http"
 	"net/url"
+	"reflect"
 )
 
 // Datasource is one of the server's sources of tables.
@@ -16,8 +19,9 @@ type Datasource struct {
 
 // Role decides which tables, columns and rows exist. The zero Role is none.
 type Role struct {
-	Name      string
-	Variables map[string]string
+	Name string
+	// Variables are text, numbers, booleans, or slices of these.
+	Variables map[string]any
 }
 
 func (r Role) query() url.Values {
@@ -26,9 +30,30 @@ func (r Role) query() url.Values {
 		query.Set("role", r.Name)
 	}
 	for name, value := range r.Variables {
-		query.Add("var", name+"="+value)
+		if value != nil {
+			query.Add("var", name+"="+variable(value))
+		}
 	}
 	return query
+}
+
+// variable writes every value as a list. The server would read text that
+// merely looks like a list as one, which would widen the role.
+func variable(value any) string {
+	items := []any{value}
+	if list := reflect.ValueOf(value); list.Kind() == reflect.Slice {
+		items = []any{}
+		for _, item := range list.Seq2() {
+			items = append(items, item.Interface())
+		}
+	}
+	for i, item := range items {
+		if _, isFloat := item.(float64); !isFloat { // which Sprint may write with an exponent
+			items[i] = fmt.Sprint(item)
+		}
+	}
+	text, _ := json.Marshal(items) // NaN has no JSON form, and is sent as empty text
+	return string(text)
 }
 
 // Catalogue is a datasource's tables.

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"time"
 )
 
 // Frame describes a stored, immutable table.
@@ -18,7 +19,12 @@ type Frame struct {
 	Columns     []Column `json:"columns"`
 	Origin      Origin   `json:"origin"`
 	// Notes say what the importer decided or left out, here or in the frames that this one was made from.
-	Notes []string `json:"notes"`
+	Notes     []string  `json:"notes"`
+	CreatedAt time.Time `json:"created_at"`
+	// AsOf, in the result of a Query, is when its data was read from the source.
+	AsOf time.Time `json:"as_of"`
+	// Aliases, in a Report, are its other names.
+	Aliases []string `json:"aliases"`
 }
 
 // Column is a column of a frame.
@@ -48,6 +54,8 @@ type ImportOptions struct {
 	Multiline *bool
 	Totals    string
 	Locale    string
+	// Description is for the frames.
+	Description string
 	// Choices are taken from the Problems that earlier attempts gave.
 	Choices []Choice
 }
@@ -78,7 +86,7 @@ func (o ImportOptions) query() url.Values {
 	query := url.Values{}
 	for option, value := range map[string]string{
 		"sheet": o.Sheet, "encoding": o.Encoding, "separator": o.Separator, "decimal": o.Decimal,
-		"totals": o.Totals, "locale": o.Locale,
+		"totals": o.Totals, "locale": o.Locale, "description": o.Description,
 	} {
 		if value != "" {
 			query.Set(option, value)

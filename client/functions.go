@@ -19,11 +19,12 @@ type ModelTool struct {
 	} `json:"function"`
 }
 
-// ModelToolOptions say where a ModelTool works: in a Workspace, or else in a new one with this Role and these Frames.
+// ModelToolOptions say where a ModelTool works: in a Workspace, or else in a new one with the rest.
 type ModelToolOptions struct {
-	Workspace string
-	Role      Role
-	Frames    map[string]string
+	Workspace  string
+	Datasource string
+	Role       Role
+	Frames     map[string]string
 }
 
 // ModelToolReply is what a ModelTool did.
@@ -59,6 +60,9 @@ func (c *Client) CallModelTool(ctx context.Context, name, arguments string, o Mo
 	query := o.Role.query()
 	if o.Workspace != "" {
 		query.Set("workspace", o.Workspace)
+	}
+	if o.Datasource != "" {
+		query.Set("datasource", o.Datasource)
 	}
 	for frame, id := range o.Frames {
 		query.Add("frame", frame+"="+id)

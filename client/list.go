@@ -37,6 +37,11 @@ func (c *Client) ListReports(ctx context.Context, p Page) (*List[Report], error)
 	return list[Report](ctx, c, "/v1/reports", p)
 }
 
+// ListSessions lists the caller's sessions. Unlike the rest, they come oldest first.
+func (c *Client) ListSessions(ctx context.Context, p Page) (*List[SessionInfo], error) {
+	return list[SessionInfo](ctx, c, "/v1/sessions", p)
+}
+
 func list[T any](ctx context.Context, c *Client, path string, p Page) (*List[T], error) {
 	query := url.Values{}
 	if p.Limit != 0 {
@@ -46,11 +51,11 @@ func list[T any](ctx context.Context, c *Client, path string, p Page) (*List[T],
 		query.Set("cursor", p.Cursor)
 	}
 	reply, err := call[struct {
-		Frames, Assets, Reports, Workspaces []T    // each reply has one of these
-		NextCursor                          string `json:"next_cursor"`
+		Frames, Assets, Reports, Sessions, Workspaces []T    // each reply has one of these
+		NextCursor                                    string `json:"next_cursor"`
 	}](ctx, c, http.MethodGet, path+"?"+query.Encode(), nil)
 	if err != nil {
 		return nil, err
 	}
-	return &List[T]{Items: slices.Concat(reply.Frames, reply.Assets, reply.Reports, reply.Workspaces), NextCursor: reply.NextCursor}, nil
+	return &List[T]{Items: slices.Concat(reply.Frames, reply.Assets, reply.Reports, reply.Sessions, reply.Workspaces), NextCursor: reply.NextCursor}, nil
 }

@@ -42,6 +42,13 @@ type Report struct {
 	Warnings []string `json:"warnings"`
 	// Source is the component. Client.Report and GenerateReport give it.
 	Source string `json:"source"`
+
+	Size      int64     `json:"size"`
+	CreatedAt time.Time `json:"created_at"`
+	Theme     string    `json:"theme"`
+	Locale    string    `json:"locale"`
+	TimeZone  string    `json:"time_zone"`
+	ShowCode  bool      `json:"show_code"`
 }
 
 // Diagnostic is one fault in a report's code.

@@ -25,6 +25,7 @@ type SessionInfo struct {
 	Busy  bool   `json:"busy"`
 
 	Policy          string    `json:"policy"`
+	AllowedImports  []string  `json:"allowed_imports"`
 	MemoryMB        int       `json:"memory_mb"`
 	MemoryUsedBytes int64     `json:"memory_used_bytes"`
 	IdleTimeoutMS   int64     `json:"idle_timeout_ms"`
@@ -73,11 +74,11 @@ func (c *Client) Session(id string) *Session {
 
 // Sessions lists the caller's sessions, awake or asleep.
 func (c *Client) Sessions(ctx context.Context) ([]SessionInfo, error) {
-	list, err := call[struct{ Sessions []SessionInfo }](ctx, c, http.MethodGet, "/v1/sessions", nil)
+	list, err := c.ListSessions(ctx, Page{})
 	if err != nil {
 		return nil, err
 	}
-	return list.Sessions, nil
+	return list.Items, nil
 }
 
 // Info describes the session.

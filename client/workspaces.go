@@ -116,6 +116,11 @@ func (w *Workspace) Upload(ctx context.Context, name string, content io.Reader, 
 	return call[Upload](ctx, w.client, http.MethodPut, w.filePath(name)+"?"+o.query().Encode(), content)
 }
 
+// PutFile is Upload that makes no frames, even of a table.
+func (w *Workspace) PutFile(ctx context.Context, name string, content io.Reader) (*Upload, error) {
+	return call[Upload](ctx, w.client, http.MethodPut, w.filePath(name)+"?tables=false", content)
+}
+
 // OpenFile downloads a file. The caller closes it.
 func (w *Workspace) OpenFile(ctx context.Context, name string) (io.ReadCloser, error) {
 	return w.client.open(ctx, w.filePath(name))

@@ -13,6 +13,7 @@ import (
 
 func goTour(t *testing.T, url string) (shapes [][]string) {
 	c := client.New(client.Options{URL: url})
+	_, _ = c.OpenWorkspace(t.Context(), "", client.WorkspaceOptions{}) // with no id, it takes another route
 	seen := map[reflect.Type]bool{}
 	for _, handle := range []any{c, c.Session("x"), c.Workspace("x"), c.Background("x")} {
 		for _, method := range reflect.ValueOf(handle).Methods() {

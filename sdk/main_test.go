@@ -28,11 +28,14 @@ key_env = "SDK_KEY"
 upload = "4MiB"
 
 [datasources.shop]
-files = [%q]
+files = [%[1]q]
+
+[datasources.regional]
+files = [%[1]q]
 
 [roles.rep]
-allow = ["shop.*"]
-rows = [{ column = "shop.sales.region", op = "in", variable = "regions" }]
+allow = ["regional.*"]
+rows = [{ column = "regional.sales.region", op = "in", variable = "regions" }]
 `
 
 var (

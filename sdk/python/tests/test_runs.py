@@ -115,7 +115,7 @@ def test_a_tenant_has_its_own_things(box):
     with glovebox.Client(tenant="acme/eu 1") as other:
         session = other.session()
         assert (session.info().language, box.sessions()) == ("python", [])
-        box.delete_tenant("acme/eu 1")
+        other.delete_tenant("acme/eu 1")
         assert other.sessions() == []
 
 

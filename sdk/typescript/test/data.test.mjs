@@ -18,7 +18,7 @@ test("an ambiguous file gives its choices", async () => {
 
 test("a role's text stays text", async () => {
   const rowsFor = async (regions) =>
-    (await box.table("shop", "sales", { role: "rep", variables: { regions } })).rows;
+    (await box.table("regional", "sales", { role: "rep", variables: { regions } })).rows;
   assert.deepEqual([await rowsFor(["North", "South"]), await rowsFor('["North", "South"]')], [3, 0]);
 });
 

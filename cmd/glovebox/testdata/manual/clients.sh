@@ -36,7 +36,7 @@ import (
 
 func examples(ctx context.Context, file *os.File) error {
 $(cat body)
-	fmt.Println(total, outputs["tax"], outputs["gross"])
+	fmt.Println(total, run.Images[0].MimeType, outputs["tax"], outputs["gross"])
 	return err
 }}}
 
@@ -45,5 +45,5 @@ func main() {
 	fmt.Println(examples(context.Background(), file))
 }
 END
-  SANDBOX_HOST=$GLOVEBOX_URL go run . | has $'adding up\n7 50.0 250.0\n<nil>'
+  SANDBOX_HOST=$GLOVEBOX_URL go run . | has $'adding up\n10.5 image/png 50.0 250.0\n<nil>'
 }
