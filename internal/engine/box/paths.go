@@ -90,6 +90,8 @@ func (b *Box) Stat(name string) (item Item, err error) {
 		status, err := disk.Stat(p)
 		if err == nil {
 			item = b.describe(disk, status, path.Clean(name))
+		} else if errors.Is(err, unix.ENOTDIR) {
+			return fs.ErrNotExist
 		}
 		return err
 	})

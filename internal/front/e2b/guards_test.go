@@ -3,12 +3,17 @@ package e2b_test
 import (
 	"bytes"
 	"compress/gzip"
+	"encoding/binary"
+	"encoding/json"
+	"io"
 	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
+	"glovebox/internal/testkit"
 	"glovebox/internal/testkit/servertest"
 )
 
@@ -141,6 +146,49 @@ func TestASandboxWithoutInternetAccessHasNoListedHosts(t *testing.T) {
 	} {
 		create(t, control, request).run(t, fetch).Want(t, http.StatusOK, `"type":"error"`, "URLError")
 	}
+}
+
+func TestCommandsHaveAQuotaAndAMemoryLimit(t *testing.T) {
+	t.Parallel()
+	control := owner(t, "commands")
+	start := func(s sandbox, script string) io.ReadCloser {
+		message := testkit.Must(json.Marshal(object{"process": object{"cmd": "bash", "args": []string{"-c", script}}}))
+		body := append(binary.BigEndian.AppendUint32([]byte{0}, uint32(len(message))), message...)
+		return s.With("Content-Type", "application/connect+json").Open(t, http.MethodPost, "/process.Process/Start", body).Body
+	}
+	finish := func(s sandbox, script, want string) {
+		t.Helper()
+		reply := start(s, script)
+		defer reply.Close()
+		if got := string(testkit.Must(io.ReadAll(reply))); !strings.Contains(got, want) {
+			t.Errorf("%s gave %q, want %q in it", script, got, want)
+		}
+	}
+	small := create(t, control, object{"memoryMB": 64})
+	small.run(t, "kept = 1").Want(t, http.StatusOK)
+	finish(small, "head -c 300M /dev/zero | tail", "ran out of memory")
+	small.run(t, "kept").Want(t, http.StatusOK, `"text":"1"`)
+
+	// Their clients leave, and the commands keep their sandboxes' places. Cells have places of their own.
+	var busy sandbox
+	for range tenantConcurrency {
+		busy = create(t, control, nil)
+		start(busy, "sleep 600").Close()
+	}
+	finish(busy, "exit 7", `"exitCode":7`)
+	small.run(t, "kept").Want(t, http.StatusOK, `"text":"1"`)
+	waited := make(chan struct{})
+	go func() {
+		defer close(waited)
+		finish(small, "exit 8", `"exitCode":8`)
+	}()
+	select {
+	case <-waited:
+		t.Error("a command ran beyond its tenant's quota")
+	case <-time.After(300 * time.Millisecond):
+	}
+	control.Do(t, http.MethodDelete, "/sandboxes/"+busy.ID, nil).Want(t, http.StatusNoContent)
+	<-waited
 }
 
 func TestBadRequestsNameTheCause(t *testing.T) {

@@ -17,6 +17,8 @@ const (
 	otherKey = "e2b_ffffffffffffffffffffffffffffffffffffffff"
 )
 
+const tenantConcurrency = 3
+
 var keys = []string{"KEY=" + key, "OTHER_KEY=" + otherKey}
 
 const keySettings = `
@@ -30,7 +32,7 @@ key_env = "OTHER_KEY"
 var listedHost = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, "reached") }))
 
 func TestMain(m *testing.M) {
-	servertest.Configure(keySettings+"[limits]\nupload = '8MiB'", append(keys, "GLOVEBOX_ALLOW_HOSTS="+listedHost.Listener.Addr().String())...)
+	servertest.Configure(keySettings+fmt.Sprint("[limits]\nupload = '8MiB'\ntenant_concurrency = ", tenantConcurrency), append(keys, "GLOVEBOX_ALLOW_HOSTS="+listedHost.Listener.Addr().String())...)
 	servertest.Main(m, listedHost.Close)
 }
 

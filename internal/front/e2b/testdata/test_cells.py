@@ -56,6 +56,9 @@ CHARTS = {
         "x_label": "kind",
         "elements": bars(("a", "p", 1), ("b", "p", 2), ("a", "q", 3), ("b", "q", 4)),
     },
+    "p, q = plt.bar(['a'], [1]), plt.bar(['b'], [2]); plt.legend([q, p], ['q', 'p'])": {
+        "elements": bars(("a", "p", 1), ("b", "q", 2))
+    },
     "plt.pie([3, 1], labels=['a', 'b'])": {
         "elements": [{"label": "a", "angle": 270, "radius": 1}, {"label": "b", "angle": 90, "radius": 1}]
     },

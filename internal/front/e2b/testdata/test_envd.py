@@ -27,6 +27,7 @@ def test_files_are_shared_with_code(shared):
     assert (files.make_dir("made/too"), files.make_dir("made")) == (True, False)
     files.rename("in", "made/out")
     assert files.read("made/out/deep/a.txt") == "a"
+    assert not files.exists("made/out/deep/a.txt/b")
     files.remove("made")
     assert not files.exists("made")
     with pytest.raises(FileNotFoundException):

@@ -13,7 +13,7 @@ from matplotlib.category import StrCategoryConverter
 from matplotlib.collections import PathCollection
 from matplotlib.container import BarContainer
 from matplotlib.lines import Line2D
-from matplotlib.patches import Wedge
+from matplotlib.patches import Rectangle, Wedge
 from matplotlib.text import Text
 from matplotlib.ticker import FixedLocator
 
@@ -62,9 +62,21 @@ def _labels(across: Any, up: Any) -> Chart:
     return chart
 
 
-def _name(artist: Any, kind: str, number: int) -> str:
+def _name(artist: Any, otherwise: str) -> str:
     label = str(artist.get_label() or "_")
-    return f"{kind} {number}" if label.startswith("_") else label
+    return otherwise if label.startswith("_") else label
+
+
+def _in_legend(axes: Any, bar: Any) -> str | None:
+    """Return the one entry that has the bar's colour. seaborn names its groups nowhere else."""
+    legend = axes.get_legend()
+    entries = zip(legend.legend_handles, legend.get_texts(), strict=False) if legend else ()
+    names = [
+        text.get_text()
+        for handle, text in entries
+        if isinstance(handle, Rectangle) and handle.get_facecolor() == bar.get_facecolor()
+    ]
+    return str(names[0]) if len(names) == 1 else None
 
 
 def _slice(wedge: Any) -> Chart:
@@ -97,11 +109,9 @@ def _bars(axes: Any, marks: list[Any]) -> Chart | None:
         return None
     upright = groups[0].orientation != "horizontal"
     along, other = (axes.xaxis, axes.yaxis) if upright else (axes.yaxis, axes.xaxis)
-    legend = [text.get_text() for text in axes.get_legend().get_texts()] if axes.get_legend() else []
     elements = []
     for number, group in enumerate(groups):
-        name = legend[number] if len(legend) == len(groups) else f"Group {number}"
-        name = name if group.get_label().startswith("_") else group.get_label()
+        name = _name(group, _in_legend(axes, group[0]) or f"Group {number}")
         for bar in group:
             label = _category(along, bar.get_center()[0 if upright else 1])
             value = bar.get_height() if upright else bar.get_width()
@@ -114,7 +124,7 @@ def _is_beside_bars(mark: Any) -> bool:
     if isinstance(mark, Line2D):
         x, y = mark.get_xydata().T
         return bool(len(x) == 2 and not (abs(x[0] - x[1]) > 0 and abs(y[0] - y[1]) > 0))
-    return hasattr(mark, "get_width") and mark.get_width() == mark.get_height() == 0
+    return isinstance(mark, Rectangle) and mark.get_width() == mark.get_height() == 0
 
 
 def _category(axis: Any, position: float) -> str:
@@ -137,7 +147,7 @@ def _points(axes: Any, marks: list[Any]) -> Chart | None:
         return None
     elements = [
         {
-            "label": _name(mark, kind.title(), number),
+            "label": _name(mark, f"{kind.title()} {number}"),
             "points": list(zip(_values(axes.xaxis, xy[:, 0]), _values(axes.yaxis, xy[:, 1]), strict=True)),
         }
         for number, (mark, xy) in enumerate(zip(marks, series, strict=True))
