@@ -43,7 +43,12 @@ CHARTS = {
     "pd.Series([1, 2, 3], pd.date_range('2024-01-30', periods=3), name='n').plot()": {
         "x_scale": "datetime",
         "elements": [
-            {"label": "n", "points": [[f"2024-{day}T00:00:00", n] for n, day in enumerate(["01-30", "01-31", "02-01"], 1)]}
+            {
+                "label": "n",
+                "points": [
+                    [f"2024-{day}T00:00:00", n] for n, day in enumerate(["01-30", "01-31", "02-01"], 1)
+                ],
+            }
         ],
     },
     "plt.colorbar(plt.scatter([1], [2], c=[3], label='s'))": {
@@ -106,7 +111,10 @@ def test_contexts_have_their_own_variables_and_directory(shared):
     shared.files.write("project/helper.py", "NAME = 'helper'")
     other = shared.create_code_context(cwd="project")
     shared.run_code("mine = 1")
-    assert shared.run_code("import helper, os; mine = 2; os.getcwd()", context=other).text == "/home/user/project"
+    assert (
+        shared.run_code("import helper, os; mine = 2; os.getcwd()", context=other).text
+        == "/home/user/project"
+    )
     assert shared.run_code("mine").text == "1"
     shared.restart_code_context(other)
     assert shared.run_code("mine", context=other).error.name == "NameError"
@@ -114,7 +122,7 @@ def test_contexts_have_their_own_variables_and_directory(shared):
     shared.remove_code_context(other)
     with pytest.raises(NotFoundException):
         shared.run_code("1", context=other)
-    with pytest.raises(SandboxException, match="/root.*out of reach"):
+    with pytest.raises(SandboxException, match=r"/root.*out of reach"):
         shared.run_code("1", context=shared.create_code_context(cwd="/root"))
 
 

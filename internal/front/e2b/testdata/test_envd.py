@@ -18,7 +18,9 @@ def test_files_are_shared_with_code(shared):
     files = shared.files
     assert files.write("in/é 1.bin", b"\0\xff", gzip=True).path == "/home/user/in/é 1.bin"
     files.write_files([{"path": "in/deep/a.txt", "data": "a"}, {"path": "/tmp/b.txt", "data": "b"}])
-    assert shared.run_code("open('in/é 1.bin', 'rb').read().hex() + open('/tmp/b.txt').read()").text == "00ffb"
+    assert (
+        shared.run_code("open('in/é 1.bin', 'rb').read().hex() + open('/tmp/b.txt').read()").text == "00ffb"
+    )
     assert [(entry.name, entry.type) for entry in files.list("~/in", depth=2)] == [
         ("deep", FileType.DIR),
         ("a.txt", FileType.FILE),
@@ -79,7 +81,9 @@ def test_the_asynchronous_client_streams_changes(shared):
 
 def test_commands(shared):
     script = "echo $REGION $OWN $PWD; head -c 5000000 /dev/zero | tr '\\0' x"
-    assert shared.commands.run(script, envs={"OWN": "1"}, cwd="/tmp").stdout == "north 1 /tmp\n" + "x" * 5000000
+    assert (
+        shared.commands.run(script, envs={"OWN": "1"}, cwd="/tmp").stdout == "north 1 /tmp\n" + "x" * 5000000
+    )
     with pytest.raises(CommandExitException) as failure:
         shared.commands.run("echo no >&2; exit 3")
     assert (failure.value.exit_code, failure.value.stderr) == (3, "no\n")
@@ -93,7 +97,9 @@ def test_a_command_takes_input_while_a_cell_waits_for_it(shared):
     shared.commands.run("mkfifo handed")
     waiting, cells = threading.Event(), []
     code = "print('waiting'); open('handed').read()"
-    cell = threading.Thread(target=lambda: cells.append(shared.run_code(code, on_stdout=lambda _: waiting.set())))
+    cell = threading.Thread(
+        target=lambda: cells.append(shared.run_code(code, on_stdout=lambda _: waiting.set()))
+    )
     cell.start()
     waiting.wait()
     command = shared.commands.run("tr a-z A-Z | tee handed", background=True, stdin=True)

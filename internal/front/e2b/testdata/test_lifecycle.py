@@ -39,7 +39,10 @@ def test_forks_and_snapshots_are_independent(create):
     sandbox.kill()
     copy = create("seeded", envs={"B": "2"})
     assert copy.run_code("import os; rows, os.environ['A'] + os.environ['B']").text == "([1, 3], '12')"
-    assert (Sandbox.delete_snapshot(snapshot.snapshot_id), Sandbox.delete_snapshot(copy.sandbox_id)) == (True, False)
+    assert (Sandbox.delete_snapshot(snapshot.snapshot_id), Sandbox.delete_snapshot(copy.sandbox_id)) == (
+        True,
+        False,
+    )
 
 
 def test_lists(create):

@@ -25,6 +25,16 @@ class Scripted(Model):
 def test_a_code_agent_works_unchanged():
     model = Scripted()
     model.prompts = []
-    with CodeAgent([double], model, executor_type="e2b", additional_authorized_imports=["pandas"], max_steps=2, verbosity_level=-1) as agent:
-        assert agent.run("Add them up.", additional_args={"units": [1, 2, 3]}) == {"total": 6, "text": "é" * 20000}
+    with CodeAgent(
+        [double],
+        model,
+        executor_type="e2b",
+        additional_authorized_imports=["pandas"],
+        max_steps=2,
+        verbosity_level=-1,
+    ) as agent:
+        assert agent.run("Add them up.", additional_args={"units": [1, 2, 3]}) == {
+            "total": 6,
+            "text": "é" * 20000,
+        }
     assert "12" in model.prompts[1]

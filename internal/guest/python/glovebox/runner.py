@@ -104,7 +104,9 @@ class Runner:
             text = forms.dedent(text)
         name = source.register(text, session=bool(request.get("session")))
 
-        self._strays = None if notebook or request.get("no_displays") else strays.find(text)  # no file is delivered then
+        self._strays = (
+            None if notebook or request.get("no_displays") else strays.find(text)
+        )  # no file is delivered then
         charts.gallery.open(self._host, request)
         self._enter(request)
         self._globals["__name__"] = source.MODULE if request["mode"] == "function" else "__main__"

@@ -50,7 +50,7 @@ def _describe_axes(axes: Any) -> Chart:
 def _is_data(mark: Any, axes: Any) -> bool:
     """Text, rules such as axhline's, and the empty lines that stand in a legend are not."""
     if isinstance(mark, Line2D):
-        return mark.get_visible() and len(mark.get_xdata()) > 0 and mark.get_transform() == axes.transData
+        return mark.get_visible() and np.size(mark.get_xdata()) > 0 and mark.get_transform() == axes.transData
     return bool(mark.get_visible() and not isinstance(mark, Text))
 
 
@@ -122,7 +122,7 @@ def _bars(axes: Any, marks: list[Any]) -> Chart | None:
 def _is_beside_bars(mark: Any) -> bool:
     """Report whether it is an error bar, or one of the empty bars that seaborn adds for a legend."""
     if isinstance(mark, Line2D):
-        x, y = mark.get_xydata().T
+        x, y = np.transpose(mark.get_xydata())
         return bool(len(x) == 2 and not (abs(x[0] - x[1]) > 0 and abs(y[0] - y[1]) > 0))
     return isinstance(mark, Rectangle) and mark.get_width() == mark.get_height() == 0
 
@@ -172,7 +172,10 @@ def _has_names(axis: Any) -> bool:
 
 
 def _has_dates(axis: Any) -> bool:
-    return isinstance(axis.get_converter(), dates.DateConverter | dates.ConciseDateConverter | dates._SwitchableDateConverter)
+    return isinstance(
+        axis.get_converter(),
+        dates.DateConverter | dates.ConciseDateConverter | dates._SwitchableDateConverter,
+    )
 
 
 def _values(axis: Any, places: Any) -> list[Any]:
@@ -184,7 +187,8 @@ def _values(axis: Any, places: Any) -> list[Any]:
         return [Period(ordinal=int(n), freq=frequency).start_time.isoformat() for n in numbers]
     if _has_dates(axis):
         zone = axis.units if isinstance(axis.units, tzinfo) else None
-        moments = [dates.num2date(n, zone) if np.isfinite(n) else None for n in numbers]
+        to_moment: Any = dates.num2date
+        moments = [to_moment(n, zone) if np.isfinite(n) else None for n in numbers]
         return [m and (m if zone else m.replace(tzinfo=None)).isoformat() for m in moments]
     if _scale(axis) == "categorical":
         names = {place: name for name, place in axis.units._mapping.items()}
