@@ -20,7 +20,7 @@ type Asset struct {
 type assetHeader struct {
 	Name     string `json:"name"`
 	MimeType string `json:"mime_type"`
-	// Replaceable marks a version of a session's file.
+	// Replaceable marks an asset whose companions can make it expire, such as a version of a session's file.
 	Replaceable bool `json:"replaceable,omitempty"`
 }
 
@@ -33,9 +33,17 @@ func (s *Store) PutAsset(ctx context.Context, c Caller, name, mimeType string, r
 // own. The label must be as hard to guess as an id, and never be used for a second asset.
 func AssetIDFor(label string) string { return assetKind.idPrefix + digest(label, idLength) }
 
-// PutAssetAs is PutAsset under the id that AssetIDFor gives the label.
-func (s *Store) PutAssetAs(ctx context.Context, c Caller, label, name, mimeType string, r io.Reader) error {
-	_, err := s.putAsset(ctx, c, AssetIDFor(label), assetHeader{Name: name, MimeType: mimeType}, r)
+// PutAssetAs is PutAsset under the id that AssetIDFor gives the label, for a client that leaves
+// its files to expire. This one does after lifetime, unless the options set one for all assets.
+func (s *Store) PutAssetAs(ctx context.Context, c Caller, label, name, mimeType string, lifetime time.Duration, r io.Reader) error {
+	id, asset := AssetIDFor(label), assetHeader{Name: name, MimeType: mimeType, Replaceable: s.options.AssetLifetime == 0}
+	// The mark goes first: the sweep removes one that has no asset, but an asset without one would stay.
+	if asset.Replaceable {
+		if err := s.advanceTime(ctx, assetKind.key(c.Owner, id)+replacedSuffix, s.now().Add(lifetime)); err != nil {
+			return err
+		}
+	}
+	_, err := s.putAsset(ctx, c, id, asset, r)
 	return err
 }
 

@@ -45,6 +45,22 @@ func TestSweepRemovesOnlyWhatHasExpired(t *testing.T) {
 	})
 }
 
+func TestALabelledAssetExpiresByItself(t *testing.T) {
+	onEachBackend(t, func(t *testing.T, open opener) {
+		s, generous, ctx := open(store.Options{}), open(store.Options{AssetLifetime: 30 * day}), t.Context()
+		check(t, s.PutAssetAs(ctx, alice, "brief", "a.txt", "text/plain", 2*day, strings.NewReader("a")))
+		check(t, generous.PutAssetAs(ctx, alice, "lasting", "b.txt", "text/plain", 2*day, strings.NewReader("b")))
+
+		s.Advance(day)
+		check(t, s.Sweep(ctx))
+		testkit.Must(s.OpenAsset(ctx, alice, store.AssetIDFor("brief"))).Close()
+		s.Advance(2 * day)
+		check(t, s.Sweep(ctx))
+		wantObjects(t, s, 1)
+		testkit.Must(s.Asset(ctx, alice, store.AssetIDFor("lasting")))
+	})
+}
+
 func TestSweepRemovesDataWhoseRecordNeverCame(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, open opener) {
 		s, ctx := open(store.Options{}), t.Context()

@@ -8,6 +8,7 @@ import (
 	"io"
 	"regexp"
 	"strconv"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -28,6 +29,9 @@ const (
 	maxBatch = 999
 	// storeCalls is how many calls to the store one request makes at once.
 	storeCalls = 8
+	// fileLifetime ends the files, which LibreChat seldom deletes. It keeps its own copies,
+	// and uploads one again when ours is 23 hours old.
+	fileLifetime = 48 * time.Hour
 )
 
 type batch struct {
@@ -82,7 +86,7 @@ func (h *handlers) put(ctx context.Context, c store.Caller, files []newFile, rea
 			return err
 		}
 		defer content.Close()
-		return h.store.PutAssetAs(ctx, c, b.fileID(i), files[i].name, files[i].mimeType, content)
+		return h.store.PutAssetAs(ctx, c, b.fileID(i), files[i].name, files[i].mimeType, fileLifetime, content)
 	})
 }
 
