@@ -16,12 +16,16 @@ import (
 	"strconv"
 
 	"golang.org/x/net/http/httpproxy"
+	"golang.org/x/net/proxy"
 )
 
 const (
 	httpsPort     = 443
 	maxReplyBytes = 64 << 10
 )
+
+// proxyPorts has each kind of proxy, with its usual port.
+var proxyPorts = map[string]string{"http": "80", "https": "443", "socks5": "1080", "socks5h": "1080"}
 
 // upstreams chooses the server's own proxy for a connection, from HTTPS_PROXY, HTTP_PROXY and NO_PROXY.
 type upstreams func(*url.URL) (*url.URL, error)
@@ -33,8 +37,8 @@ func parseUpstreams(settings *httpproxy.Config) (upstreams, error) {
 	} {
 		// The library takes a malformed value for none, and connections would then pass the proxy by.
 		via, _ := always(&url.URL{Scheme: v.scheme, Host: "any.invalid"})
-		if v.value != "" && (via == nil || via.Scheme != "http" && via.Scheme != "https" || via.Path != "" && via.Path != "/") {
-			return nil, fmt.Errorf("the hosts in GLOVEBOX_ALLOW_HOSTS are reached through %s, which must look like http://proxy:3128", v.name)
+		if v.value != "" && (via == nil || proxyPorts[via.Scheme] == "" || via.Path != "" && via.Path != "/") {
+			return nil, fmt.Errorf("the hosts in GLOVEBOX_ALLOW_HOSTS are reached through %s, which must look like http://proxy:3128 or socks5://proxy:1080", v.name)
 		}
 	}
 	return settings.ProxyFunc(), nil
@@ -61,17 +65,21 @@ func (u upstreams) choose(host string, to netip.AddrPort) *url.URL {
 func (p *Proxy) connectVia(ctx context.Context, via *url.URL, to netip.AddrPort) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
-	port := cmp.Or(via.Port(), map[string]string{"http": "80", "https": "443"}[via.Scheme])
+	port := cmp.Or(via.Port(), proxyPorts[via.Scheme])
 	raw, err := p.connect(ctx, "tcp", net.JoinHostPort(via.Hostname(), port))
 	if err != nil {
 		return nil, errors.New("the server's own proxy takes no connection")
 	}
-	conn := raw
-	if via.Scheme == "https" {
-		conn = tls.Client(raw, &tls.Config{ServerName: via.Hostname(), RootCAs: p.roots})
-	}
 	keepOpen := context.AfterFunc(ctx, func() { _ = raw.Close() })
-	tunnel, err := requestTunnel(conn, via.User, to)
+	tunnel := raw
+	switch via.Scheme {
+	case "http":
+		tunnel, err = requestTunnel(raw, via.User, to)
+	case "https":
+		tunnel, err = requestTunnel(tls.Client(raw, &tls.Config{ServerName: via.Hostname(), RootCAs: p.roots}), via.User, to)
+	default:
+		err = requestSOCKS(raw, via, to)
+	}
 	if !keepOpen() {
 		err = errors.New("the server's own proxy did not answer in time")
 	}
@@ -99,6 +107,23 @@ func requestTunnel(conn net.Conn, login *url.Userinfo, to netip.AddrPort) (net.C
 	}
 	return &tunnelled{conn, io.MultiReader(io.LimitReader(reader, int64(reader.Buffered())), conn)}, nil
 }
+
+// requestSOCKS makes a tunnel of conn itself.
+func requestSOCKS(conn net.Conn, via *url.URL, to netip.AddrPort) error {
+	dialer, err := proxy.FromURL(via, dialled{conn})
+	if err == nil {
+		_, err = dialer.Dial("tcp", to.String())
+	}
+	if err != nil {
+		return fmt.Errorf("the server's own proxy refused a tunnel to port %d", to.Port())
+	}
+	return nil
+}
+
+// dialled gives the SOCKS library the connection that is already open.
+type dialled struct{ conn net.Conn }
+
+func (d dialled) Dial(_, _ string) (net.Conn, error) { return d.conn, nil }
 
 // tunnelled keeps what a host that speaks first has sent along with the proxy's reply.
 type tunnelled struct {

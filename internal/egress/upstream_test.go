@@ -140,8 +140,37 @@ func TestTheServersOwnProxy(t *testing.T) {
 	}
 }
 
+func TestASOCKSProxyIsGivenTheCheckedAddress(t *testing.T) {
+	const greeting, request = "\x05\x01\x00", "\x05\x01\x00\x01\xcb\x00\x71\x07\x01\xbb" // for 203.0.113.7:443
+	for code, want := range map[string]string{"\x00": "hello world", "\x02": "refused a tunnel to port 443\r\n"} {
+		c := newChain(t, httptest.NewServer, httpproxy.Config{HTTPSProxy: "socks5h://socks.test"}, "public.test")
+		listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+		if err != nil {
+			t.Fatal(err)
+		}
+		c.connect = func(ctx context.Context, network, to string) (net.Conn, error) {
+			c.note("dial " + to)
+			return new(net.Dialer).DialContext(ctx, network, listener.Addr().String())
+		}
+		go func() {
+			defer listener.Close()
+			conn, _ := listener.Accept()
+			defer conn.Close()
+			_, _ = io.WriteString(conn, "\x05\x00"+"\x05"+code+"\x00\x01\x00\x00\x00\x00\x00\x00"+"hello ")
+			sent, _ := io.ReadAll(conn)
+			_, _ = io.WriteString(conn, strings.TrimPrefix(string(sent), greeting+request))
+		}()
+		got := c.say(t, "public.test:443")
+		c.mu.Lock()
+		if seen := strings.Join(c.seen, "; "); !strings.Contains(got, want) || seen != "look up public.test; dial socks.test:1080" {
+			t.Errorf("got %q after %q, want %q", got, seen, want)
+		}
+		c.mu.Unlock()
+	}
+}
+
 func TestAnUnusableProxyIsRefused(t *testing.T) {
-	for _, value := range []string{"socks5://ada:secret@proxy:1080", "http://ada:secret@proxy:port", "http://ada:secret%@proxy"} {
+	for _, value := range []string{"socks4://ada:secret@proxy:1080", "http://ada:secret@proxy:port", "http://ada:secret%@proxy"} {
 		t.Setenv("HTTPS_PROXY", value)
 		if _, err := New([]string{"example.test"}); err == nil || !strings.Contains(err.Error(), "HTTPS_PROXY") || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%s gave %v", value, err)
