@@ -106,7 +106,7 @@ func (r *run) detach(ctx context.Context, sessionID string, work func(context.Co
 	}
 	own, endClaim := e.budget.Open(context.WithoutCancel(ctx))
 	own, b.cancel = context.WithCancelCause(own)
-	if err := e.runs.add(b, r.input.spool.Size()); err != nil {
+	if err := e.runs.add(b, r.input.spool.Size()+int64(len(b.label))); err != nil {
 		b.cancel(err)
 		r.close()
 		return nil, err

@@ -3,9 +3,11 @@ package librechat
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
+	"path"
 	"slices"
 	"time"
 
@@ -18,8 +20,12 @@ import (
 // workspaceHeader asks for a project on a machine of the user's own.
 const workspaceHeader = "X-LibreChat-Code-Workspace-ID"
 
-// maxInputs is as many as the engine takes.
-const maxInputs = 1000
+const (
+	// maxInputs is as many as the engine takes.
+	maxInputs = 1000
+	// maxJobBytes bounds what is remembered of a request while its run waits.
+	maxJobBytes = 1 << 20
+)
 
 var languages = map[string]engine.Language{"py": engine.Python, "js": engine.Node, "ts": engine.TypeScript, "bash": engine.Bash}
 
@@ -100,24 +106,47 @@ func (h *handlers) prepare(r *http.Request, p program) (request engine.Request, 
 		files[i], err = h.input(r.Context(), u, p.Files[i])
 		return err
 	})
-	// Of two files with one name the later wins. A file that is gone doesn't stop the run:
-	// the client names it again in each call, so no code could run in that chat any more.
-	placed := map[string]bool{}
+	// A file that can't be placed doesn't stop the run: the client names it again
+	// in each call, so no code could run in that chat any more.
+	taken := names{}
 	for i, file := range slices.Backward(files) {
 		switch err := missing[i]; {
+		case file.Name != "" && !taken.take(file.Name): // the later wins even if it is gone, or the older would pass for it
 		case fault.KindOf(err) == fault.NotFound:
 			j.Notes = append(j.Notes, fmt.Sprintf("%.200q is not in /mnt/data: it may have expired or been deleted", p.Files[i].Name))
 		case modelCanMend(err):
 			j.Notes = append(j.Notes, fmt.Sprintf("%.200q is not in /mnt/data: %s", p.Files[i].Name, err))
 		case err != nil:
 			return request, j, err
-		case !placed[file.Name]:
-			placed[file.Name] = true
+		default:
 			request.Files, j.Inputs = append(request.Files, file), append(j.Inputs, p.Files[i])
 		}
 	}
 	slices.Reverse(j.Inputs)
+	label, _ := json.Marshal(j) // it is all text
+	if len(label) > maxJobBytes {
+		return request, j, fault.TooLarge.Errorf("the names and ids of the files are above the limit of %d bytes", maxJobBytes)
+	}
+	request.Label = Name + string(label) // for a run that a later request continues
 	return request, j, nil
+}
+
+// names has the paths of a work directory: true for a file, and false for a directory.
+type names map[string]bool
+
+// take adds a file, unless its path is in use or leads through another file.
+func (n names) take(name string) bool {
+	if _, used := n[name]; used {
+		return false
+	}
+	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
+		if n[dir] {
+			return false
+		}
+		n[dir] = false
+	}
+	n[name] = true
+	return true
 }
 
 func (h *handlers) input(ctx context.Context, u user, ref fileRef) (engine.InputFile, error) {

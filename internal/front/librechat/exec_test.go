@@ -68,3 +68,25 @@ func TestAFullQuotaCostsOnlyTheFile(t *testing.T) {
 	as(t, "hoarder").Post(t, "/exec", object{"lang": "bash", "code": "head -c 2000000 /dev/zero > large; echo 1 | tee small"}).Want(t, http.StatusOK,
 		`"stdout":"1\n"`, "large was not delivered", `"name":"small"`, `"status":"partial","attempted":2,"delivered":1,"failed":1`)
 }
+
+func TestOfFilesThatCollideTheLaterWins(t *testing.T) {
+	c := as(t, "collider")
+	stored := upload(t, c, "", "stored", "text")
+	at := func(name string) file { f := stored; f.Name = name; return f }
+	gone := file{ID: "gone", Name: "a"}
+	for _, want := range []struct {
+		files          []file
+		stdout, stderr string
+	}{
+		{[]file{at("a"), at("a/b/c"), at("d")}, "./a/b/c\n./d\n", ""},
+		{[]file{at("a/b/c"), at("a")}, "./a\n", ""},
+		{[]file{gone, at("a")}, "./a\n", ""},
+		{[]file{at("a"), gone}, "", `glovebox: "a" is not in /mnt/data: it may have expired or been deleted` + "\n"},
+	} {
+		if got := run(t, c, object{"lang": "bash", "code": "find . -type f | sort", "files": want.files}); got.Stdout != want.stdout || got.Stderr != want.stderr {
+			t.Errorf("%+v gave %+v", want.files, got)
+		}
+	}
+	stored.Batch = strings.Repeat("x", 1<<20)
+	c.Post(t, "/exec", object{"lang": "bash", "code": "true", "files": []file{stored}}).Want(t, http.StatusOK, "not run: the names and ids")
+}

@@ -95,6 +95,8 @@ func TestBadUploads(t *testing.T) {
 	form(t, c, "/upload", "kind=agent", "x", "").Want(t, http.StatusBadRequest, "need its id")
 	form(t, c, "/upload", "", "x", strings.Repeat("x", 2<<20)).Want(t, http.StatusInsufficientStorage, "quota")
 	form(t, c, "/upload", "", "x", strings.Repeat("x", 4<<20)).Want(t, http.StatusRequestEntityTooLarge, "limits.upload")
+	form(t, c, "/upload/batch", "", strings.Repeat("x", 5000), "").Want(t, http.StatusRequestEntityTooLarge, "a name and type")
+	form(t, c, "/upload", "kind=agent&id="+strings.Repeat("x", 5000), "x", "").Want(t, http.StatusRequestEntityTooLarge, "the field")
 	form(t, c, "/upload/batch", "", "../x", "", "empty", "").Want(t, http.StatusOK, `"message":"partial_success"`, `"succeeded":1,"failed":1`)
 	c.Post(t, "/upload", "{}").Want(t, http.StatusUnsupportedMediaType, "multipart/form-data")
 	c.With("Content-Type", "multipart/form-data; boundary=b").

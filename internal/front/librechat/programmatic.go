@@ -20,8 +20,6 @@ const (
 	// bashPrelude is what the client puts before the model's code, for the sake of LibreChat's
 	// own service. Here it would only shift the line numbers in errors.
 	bashPrelude = ": &\nwait \"$!\"\n"
-	// maxLabelBytes bounds what a waiting run remembers of its request.
-	maxLabelBytes = 1 << 20
 )
 
 // preloaded are the modules that the tool's description lets the model take for granted.
@@ -97,11 +95,6 @@ func (h *handlers) start(r *http.Request, t turn) (*engine.Background, job, erro
 			Name: tool.Name, Function: functionName(request.Language, tool.Name), Description: tool.Description, Parameters: tool.Parameters,
 		})
 	}
-	label, _ := json.Marshal(j) // it is all text
-	if len(label) > maxLabelBytes {
-		return nil, j, fault.TooLarge.Errorf("the names and ids of the files are above the limit of %d bytes", maxLabelBytes)
-	}
-	request.Label = Name + string(label)
 	run, err := h.engine.Start(r.Context(), httpkit.CallerOf(r.Context()).Caller, request)
 	return run, j, err
 }
@@ -128,8 +121,7 @@ func tokenOf(r *http.Request) string {
 	var body struct {
 		Token string `json:"continuation_token"`
 	}
-	text, _ := httpkit.PeekBody(r) // the handler finds the body's faults
-	_ = json.Unmarshal(text, &body)
+	httpkit.PeekJSON(r, &body)
 	return body.Token
 }
 

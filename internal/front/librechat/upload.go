@@ -16,7 +16,8 @@ import (
 	"glovebox/internal/httpkit"
 )
 
-const maxFieldBytes = 1 << 10
+// maxTextBytes bounds each field and header that a form leaves in memory.
+const maxTextBytes = 4 << 10
 
 type uploadReply struct {
 	Message          string     `json:"message"`
@@ -100,23 +101,28 @@ func readForm(r *http.Request, limit int64, spool *budget.Spool) (fields url.Val
 			return nil, nil, httpkit.BrokenForm(err)
 		}
 		// Part.FileName would drop the directories.
-		_, disposition, err := mime.ParseMediaType(part.Header.Get("Content-Disposition"))
+		header, mimeType := part.Header.Get("Content-Disposition"), part.Header.Get("Content-Type")
+		_, disposition, err := mime.ParseMediaType(header)
 		name, isFile := disposition["filename"]
 		switch {
 		case err != nil:
 			return nil, nil, httpkit.BrokenForm(err)
 		case len(files)+len(fields) > 2*maxBatch:
 			return nil, nil, fault.TooLarge.Errorf("one request can store at most %d files", maxBatch)
+		case len(header)+len(mimeType) > maxTextBytes:
+			return nil, nil, fault.TooLarge.Errorf("a name and type in the form are above the limit of %d bytes", maxTextBytes)
 		case isFile:
 			content, err := spool.Append(formReader{part})
 			if err != nil {
 				return nil, nil, err
 			}
-			files = append(files, uploadedFile(name, part.Header.Get("Content-Type"), content))
+			files = append(files, uploadedFile(name, mimeType, content))
 		default:
-			value, err := io.ReadAll(io.LimitReader(formReader{part}, maxFieldBytes))
+			value, err := io.ReadAll(io.LimitReader(formReader{part}, maxTextBytes+1))
 			if err != nil {
 				return nil, nil, err
+			} else if len(value) > maxTextBytes {
+				return nil, nil, fault.TooLarge.Errorf("the field %.40q is above the limit of %d bytes: a file needs a filename", part.FormName(), maxTextBytes)
 			}
 			fields.Set(part.FormName(), string(value))
 		}
