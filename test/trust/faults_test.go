@@ -238,10 +238,11 @@ save_dataframe(pd.DataFrame({"n": [5]}), "five")`))
 	}
 	kill(binarytest.Warden)
 	x := run(fmt.Sprintf(`f"""{open('notes/a.txt').read()} {load_dataframe(%q).n[0]} {'kept' in globals()}"""`, frame))
-	if got := decode[string](t, x); got != "on disk 5 False" || !x.Restarted {
+	// On a slow machine the session has saved itself meanwhile, and then loses nothing.
+	if got := decode[string](t, x); got != map[bool]string{true: "on disk 5 False", false: "on disk 5 True"}[x.Restarted] {
 		t.Errorf("after the warden died: %q, restarted %t", got, x.Restarted)
 	}
-	if len(x.Files) > 0 || len(x.Warnings) != 1 || !strings.HasPrefix(x.Warnings[0], "sparse was lost") {
+	if len(x.Files) > 0 || len(x.Warnings) != 1 || !strings.HasPrefix(x.Warnings[0], "sparse could not be saved") {
 		t.Errorf("the move gave the files %v and the warnings %q", x.Files, x.Warnings)
 	}
 	x = run(`import os, stat

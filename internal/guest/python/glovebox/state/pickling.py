@@ -115,7 +115,8 @@ def _can_change(obj: Any) -> bool:
     if isinstance(obj, type | types.ModuleType):  # each is loaded as one object, whatever refers to it
         return False
     # What is hashed by its value doesn't change.
-    return type(obj).__hash__ in (None, object.__hash__)
+    hashing: object = type(obj).__hash__
+    return hashing is None or hashing is object.__hash__
 
 
 class Unpickler(pickle.Unpickler):
