@@ -114,7 +114,7 @@ func DescribeExecution(e *engine.Execution) string {
 		parts = append(parts, "The session restarted, so variables may be gone: make again any that you miss. Its files and frames are still there.")
 	}
 	if len(e.Lost) > 0 {
-		parts = append(parts, "The session had slept, and these could not be brought back: "+Trim(strings.Join(e.Lost, ", "), maxErrorBytes/2)+".")
+		parts = append(parts, "These variables could not be brought back: "+Trim(strings.Join(e.Lost, ", "), maxErrorBytes/2)+".")
 	}
 	if len(e.Images) > 0 {
 		parts = append(parts, "Captured "+count(len(e.Images), "image")+".")
