@@ -101,17 +101,32 @@ func (s *Service) ask(ctx context.Context, r Request, q agent.Question, kind str
 		return err
 	}
 	defer finish()
-	at := address{r.Caller.Owner, r.ID}
-	leave, err := s.questions.Wait(ctx, at)
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	asked := &question{address{r.Caller.Owner, r.ID}, stop}
+	s.inProgress.Store(asked, nil)
+	defer s.inProgress.Delete(asked)
+	leave, err := s.questions.Wait(ctx, asked.in)
 	if err != nil {
 		return err
 	}
 	defer leave()
-	ctx, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	s.answering.Store(at, stop)
-	defer s.answering.Delete(at)
 	return s.takeTurn(ctx, q, kind, answer)
+}
+
+type question struct {
+	in   address
+	stop context.CancelCauseFunc
+}
+
+// questionsIn returns those of a workspace's questions that are in progress in this process.
+func (s *Service) questionsIn(record store.Workspace) (found []*question) {
+	for key := range s.inProgress.Range {
+		if q, _ := key.(*question); q.in == (address{record.Owner, record.ID}) {
+			found = append(found, q)
+		}
+	}
+	return found
 }
 
 func (s *Service) takeTurn(ctx context.Context, q agent.Question, kind string, answer answerer) error {

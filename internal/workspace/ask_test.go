@@ -89,23 +89,16 @@ func TestQuestionsWaitTheirTurnUpToTheTenantsLimit(t *testing.T) {
 	}
 	c.upload("late.txt", "came meanwhile", "")
 
-	// Of two more, one waits and the other is refused.
 	second, secondScript := c.question("Second", modeltest.Say("The second answer."))
-	one, other := c.later(second), c.later(second)
-	var refused int
-	select {
-	case refused = <-one:
-		one = other
-	case refused = <-other:
-	}
+	secondStatus := c.queue(second)
 	delete(first, "workspace")
 	c.Post(t, "/v1/analyses", first).Want(t, http.StatusTooManyRequests, "llm.tenant_questions")
 	unrelated, _ := c.question("Unrelated", modeltest.Say("Yes."))
 	delete(unrelated, "workspace")
 	c.As("backend-key", "unrelated").Post(t, "/v1/analyses", unrelated).Want(t, http.StatusOK)
 	close(release)
-	if a, b := <-firstStatus, <-one; a != http.StatusOK || b != http.StatusOK || refused != http.StatusTooManyRequests {
-		t.Fatalf("the statuses are %d, %d and %d", a, b, refused)
+	if a, b := <-firstStatus, <-secondStatus; a != http.StatusOK || b != http.StatusOK {
+		t.Fatalf("the statuses are %d and %d", a, b)
 	}
 	wantText(t, firstScript.Requests()[1].Last(), "came meanwhile")
 	wantText(t, secondScript.Requests()[0].Text(), "The first answer.")
@@ -124,12 +117,13 @@ func TestAQuestionEndsWithItsClientWorkspaceOrTenant(t *testing.T) {
 		request, script = c.question(path, after(release, modeltest.Use(modeltest.Python("1"))))
 		status := c.later(request)
 		c.awaitModel(script)
+		waiting := c.queue(request)
 		c.remove(path)
 		c.put(nil).Want(t, http.StatusCreated)
 		if path != c.path() {
 			close(release)
 		}
-		if got, w := <-status, c.get(); got != http.StatusNotFound || len(w.Turns) > 0 || w.SessionID != "" {
+		if got, w := <-status, c.get(); got != http.StatusNotFound || <-waiting != got || len(w.Turns) > 0 || w.SessionID != "" {
 			t.Errorf("after deleting %s, the question gave %d and left %+v", path, got, w)
 		}
 	}

@@ -17,10 +17,11 @@ func (s *Service) Delete(ctx context.Context, c store.Caller, id string, purge b
 		return err
 	}
 	ctx = context.WithoutCancel(ctx)
-	if running, ok := s.answering.Load(address{c.Owner, id}); ok {
-		stop, _ := running.(context.CancelCauseFunc)
-		stop(fault.NotFound.Errorf("the workspace was deleted"))
-		// Once it has left the queue, its turn lists all that it made.
+	if questions := s.questionsIn(record); len(questions) > 0 {
+		for _, q := range questions {
+			q.stop(fault.NotFound.Errorf("the workspace was deleted"))
+		}
+		// Once they have left the queue, their turns list all that they made.
 		leave, err := s.questions.Wait(ctx, address{c.Owner, id})
 		if err != nil {
 			return err

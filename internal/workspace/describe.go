@@ -95,10 +95,10 @@ func (s *Service) Describe(ctx context.Context, record store.Workspace) (Workspa
 		}
 		w.Files = append(w.Files, described)
 	}
-	wasAnswering := s.isAnswering(record)
+	wasAnswering := len(s.questionsIn(record)) > 0
 	err := store.Turns(ctx, s.Store, record, func(t storedTurn) error {
 		if t.Status == statusRunning {
-			atWork, err := wasAnswering || s.isAnswering(record), error(nil)
+			atWork, err := wasAnswering || len(s.questionsIn(record)) > 0, error(nil)
 			if !s.Store.IsSelf(t.Holder) {
 				atWork, err = s.Store.MayBeAlive(ctx, t.Holder)
 			}
@@ -111,11 +111,6 @@ func (s *Service) Describe(ctx context.Context, record store.Workspace) (Workspa
 	})
 	l.note(err)
 	return w, l.err
-}
-
-func (s *Service) isAnswering(record store.Workspace) bool {
-	_, ok := s.answering.Load(address{record.Owner, record.ID})
-	return ok
 }
 
 func describeFile(file store.WorkspaceFile, asset store.Asset) FileInfo {

@@ -136,6 +136,23 @@ func (c chat) later(request fields) <-chan int {
 	return status
 }
 
+// queue is later for a tenant with one question in progress, and returns once this one waits.
+// It sends it twice: when one is past the tenant's limit, the other has been let in.
+func (c chat) queue(request fields) <-chan int {
+	c.t.Helper()
+	one, other := c.later(request), c.later(request)
+	var refused int
+	select {
+	case refused = <-one:
+		one = other
+	case refused = <-other:
+	}
+	if refused != http.StatusTooManyRequests {
+		c.t.Fatalf("a question past the limit gave %d", refused)
+	}
+	return one
+}
+
 // after holds a reply back until release is closed.
 func after(release <-chan struct{}, reply http.HandlerFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {

@@ -36,8 +36,8 @@ type Service struct {
 	Importer    *ingest.Importer
 
 	questions queue.ByKey[address]
-	// answering has a context.CancelCauseFunc for the address of each workspace whose question is in progress here.
-	answering sync.Map
+	// inProgress has a key for each *question that this process is answering, or that waits here.
+	inProgress sync.Map
 }
 
 type address struct {
