@@ -63,6 +63,7 @@ var pythonCalls = []toolCase{
 	{"echo_back(n=[object()])", "", "TypeError: echo_back: n[0] "},
 	{"echo_back(n='x' * 5_000_000)", "", "over the limit of 4 MiB"},
 	{"[sum(n=1), import_tool(), _2nd(), 天气()]", "1 1 1 1", `[{"n":1},{},{},{}]`},
+	{"import asyncio\nawait asyncio.gather(*map(asyncio.sleep, filter(lambda _: echo_back(), [0])))", "1", "[]"},
 	{"a = echo_back(n=1)\nb = await echo_back(n=a['n'] + 1)\n[type(a).__name__, b]", "1 1", `["dict",{"n":2}]`},
 	{"import asyncio\nawait asyncio.gather(*[echo_back(n=i) for i in echo_back(n=[1, 2])['n']])", "1 2", `[{"n":1},{"n":2}]`},
 	{"import asyncio\nts = []\nfor i in range(1001):\n    ts.append(echo_back(n=i))\n(await asyncio.gather(*ts))[-1]", "1000 1", `{"n":1000}`},
@@ -90,6 +91,30 @@ var plainThenAwaited = []string{
 	"for r in [f(n=0)]: r['n']\nfor r in [gather(f(n=1), f(n=2))]: rs = await r",
 	"%time x = 1\nf(n=0)['n']\nrs = await gather(*[{'f': f}['f'](n=n) for n in (1, 2)])",
 	"ts = {}\nfor k in f(n=[1, 2])['n']: ts[k] = f(n=k)\nrs = await all_of(*[t for k, t in ts.items()])",
+	"def chunks(xs):\n    yield xs[:5]\nfor b in chunks([f(n=n) for n in f(n=[1, 2])['n']]): rs = await gather(*b)",
+	"def chunks(xs): return [xs[i:i + 5] for i in [0]]\nrs = [r for b in chunks([f(n=n) for n in f(n=[1, 2])['n']]) for r in await gather(*b)]",
+	"task = f(n=1)\ntask = gather(f(n=task['n']), f(n=2))\nrs = await task",
+	"ts = [f(n=0)]\nts = [f(n=ts[0]['n'] + n) for n in (1, 2)]\nrs = await gather(*ts)",
+	"job = {'plain': f(n=0), 'works': [dict(w=f(n=n)) for n in (1, 2)]}\njob['plain']['n']\nrs = await gather(*[j['w'] for j in job['works']])",
+	"import pandas as pd\nrs = await gather(*pd.Series(f(n=[1, 2])['n']).apply(lambda n: f(n=n)).tolist())",
+	"def ns():\n    yield f(n=[1, 2])\nasync def both(r): return await gather(*[f(n=n) for n in r['n']])\nfor r in ns(): rs = await both(r)",
+	"def works():\n    for n in f(n=[1, 2])['n']: yield f(n=n)\nrs = await gather(*[w for w in works()])",
+	"def run(n): return f(n=n)\ndef wait_for(r): return r['n']\nrs = await gather(f(n=wait_for(run(1))), f(n=2))",
+	"from asyncio import gather as together\nrs = await together(*[f(n=n) for n in f(n=[1, 2])['n']])",
+	"ns, ts = zip(*[(n, f(n=n)) for n in f(n=[1, 2])['n']])\nrs = await gather(*ts)",
+	"async def one(work): return await work\nrs = await gather(*map(one, [f(n=n) for n in f(n=[1, 2])['n']]))",
+	"groups = {}\nfor n in f(n=[1, 2])['n']: groups.setdefault('a', []).append(f(n=n))\nrs = await gather(*sum(groups.values(), []))",
+}
+
+func TestACallThatWasTakenAsPlainIsExplained(t *testing.T) {
+	session := enginetest.Shared(t).Session(t, engine.Sandbox{})
+	for _, code := range []string{"await kept[0]", "import asyncio\nawait asyncio.gather(*kept)"} {
+		answerAll(t, testkit.Must(session.Start(t.Context(), offering(engine.Python, "kept = [echo_back()]"))))
+		x, _ := answerAll(t, testkit.Must(session.Start(t.Context(), offering(engine.Python, code))))
+		if x.Error == nil || !strings.Contains(x.Error.Hint, "async def one(x)") {
+			t.Errorf("%s gave %+v", code, x.Error)
+		}
+	}
 }
 
 func TestPythonTellsPlainCallsFromAwaitedOnes(t *testing.T) {

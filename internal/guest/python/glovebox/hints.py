@@ -1,6 +1,7 @@
 """Advice for the mistakes that models make most: above all, writing for pandas 2 and NumPy 1."""
 
 import re
+import sys
 import traceback
 from typing import Any
 
@@ -78,6 +79,11 @@ _ADVICE = {
     r"NameError: name '(?:pd|np|plt|sns)' is not": "Nothing is imported for you: add the import.",
 }
 _LISTED_COLUMNS = 40
+_NOT_AWAITABLE = r"can't be used in 'await'|can't be awaited|awaitable is required|coroutine was expected"
+_AWAIT_TOOLS = (
+    "A tool's call gives its value at once, unless the source plainly awaits it. To be sure of an awaitable, "
+    "write `async def one(x): return await tool(key=x)`, and pass one(x) around."
+)
 
 
 def suggest(error: BaseException) -> str:
@@ -86,10 +92,20 @@ def suggest(error: BaseException) -> str:
         modules = {frame.f_globals.get("__name__") for frame, _ in traceback.walk_tb(error.__traceback__)}
         return SLOW_EXCEL if modules & {"pandas.io.excel._openpyxl", "openpyxl.reader.excel"} else ""
     text = f"{type(error).__name__}: {error!s:.2000}"
+    if _is_about_awaiting_a_tool(error, text):
+        return _AWAIT_TOOLS
     for pattern, advice in _ADVICE.items():
         if match := re.search(pattern, text):
             return match.expand(advice)
     return _explain_lookup(error) if isinstance(error, KeyError | AttributeError) else ""
+
+
+def _is_about_awaiting_a_tool(error: BaseException, text: str) -> bool:
+    if not (tools := sys.modules.get("glovebox.tools")) or not tools.Offer.current:
+        return False
+    # gather hashes its arguments before it looks at them.
+    in_gather = any(frame.f_code.co_name == "gather" for frame, _ in traceback.walk_tb(error.__traceback__))
+    return bool(re.search(_NOT_AWAITABLE, text)) or (in_gather and "unhashable" in text)
 
 
 def _explain_lookup(error: KeyError | AttributeError) -> str:

@@ -86,11 +86,11 @@ class Runner:
             host.interruptible = False
             failure = None if errors.is_clean_exit(error) else error
         failure = self._finish(request, failure)
+        if failure is not None:
+            done, result = errors.report(failure, request, self._globals), b""
         if offer:
             offer.withdraw()
-        if failure is None:
-            return done, result
-        return errors.report(failure, request, self._globals), b""
+        return done, result
 
     def _prepare(self, request: Header, body: bytes) -> tuple[CodeType, dict[str, Any]]:
         view = memoryview(body)

@@ -11,7 +11,7 @@ import linecache
 from types import CodeType, FrameType
 
 from glovebox import source
-from glovebox.tools import flow
+from glovebox.tools import flow, names
 
 _CO_COROUTINE = 0x80
 
@@ -47,12 +47,29 @@ def _fate(file: str, code: CodeType, offset: int, path: flow.Path) -> bool | flo
     """Do flow.follow for the call at that instruction."""
     if (tree := _parse(file)) is None:
         return bool(code.co_flags & _CO_COROUTINE) or path
-    # Where a call of a method begins depends on the version of Python. No two calls end in one place.
-    _, line, _, column = next(itertools.islice(code.co_positions(), offset // 2, None))
+    call = _call_at(tree, *next(itertools.islice(code.co_positions(), offset // 2, None)))
+    return flow.follow(call, path, _cells_that_define) if isinstance(call, ast.Call) else False
+
+
+def _call_at(tree: ast.AST, *place: int | None) -> ast.AST | None:
+    """Return what an instruction at that place calls, or takes its next item from."""
+    line, end_line, column, end_column = place
     for node in ast.walk(tree):
-        if isinstance(node, ast.Call) and (node.end_lineno, node.end_col_offset) == (line, column):
-            return flow.follow(node, path, _cells_that_define)
-    return False
+        if not isinstance(node, ast.expr | ast.stmt):
+            continue
+        if (node.end_lineno, node.end_col_offset) != (end_line, end_column):
+            continue
+        # Where a call of a method begins depends on the version of Python. No two calls end in one place.
+        if isinstance(node, ast.Call):
+            return node
+        # Python 3.11 gives a loop's whole extent, which may end with a call in its body.
+        if (node.lineno, node.col_offset) == (line, column):
+            match node:
+                case ast.For(iter=items):
+                    return items
+                case ast.ListComp(generators=[only]) | ast.GeneratorExp(generators=[only]):
+                    return only.iter
+    return None
 
 
 def _cells_that_define(function: str) -> list[ast.AST]:
@@ -64,11 +81,11 @@ def _cells_that_define(function: str) -> list[ast.AST]:
 def _parse(file: str) -> ast.AST | None:
     text = "".join(source.cells.get(file) or linecache.getlines(file))
     try:
-        return flow.parse(text) if text else None
+        return names.parse(text) if text else None
     except (SyntaxError, ValueError):
         from glovebox.notebook import syntax
 
         try:
-            return flow.parse(syntax.translate(text, file))
+            return names.parse(syntax.translate(text, file))
         except (SyntaxError, ValueError):
             return None

@@ -1,11 +1,17 @@
-"""Follows a call's result through containers, variables and functions, to see whether it is awaited."""
+"""Follows a call's result through containers, variables and functions, to see whether it is awaited.
+
+Where it loses the trail, the call is plain: awaiting a value is an error, and hints.py says what to
+write. The opposite mistake could pass unseen, as a coroutine that is printed or taken for true.
+"""
 
 import ast
 from collections.abc import Callable, Iterator
 from typing import cast
 
-# Where the result is within a value, outermost first: an index of a tuple, or ANY member.
-Path = tuple[int, ...]
+from glovebox.tools import names
+
+# Where the result is within a value, outermost first: an index of a tuple, a key, or ANY member.
+Path = tuple[int | str, ...]
 ANY = -1
 # An expression whose value has the result at that path.
 Holder = tuple[ast.AST, Path]
@@ -17,66 +23,141 @@ _TAKE_AWAITABLES = (
     *("gather", "wait_for", "shield", "create_task", "ensure_future", "as_completed"),
     *("run_until_complete", "run_coroutine_threadsafe"),
 )
-_COPY = ("list", "tuple", "set", "deque", "reversed", "iter", "chain", "islice", "tqdm")
-_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
-_COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.GeneratorExp, ast.DictComp)
-_SCOPES = _FUNCTIONS + _COMPREHENSIONS
-
-
-def parse(text: str) -> ast.AST:
-    """Return a tree for follow."""
-    tree = ast.parse(text)
-    for node in ast.walk(tree):
-        for child in ast.iter_child_nodes(node):
-            if not isinstance(child, ast.expr_context | ast.operator | ast.boolop | ast.unaryop | ast.cmpop):
-                vars(child)["parent"] = node  # those are shared by all trees
-    return tree
+_COPY = ("list", "tuple", "set", "deque", "reversed", "iter", "chain", "islice", "tqdm", "filter")
 
 
 def follow(call: ast.Call, path: Path, definitions: Definitions) -> bool | Path:
     """Report whether what the call gives at path is awaited, or else where it is in what is returned."""
-    if _takes_awaitables(call):  # gather(*map(f, ...)) calls f as it takes its arguments
-        return True
-    own = _enclosing(call, _FUNCTIONS)
-    # Likewise list(map(f, ...)), which has each result as a member.
-    holders: list[Holder] = [(call, (ANY, *path) if _name(call.func) in _COPY and call.args else path)]
+    trail = _Trail(definitions)
+    if trail.takes_awaitables(call, call.func) and any(isinstance(each, ast.Starred) for each in call.args):
+        return True  # gather(*map(f, ...)) calls f as it takes its arguments
+    holders: list[Holder] = [(call, path)]
+    # Likewise list(map(f, ...)), series.apply(f) and a loop, which have each result as a member.
+    is_looped_over = getattr(names.parent(call), "iter", None) is call
+    if is_looped_over or (call.args and names.last(call.func) in (*_COPY, "map", "apply")):
+        holders.append((call, (ANY, *path)))
+    own = names.enclosing(call, names.FUNCTIONS)
     returned: bool | Path = False
     for node, at in holders:
-        parent = _parent(node)
-        if (isinstance(parent, ast.Await) and not at) or _is_taken(node, parent):
+        parent = names.parent(node)
+        if (isinstance(parent, ast.Await) and not at) or trail.is_taken(node, parent):
             return True
-        gives_back = isinstance(parent, ast.Return | ast.Lambda | ast.Yield)
-        if gives_back and _enclosing(node, _FUNCTIONS) is own and not isinstance(own, ast.AsyncFunctionDef):
+        if _gives_back(parent) and names.enclosing(node, names.FUNCTIONS) is own:
             returned = at
-        for holder in _next_holders(node, at, parent, definitions):
+        for holder in trail.next_holders(node, at, parent):
             if len(holder[1]) <= _DEEPEST and holder not in holders:
                 holders.append(holder)
     return returned
 
 
-def _next_holders(node: ast.AST, at: Path, parent: ast.AST, definitions: Definitions) -> Iterator[Holder]:
-    match parent:
-        case ast.Tuple(elts=members):
-            yield parent, (members.index(cast("ast.expr", node)), *at)
-        case ast.List() | ast.Set() | ast.ListComp() | ast.SetComp() | ast.GeneratorExp():
-            yield parent, (ANY, *at)
-        case ast.Dict(values=values) if node in values:
-            yield parent, (ANY, *at)
-        case ast.DictComp(value=value) if value is node:
-            yield parent, (ANY, *at)
-        case ast.BoolOp() | ast.IfExp() if getattr(parent, "test", None) is not node:
-            yield parent, at
-        case ast.Assign(targets=targets):
-            for target in targets:
+def _gives_back(node: ast.AST) -> bool:
+    """Report whether the node makes its value that of a call to the function."""
+    if not isinstance(node, ast.Lambda):
+        function = names.enclosing(node, names.FUNCTIONS)
+        return isinstance(node, ast.Return | ast.Yield) and isinstance(function, ast.FunctionDef)
+    match names.parent(node):
+        case ast.keyword(arg="key") | ast.Call(func=ast.Name(id="filter")):
+            return False  # it only orders or selects other values
+    return True
+
+
+class _Trail:
+    """The steps that depend on which functions the user has defined."""
+
+    def __init__(self, definitions: Definitions) -> None:
+        self._definitions = definitions
+        self._callers: dict[ast.AST, list[ast.AST]] = {}  # the calls by which the result entered a function
+
+    def next_holders(self, node: ast.AST, at: Path, parent: ast.AST) -> Iterator[Holder]:
+        match parent:
+            case ast.Tuple(elts=members):
+                yield parent, (members.index(cast("ast.expr", node)), *at)
+            case ast.List() | ast.Set() | ast.ListComp() | ast.SetComp() | ast.GeneratorExp():
+                yield parent, (ANY, *at)
+            case ast.Dict(keys=keys, values=values) if node in values:
+                yield parent, (_step(keys[values.index(node)]), *at)
+            case ast.DictComp(value=value) if value is node:
+                yield parent, (ANY, *at)
+            case ast.BoolOp() | ast.IfExp() if getattr(parent, "test", None) is not node:
+                yield parent, at
+            case ast.Assign(targets=targets):
+                for target in targets:
+                    yield from _assigned(target, at)
+            case ast.AnnAssign(target=target) | ast.NamedExpr(target=target):
                 yield from _assigned(target, at)
-        case ast.AnnAssign(target=target) | ast.NamedExpr(target=target):
-            yield from _assigned(target, at)
-        case ast.keyword(arg=str(name)):
-            yield from _passed(_parent(parent), name, at, definitions)
-        case ast.Call(args=arguments) if node in arguments:
-            yield from _as_argument(parent, arguments.index(node), at, definitions)
-        case _ if at:  # whatever else is done to the result itself is a plain use
-            yield from _taken_apart(node, at, parent)
+            case ast.Return() | ast.Yield() if _gives_back(parent):
+                for call in self._callers.get(names.enclosing(node, names.FUNCTIONS), ()):
+                    yield call, at if isinstance(parent, ast.Return) else (ANY, *at)
+            case ast.keyword(arg=str(name)) if isinstance(call := names.parent(parent), ast.Call):
+                if names.last(call.func) == "dict":
+                    yield call, (name, *at)
+                yield from self._passed(call, call.func, name, at)
+            case ast.Call(args=arguments) if node in arguments:
+                yield from self._as_argument(parent, arguments.index(node), at)
+            case _ if at:  # whatever else is done to the result itself is a plain use
+                yield from _taken_apart(node, at, parent)
+
+    def is_taken(self, node: ast.AST, call: ast.AST) -> bool:
+        """Report whether the node is an argument that asyncio is to await."""
+        match call:
+            case ast.Call(func=ast.Name(id="map"), args=[function, items]):
+                return node is items and self.takes_awaitables(call, function)
+            case ast.Call(func=function, args=arguments) if self.takes_awaitables(call, function):
+                return node in (arguments if names.imported(function).endswith("gather") else arguments[:1])
+        return False
+
+    def takes_awaitables(self, call: ast.Call, function: ast.AST) -> bool:
+        module, _, name = names.imported(function).rpartition(".")
+        if module == "asyncio" or (module, name) == ("runner", "run"):
+            return name in (*_TAKE_AWAITABLES, "run", "wait")
+        return name in _TAKE_AWAITABLES and not any(self._functions(call, name))
+
+    def _as_argument(self, call: ast.Call, place: int, at: Path) -> Iterator[Holder]:
+        name, owner = names.last(call.func), getattr(call.func, "value", None)
+        if owner and name in ("append", "add", "insert", "setdefault", "put", "put_nowait"):
+            yield from _assigned(owner, (ANY, *at))
+        elif owner and name in ("extend", "update") and at:
+            yield from _assigned(owner, at)
+        elif name in _COPY and at:
+            yield call, at
+        elif name == "batched" and at:
+            yield call, (ANY, *at)
+        elif name in ("from_iterable", "sum") and at[1:]:
+            yield call, at[1:]
+        elif name == "zip" and at and isinstance(call.args[place], ast.Starred):
+            yield call, (at[0], ANY, *at[1:])
+        elif name in ("zip", "enumerate") and at:
+            yield call, (ANY, place if name == "zip" else 1, *at[1:])
+        elif name == "dict" and at:
+            yield call, (ANY, *at[2:])
+        elif name == "map" and at and place:
+            yield from self._passed(call, call.args[0], place - 1, at[1:])
+        else:
+            yield from self._passed(call, call.func, place, at)
+
+    def _passed(self, call: ast.Call, callee: ast.AST, which: int | str, at: Path) -> Iterator[Holder]:
+        """Yield where a function of the user's reads the parameter that has that place or name."""
+        for function in self._functions(call, names.last(callee)):
+            self._callers.setdefault(function, []).append(call)
+            declared = function.args
+            listed = [each.arg for each in declared.posonlyargs + declared.args]
+            listed = [name for name in listed if name not in ("self", "cls")]
+            if isinstance(which, int) and which < len(listed):
+                name, within = listed[which], at
+            elif isinstance(which, int):
+                name, within = declared.vararg.arg if declared.vararg else "", (ANY, *at)
+            elif declared.kwarg and which not in (*listed, *(each.arg for each in declared.kwonlyargs)):
+                name, within = declared.kwarg.arg, (which, *at)
+            else:
+                name, within = which, at
+            for node in names.reads(function, name):
+                yield node, within
+
+    def _functions(self, near: ast.AST, name: str) -> Iterator[ast.FunctionDef | ast.AsyncFunctionDef]:
+        for tree in {names.enclosing(near, ()), *self._definitions(name)}:
+            for node in ast.walk(tree):
+                if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.name == name:
+                    yield node
 
 
 def _taken_apart(node: ast.AST, at: Path, parent: ast.AST) -> Iterator[Holder]:
@@ -86,7 +167,7 @@ def _taken_apart(node: ast.AST, at: Path, parent: ast.AST) -> Iterator[Holder]:
             yield parent, at
         case ast.AugAssign(target=target):
             yield from _assigned(target, at)
-        case ast.Subscript(slice=ast.Constant(value=int(index))) if at[0] not in (ANY, index):
+        case ast.Subscript(slice=index) if ANY not in (at[0], _step(index)) and at[0] != _step(index):
             pass
         case ast.Starred() | ast.Subscript():
             yield parent, member
@@ -94,45 +175,14 @@ def _taken_apart(node: ast.AST, at: Path, parent: ast.AST) -> Iterator[Holder]:
             items is node
         ):
             yield from _assigned(target, member)
-        case ast.Attribute(attr="values" | "copy"):
-            yield _parent(parent), at
+        case ast.Attribute(attr="copy"):
+            yield names.parent(parent), at
+        case ast.Attribute(attr="values" | "tolist" | "to_list"):
+            yield names.parent(parent), (ANY, *member)
         case ast.Attribute(attr="items"):
-            yield _parent(parent), (ANY, 1, *member)
-        case ast.Attribute(attr="pop" | "popleft" | "get"):
-            yield _parent(parent), member
-
-
-def _as_argument(call: ast.Call, place: int, at: Path, definitions: Definitions) -> Iterator[Holder]:
-    name = _name(call.func)
-    if isinstance(call.func, ast.Attribute) and name in ("append", "add", "insert", "setdefault"):
-        yield from _assigned(call.func.value, (ANY, *at))
-    elif isinstance(call.func, ast.Attribute) and name in ("extend", "update") and at:
-        yield from _assigned(call.func.value, at)
-    elif name in _COPY and at:
-        yield call, at
-    elif name in ("zip", "enumerate") and at:
-        yield call, (ANY, place if name == "zip" else 1, *at[1:])
-    elif name == "dict" and at:
-        yield call, (ANY, *at[2:])
-    else:
-        yield from _passed(call, place, at, definitions)
-
-
-def _passed(call: ast.AST, which: int | str, at: Path, definitions: Definitions) -> Iterator[Holder]:
-    """Yield where a function of the user's reads the parameter that has that place or name."""
-    name = _name(getattr(call, "func", call))
-    for tree in {_enclosing(call, ()), *definitions(name)}:
-        for function in ast.walk(tree):
-            if not (isinstance(function, ast.FunctionDef | ast.AsyncFunctionDef) and function.name == name):
-                continue
-            declared = function.args
-            names = [
-                each.arg for each in declared.posonlyargs + declared.args if each.arg not in ("self", "cls")
-            ]
-            if isinstance(which, str) or which < len(names):
-                yield from _reads(function, which if isinstance(which, str) else names[which], at)
-            elif declared.vararg:
-                yield from _reads(function, declared.vararg.arg, (ANY, *at))
+            yield names.parent(parent), (ANY, 1, *member)
+        case ast.Attribute(attr="pop" | "popleft" | "get" | "get_nowait"):
+            yield names.parent(parent), member
 
 
 def _assigned(target: ast.AST, at: Path) -> Iterator[Holder]:
@@ -142,68 +192,18 @@ def _assigned(target: ast.AST, at: Path) -> Iterator[Holder]:
             for index, member in enumerate(members):
                 if at[0] in (ANY, index):
                     yield from _assigned(member, at[1:])
-        case ast.Subscript(value=container):
+        case ast.Subscript(value=container, slice=index):
+            yield from _assigned(container, (_step(index), *at))
+        case ast.Call(func=ast.Attribute(value=container, attr="setdefault")):
             yield from _assigned(container, (ANY, *at))
         case ast.Attribute(attr=name):
-            for node in ast.walk(_enclosing(target, ())):
+            for node in ast.walk(names.enclosing(target, ())):
                 if isinstance(node, ast.Attribute) and node.attr == name and isinstance(node.ctx, ast.Load):
                     yield node, at
-        case ast.Name(id=name) if isinstance(loop := _enclosing(target, (ast.stmt,)), ast.For) and (
-            target in ast.walk(loop.target)
-        ):
-            yield from _reads(loop, name, at)  # the next loop may well use the name again
-        case ast.Name(id=name):
-            scope = _enclosing(target, _SCOPES)
-            while isinstance(scope, _SCOPES) and not _binds(scope, name):
-                scope = _enclosing(scope, _SCOPES)
-            yield from _reads(scope, name, at)
-
-
-def _reads(scope: ast.AST, name: str, at: Path) -> Iterator[Holder]:
-    for node in ast.iter_child_nodes(scope):
-        if isinstance(node, ast.Name):
-            if node.id == name and isinstance(node.ctx, ast.Load):
+        case ast.Name():
+            for node in names.reached_from(target):
                 yield node, at
-        elif not (isinstance(node, (*_SCOPES, ast.For)) and _binds(node, name)):
-            yield from _reads(node, name, at)
 
 
-def _binds(scope: ast.AST, name: str) -> bool:
-    """Report whether the name is another variable within the function, comprehension or loop."""
-    nodes = list(ast.walk(scope.target if isinstance(scope, ast.For) else scope))
-    if any(isinstance(node, ast.Global | ast.Nonlocal) and name in node.names for node in nodes):
-        return False
-    return any(
-        (isinstance(node, ast.arg) and node.arg == name)
-        or (isinstance(node, ast.Name) and node.id == name and isinstance(node.ctx, ast.Store))
-        for node in nodes
-    )
-
-
-def _is_taken(node: ast.AST, call: ast.AST) -> bool:
-    if not (isinstance(call, ast.Call) and _takes_awaitables(call)):
-        return False
-    return node in (call.args if _name(call.func) == "gather" else call.args[:1])
-
-
-def _takes_awaitables(call: ast.Call) -> bool:
-    name = _name(call.func)
-    module = _name(call.func.value) if isinstance(call.func, ast.Attribute) else "asyncio"
-    is_asyncio = name in _TAKE_AWAITABLES or (name in ("run", "wait") and module in ("asyncio", "runner"))
-    return is_asyncio and bool(call.args)  # a tool of such a name has only keywords
-
-
-def _name(node: ast.AST) -> str:
-    return node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else ""
-
-
-def _parent(node: ast.AST) -> ast.AST:
-    return cast("ast.AST", vars(node)["parent"])
-
-
-def _enclosing(node: ast.AST, kinds: tuple[type, ...]) -> ast.AST:
-    """Return the nearest node of those kinds that is around this one, or else the module."""
-    while not isinstance(node, ast.Module):
-        if isinstance(node := _parent(node), kinds):
-            break
-    return node
+def _step(index: ast.AST | None) -> int | str:
+    return index.value if isinstance(index, ast.Constant) and isinstance(index.value, int | str) else ANY
