@@ -16,7 +16,7 @@ type Tool struct {
 	// Parameters is a JSON Schema of the arguments. Nothing checks them against it.
 	Parameters any `json:"parameters,omitempty"`
 	// Call is given each call. Those that the code makes together run at once.
-	// Its error is raised in the code, which can read the error's text.
+	// Its error or panic is raised in the code, which can read the text.
 	Call func(context.Context, ToolCall) (any, error) `json:"-"`
 }
 
@@ -59,7 +59,13 @@ func callTools(ctx context.Context, tools []Tool, calls []ToolCall) []ToolResult
 	return results
 }
 
-func callTool(ctx context.Context, tools []Tool, c ToolCall) ToolResult {
+func callTool(ctx context.Context, tools []Tool, c ToolCall) (result ToolResult) {
+	// The code chooses the arguments, and must not be able to end the caller's process with them.
+	defer func() {
+		if reason := recover(); reason != nil {
+			result = ToolResult{ID: c.ID, Error: fmt.Sprintf("%s panicked: %v", c.Name, reason)}
+		}
+	}()
 	at := slices.IndexFunc(tools, func(t Tool) bool { return t.Name == c.Name && t.Call != nil })
 	if at < 0 {
 		return ToolResult{ID: c.ID, Error: "the caller has no function for the tool " + c.Name}

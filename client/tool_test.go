@@ -34,6 +34,16 @@ print(*await asyncio.gather(double(n=0), double(n=-1), double(m=1), return_excep
 	}
 }
 
+func TestAToolsPanicIsAnErrorInTheCode(t *testing.T) {
+	pick := client.NewTool("pick", func(_ context.Context, in struct{ N int }) (string, error) { return []string{"a"}[in.N], nil })
+	run := testkit.Must(connect(t).Run(t.Context(), client.Request{Tools: []client.Tool{pick}, Code: `
+import asyncio
+print(*await asyncio.gather(pick(n=0), pick(n=1), return_exceptions=True))`}))
+	if !strings.HasPrefix(run.Stdout, "a pick panicked: runtime error: index out of range") {
+		t.Errorf("got %+v", run)
+	}
+}
+
 func TestGivingUpFreesTheSession(t *testing.T) {
 	session := testkit.Must(connect(t).NewSession(t.Context(), client.SessionOptions{}))
 	ctx, cancel := context.WithCancel(t.Context())

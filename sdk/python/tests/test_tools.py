@@ -33,6 +33,11 @@ def test_each_language_calls_a_function(box, language, code, output):
     assert box.run(code, language=language, tools=[double]).check().stdout.startswith(output)
 
 
+def test_an_integer_too_long_to_parse_is_exact_or_refused(box):
+    assert box.run("[1, 10**5000]").result == [1, 10**5000]
+    assert "n must be integer" in box.run("double(n=10**5000)", tools=[double]).error.message
+
+
 def test_output_streams_once_across_rounds(box):
     seen = []
     with box.session() as session:

@@ -1,4 +1,4 @@
-"""Requests as JSON, by the rules that the server uses for results."""
+"""JSON both ways. Requests follow the rules that the server uses for results."""
 
 from __future__ import annotations
 
@@ -49,6 +49,21 @@ def dumps(value: object) -> str:
     except ValueError:
         # The encoder has no hook for floats, but the decoder has one for these.
         return _STRICT.encode(json.loads(json.dumps(value, default=_plain), parse_constant=lambda _: None))
+
+
+def loads(text: bytes | bytearray) -> Any:
+    """Decode a reply. An integer that is too long for Python to parse, such as 5000!, is a Decimal."""
+    try:
+        return json.loads(text)
+    except ValueError:
+        return json.loads(text, parse_int=_integer)
+
+
+def _integer(digits: str) -> int | decimal.Decimal:
+    try:
+        return int(digits)
+    except ValueError:  # that would take quadratic time, and the code chooses the length
+        return decimal.Decimal(digits)
 
 
 def encode(fields: Mapping[str, object]) -> bytes:

@@ -101,7 +101,7 @@ def _fits_one(value: object, schema: Schema) -> bool:
         return False
     if "enum" in schema:
         return any(type(value) is type(option) and value == option for option in schema["enum"])
-    found = _TYPES[type(value)]
+    found = _TYPES.get(type(value))
     return schema.get("type", found) in (found, "number" if found == "integer" else found)
 
 

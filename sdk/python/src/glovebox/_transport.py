@@ -188,7 +188,7 @@ class _Events:
 
 def _decode(reply: bytes | bytearray) -> Any:
     try:
-        return json.loads(reply)
+        return _json.loads(reply)
     except (json.JSONDecodeError, UnicodeDecodeError) as error:
         raise TransportError(f"something other than Glovebox answered: {bytes(reply[:80])!r}") from error
 
