@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -176,7 +177,7 @@ func TestSession(t *testing.T) {
 	if got := readAll(session.OpenFile(ctx, name)); got != "ABC" {
 		t.Errorf("the file holds %q", got)
 	}
-	if listed := testkit.Must(c.Sessions(ctx)); len(listed) != 1 || listed[0] != *testkit.Must(session.Info(ctx)) || listed[0].Language != "python" {
+	if listed := testkit.Must(c.Sessions(ctx)); len(listed) != 1 || !reflect.DeepEqual(listed[0], *testkit.Must(session.Info(ctx))) || listed[0].Language != "python" {
 		t.Errorf("listed %v", listed)
 	}
 	_, err := c.ForTenant("other").Session(session.ID).Info(ctx)
