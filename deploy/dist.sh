@@ -44,6 +44,5 @@ for arch in ${ARCHES:-amd64 arm64}; do
   package "$arch"
 done
 (cd sdk/python && "$work/devtool" python -c 'import sys, flit_core.buildapi as flit; flit.build_wheel(sys.argv[1])' "$dist")
-"$work/devtool" link sdk/typescript
-(cd sdk/typescript && npm pack --silent --pack-destination "$dist" >/dev/null)
+(cd sdk/typescript && npm ci --silent --ignore-scripts --no-audit && npm pack --silent --pack-destination "$dist" >/dev/null)
 (cd "$dist" && sha256sum glovebox* | tee SHA256SUMS)

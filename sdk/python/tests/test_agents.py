@@ -15,7 +15,10 @@ def test_a_query_gives_a_frame(box):
 
 
 def test_a_role_sees_its_part_of_the_tables(box):
-    assert {source.name: source.needs_role for source in box.datasources()} == {"shop": False, "regional": True}
+    assert {source.name: source.needs_role for source in box.datasources()} == {
+        "shop": False,
+        "regional": True,
+    }
     assert [table.name for table in box.catalogue("shop").tables] == ["sales"]
     assert box.search("shop", "North")[0].table == "sales"
     for regions, rows in [(["North", "South"], 3), ("North", 2), ('["North", "South"]', 0)]:

@@ -265,7 +265,12 @@ class _Client(Closing[M]):
         """Call one of `tools` with a model's arguments. Without a workspace, the call starts one."""
         async with Uploads(self._transport).kept_on_success(frames) as ids:
             pairs = ids and [f"{short}={frame_id}" for short, frame_id in ids.items()]
-            parameters = {"workspace": workspace, "datasource": datasource, "frame": pairs, **role_parameters(role)}
+            parameters = {
+                "workspace": workspace,
+                "datasource": datasource,
+                "frame": pairs,
+                **role_parameters(role),
+            }
             return await _functions.call_tool(self._transport, name, arguments, **parameters)
 
     # The server
