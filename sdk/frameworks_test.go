@@ -54,10 +54,10 @@ func TestFrameworkExamples(t *testing.T) {
 	}
 }
 
-// frameworksPython shares an environment with the tests of MCP, which use Pydantic AI too.
+// frameworksPython shares an environment with the tests of MCP in cmd/glovebox, so long as the arguments match theirs.
 func frameworksPython(t *testing.T) string {
 	lock := testkit.Must(os.ReadFile("../cmd/glovebox/testdata/mcp/python.lock"))
-	python, err := devtool.Venv(t.Context(), "mcp-python", string(lock), "mcp")
+	python, err := devtool.Venv(t.Context(), "mcp-python", string(lock), "mcp, pydantic_ai.mcp, pydantic_ai.models.openai")
 	stopIf(t, err)
 	return python
 }

@@ -17,7 +17,7 @@ VALUES = {
     "after": glovebox.Conversation([{"role": "user", "content": "x"}]),
     "tools": [json.loads],
     "table": pa.table({"x": [1]}),
-    **dict.fromkeys(["frames", "files", "variables", "results"], {"x": "x"}),
+    **{name: {"x": "x"} for name in ["frames", "files", "variables", "results"]},
     **dict.fromkeys(["timeout", "idle_timeout", "wait"], 1),
 }
 

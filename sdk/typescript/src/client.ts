@@ -217,7 +217,8 @@ export class Client extends Runner {
     options: ToolOptions = {},
   ): Promise<ToolResult> {
     const frame = Object.entries(frameIds(options.frames) ?? {}).map((pair) => pair.join("="));
-    const query = { ...roleQuery(options), workspace: options.workspace, datasource: options.datasource, frame };
+    const { workspace, datasource } = options;
+    const query = { ...roleQuery(options), workspace, datasource, frame };
     return this.#transport.json("POST /v1/tools/{name}", {
       path: { name },
       query,
