@@ -21,6 +21,10 @@ import (
 	"glovebox/internal/jail"
 )
 
+// dropPause follows each piece of output that nobody follows. Reading it takes the server's
+// own CPU, of which a forgotten `yes` would otherwise have a core for days.
+const dropPause = 2 * time.Millisecond
+
 // CommandRequest is a script for bash, to run beside a session's cells.
 type CommandRequest struct {
 	Setup
@@ -39,6 +43,8 @@ type Command struct {
 	// PID is its number in the sandbox.
 	PID  int
 	Note any
+	// Warnings say what has happened to the session, as an Execution's would, for it may never run a cell.
+	Warnings []string
 
 	process *process.Process
 	ctx     context.Context
@@ -106,6 +112,10 @@ func (c *Command) capture(isStderr bool) *process.Capture {
 		c.mu.Lock()
 		followers := slices.Collect(maps.Keys(c.followers))
 		c.mu.Unlock()
+		if len(followers) == 0 {
+			time.Sleep(dropPause)
+			return
+		}
 		piece := CommandOutput{slices.Clone(data), isStderr}
 		for _, f := range followers {
 			select {

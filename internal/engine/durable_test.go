@@ -69,6 +69,28 @@ func TestACrashLosesOnlyWhatWasNotSavedAndSaysSo(t *testing.T) {
 	holds(t, after, "")
 }
 
+func TestACommandIsToldOfACrashDuringAnother(t *testing.T) {
+	t.Parallel()
+	rig := enginetest.New(t)
+	start := func(s *engine.Session, script string) *engine.Command {
+		command, follower, err := s.StartCommand(t.Context(), engine.CommandRequest{Script: script})
+		if err != nil {
+			t.Fatal(err)
+		}
+		follower.Close()
+		return command
+	}
+	s := rig.Session(t, engine.Sandbox{})
+	start(s, "sleep 600")
+	testkit.Must(s.Branch(t.Context())) // a save, after which the command may write more
+	rig.Restart(t)
+	eventually(t, "a command has the warning", func() bool {
+		command := start(rig.Find(t, s.ID()), "true")
+		<-command.Done()
+		return strings.Contains(strings.Join(command.Warnings, ""), "stopped without saving")
+	})
+}
+
 func TestUnchangedDataIsNotWrittenAgain(t *testing.T) {
 	t.Parallel()
 	rig := enginetest.Shared(t)

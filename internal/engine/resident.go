@@ -66,7 +66,7 @@ type resident struct {
 	body     sessionBody
 
 	mu                                  sync.Mutex
-	lastUsed                            time.Time
+	lastUsed, throttleDue               time.Time
 	running                             *process.Run // nil between cells
 	changes                             changes
 	lapses                              int           // of the lease, when the record was last written
@@ -173,6 +173,7 @@ func (r *resident) inTurn(ctx context.Context, work func() error) error {
 	if err := r.takeTurn(ctx); err != nil {
 		return err
 	}
+	defer r.throttleLater()
 	defer r.parkAndEndTurn()
 	return work()
 }
@@ -183,7 +184,10 @@ func (r *resident) unpin() {
 	r.lastUsed = time.Now()
 	if r.life.Err() == nil {
 		r.idleTimer.Reset(r.engine.sessions.idleDelay(r.settings.IdleTimeout))
-		r.throttleTimer.Reset(throttleAfter)
+	}
+	// Only a turn puts the throttle off, or a watch's steady calls would keep the CPU for the session's threads.
+	if !r.lastUsed.Before(r.throttleDue) {
+		r.setThrottle()
 	}
 	r.mu.Unlock()
 	r.release()
@@ -199,7 +203,13 @@ func (r *resident) release() {
 func (r *resident) throttleLater() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.setThrottle()
+}
+
+// setThrottle needs mu.
+func (r *resident) setThrottle() {
 	if r.life.Err() == nil {
+		r.throttleDue = time.Now().Add(throttleAfter)
 		r.throttleTimer.Reset(throttleAfter)
 	}
 }
@@ -221,7 +231,7 @@ func (r *resident) throttle() {
 }
 
 // measure needs the turn.
-func (r *resident) measure() { r.engine.sessions.charge(r, r.box.Memory()) }
+func (r *resident) measure() { r.engine.sessions.charge(r, r.box.Memory()+r.watches.memory()) }
 
 func (r *resident) setRunning(run *process.Run) {
 	r.mu.Lock()

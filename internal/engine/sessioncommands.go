@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"glovebox/internal/engine/process"
+	"glovebox/internal/fault"
 	"glovebox/internal/guest"
 	"glovebox/internal/jail"
 )
@@ -127,6 +128,9 @@ func (s *Session) StartCommand(ctx context.Context, request CommandRequest) (c *
 }
 
 func (s *Session) startCommand(ctx context.Context, r *resident, request CommandRequest) (*Command, *Follower, error) {
+	if r.info().Terms.isSuspended(time.Now()) { // nothing would stop it any more
+		return nil, nil, fault.Invalid.Errorf("the command was not started, as its session was put to sleep while it waited")
+	}
 	if r.awake.Load() && !r.box.Alive() { // an interpreter's start moves it to a new jail
 		if err := r.inTurn(ctx, func() error { return r.prepare(ctx, r.language(), 0) }); err != nil {
 			return nil, nil, err
@@ -165,7 +169,10 @@ func (s *Session) startCommand(ctx context.Context, r *resident, request Command
 		r.unpin()
 		return nil, nil, err
 	}
-	c.PID = c.process.PID()
+	if c.PID = c.process.PID(); r.tryTurn() { // or else a cell or the next command has them
+		c.Warnings = r.takeWarnings()
+		r.endTurn()
+	}
 	c.ctx, c.stop = context.WithCancelCause(r.life)
 	f, started := c.Follow(), make(chan struct{})
 	go r.attend(c, started, func() { c.run(r.engine, r.box, job, request) })

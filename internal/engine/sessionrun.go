@@ -152,13 +152,20 @@ func (r *resident) runAtomically(ctx context.Context, language *guest.Language, 
 func (r *resident) tell(x *Execution, language *guest.Language) {
 	u := r.untold
 	x.Restarted = u.RolledBack || slices.Contains(u.Restarted, language.Name)
-	x.Lost, x.Warnings = u.Lost, slices.Concat(u.Warnings, x.Warnings, r.box.TakeWarnings())
+	x.Lost, x.Warnings = u.Lost, r.takeWarnings(x.Warnings...)
 	r.untold = untold{Restarted: slices.DeleteFunc(slices.Clone(u.Restarted), func(name string) bool { return name == language.Name })}
+}
+
+// takeWarnings returns the session's, with a call's own among them. It needs the turn.
+func (r *resident) takeWarnings(own ...string) []string {
+	all := slices.Concat(r.untold.Warnings, own, r.box.TakeWarnings())
+	r.untold.Warnings = nil
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.saveFailure != nil {
-		x.Warnings = append(x.Warnings, "the session is not being saved, and would lose its changes if its server stopped: "+fault.Public(r.saveFailure))
+		all = append(all, "the session is not being saved, and would lose its changes if its server stopped: "+fault.Public(r.saveFailure))
 	}
+	return all
 }
 
 // inherit gives a call its session's settings, which it may repeat or narrow but

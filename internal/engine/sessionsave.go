@@ -47,10 +47,8 @@ func (r *resident) saveInBackground() {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.life.Err() == nil {
-		if r.throttleTimer.Reset(throttleAfter); !r.changes.since.IsZero() {
-			r.saveTimer.Reset(wait)
-		}
+	if r.setThrottle(); r.life.Err() == nil && !r.changes.since.IsZero() {
+		r.saveTimer.Reset(wait)
 	}
 }
 
@@ -177,6 +175,7 @@ func (r *resident) commit(ctx context.Context, d draft) error {
 	}
 
 	var caughtUp bool
+	hasCommands := len(r.commands.all()) > 0 // which go on writing
 	err = r.writeRecord(ctx, func(_ *store.Session, body *sessionBody) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
@@ -184,7 +183,8 @@ func (r *resident) commit(ctx context.Context, d draft) error {
 		if caughtUp = r.changes.count == d.changes && r.changes.inProgress == 0; caughtUp {
 			r.changes.marker = nil
 		}
-		body.Saved, body.State, body.Checkpoints, body.Untold, body.Unsaved = d.taken.UTC(), blob, checkpoints, d.untold, !caughtUp
+		body.Saved, body.State, body.Checkpoints, body.Untold = d.taken.UTC(), blob, checkpoints, d.untold
+		body.Unsaved = !caughtUp || hasCommands
 	})
 	if err != nil {
 		return err

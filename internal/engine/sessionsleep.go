@@ -36,6 +36,7 @@ func (r *resident) sleep(ctx context.Context, force bool) error {
 	if !r.awake.Load() {
 		return nil
 	}
+	r.commands.stop(ctx, errSuspended) // first, or what they write during the save would be lost
 	if err := r.files.Acquire(ctx, maxUsers); err != nil {
 		return context.Cause(ctx)
 	}

@@ -26,6 +26,10 @@ func (t Terms) expiry(lastUsed time.Time, idleTimeout time.Duration) time.Time {
 	return t.Ends
 }
 
+func (t Terms) isSuspended(now time.Time) bool {
+	return !t.Suspends.IsZero() && !now.Before(t.Suspends)
+}
+
 // Amend changes the session's terms, and doesn't wake it. One edit is made at a time.
 func (s *Session) Amend(ctx context.Context, edit func(*Terms) error) error {
 	return s.use(ctx, func(ctx context.Context, r *resident) error {
@@ -74,16 +78,13 @@ func (r *resident) whenDue() {
 	case r.life.Err() != nil:
 	case !terms.Ends.IsZero() && !now.Before(terms.Ends):
 		s.Close()
-	case !terms.Suspends.IsZero() && !now.Before(terms.Suspends):
+	case terms.isSuspended(now):
 		_ = s.Suspend(r.life) // one that can't be saved has logged why, and is idle from now on
 	}
 }
 
-// Suspend is Sleep that doesn't wait: it stops the running cell and all commands.
+// Suspend is Sleep that doesn't wait for the running cell.
 func (s *Session) Suspend(ctx context.Context) error {
-	if r := s.engine.sessions.find(s.info.ID); r != nil {
-		r.interrupt()
-		r.commands.stop(ctx, errSuspended)
-	}
+	s.Interrupt()
 	return s.Sleep(ctx)
 }

@@ -7,14 +7,19 @@ import (
 	"path"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"glovebox/internal/fault"
 	"glovebox/internal/jail"
 	"glovebox/internal/store"
 )
 
-// maxWatches bounds a session's, each of which holds a listing in the server's own memory.
-const maxWatches = 8
+const (
+	// maxWatches bounds a session's, each of which holds a listing in the server's own memory.
+	maxWatches = 8
+	// watchedFileBytes is about what a file takes in such a listing, besides its path.
+	watchedFileBytes = 200
+)
 
 // WatchOptions say what to watch.
 type WatchOptions struct {
@@ -46,6 +51,7 @@ type FileChange struct {
 // A watch compares listings. inotify would see more, but its quota is the host user's, and one tenant could use it up.
 type watch struct {
 	WatchOptions
+	bytes atomic.Int64 // of seen
 
 	mu   sync.Mutex
 	seen map[string]jail.Status
@@ -82,11 +88,27 @@ func (ws *watches) remove(which func(id string, _ *watch) bool) {
 	maps.DeleteFunc(ws.byID, which)
 }
 
-func (w *watch) look(r *resident) (map[string]jail.Status, error) {
-	if w.Recursive {
-		return r.box.Survey(w.Dir, math.MaxInt)
+// memory counts as the session's own.
+func (ws *watches) memory() (bytes int64) {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	for _, w := range ws.byID {
+		bytes += w.bytes.Load()
 	}
-	return r.box.Survey(w.Dir, 1)
+	return bytes
+}
+
+func (w *watch) look(r *resident) (map[string]jail.Status, error) {
+	depth, bytes := 1, 0
+	if w.Recursive {
+		depth = math.MaxInt
+	}
+	found, err := r.box.Survey(w.Dir, depth)
+	for _, status := range found {
+		bytes += watchedFileBytes + len(status.Path)
+	}
+	w.bytes.Store(int64(bytes))
+	return found, err
 }
 
 // Watch starts to note the changes in a directory, until Unwatch or until the session sleeps.

@@ -146,8 +146,15 @@ threading.Thread(target=spin, daemon=True).start()
 				t.Fatal(err)
 			}
 			before := run("time.process_time()")
-			time.Sleep(1200 * time.Millisecond)
-			return (run("time.process_time()") - before) / 1.2
+			began := time.Now()
+			for time.Since(began) < 1200*time.Millisecond { // a watch looks as often, which is no reason for CPU
+				if _, err := session.Stat(t.Context(), "/tmp"); err != nil {
+					t.Fatal(err)
+				}
+				time.Sleep(100 * time.Millisecond)
+			}
+			idle := time.Since(began).Seconds()
+			return (run("time.process_time()") - before) / idle
 		}, share(t, rig))
 	})
 }

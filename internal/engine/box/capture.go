@@ -33,9 +33,9 @@ func (l *ledger) list(disk *jail.Disk) (files []snapshot.File, omitted []string)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, entry := range entries {
-		file := snapshot.File{Entry: entry}
+		file := snapshot.File{Entry: entry, Given: l.granted[ledgerName(jail.Path(entry.Path))] > 0}
 		if name, inWork := entry.WorkName(); inWork {
-			file.Given, file.Version = l.granted[name] > 0, l.versions[name]
+			file.Version = l.versions[name]
 			file.Delivered = l.known[name] == entry.Stamp.FileInfo
 		}
 		files = append(files, file)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"strings"
@@ -223,4 +224,5 @@ func (l *ledger) moveGrants(disk *jail.Disk, from, to jail.Path) {
 		}
 	}
 	disk.Release(freed)
+	maps.DeleteFunc(l.known, func(name string, _ jail.FileInfo) bool { return jail.Path(old).Holds(jail.Path(name)) })
 }

@@ -77,6 +77,14 @@ func (d *door) seconds(field string, n *int) (time.Duration, error) {
 	return time.Duration(*n) * time.Second, nil
 }
 
+// timeout is how long a sandbox is to run that starts or resumes. Zero is the default, or it would end at once.
+func (d *door) timeout(n *int) (time.Duration, error) {
+	if n != nil && *n == 0 {
+		n = nil
+	}
+	return d.seconds("timeout", n)
+}
+
 func (d *door) newNote(c *createRequest) (note, error) {
 	n := note{
 		Template: cmp.Or(c.Template, templates[0]), Metadata: c.Metadata, Env: c.Env, Started: now(), RetentionSeconds: c.Retention,
@@ -89,10 +97,7 @@ func (d *door) newNote(c *createRequest) (note, error) {
 	case len(metadata) > maxMetadataBytes:
 		return n, fault.TooLarge.Errorf("metadata takes %d bytes, above the limit of %d", len(metadata), maxMetadataBytes)
 	}
-	if c.Timeout != nil && *c.Timeout == 0 {
-		c.Timeout = nil
-	}
-	timeout, errTimeout := d.seconds("timeout", c.Timeout)
+	timeout, errTimeout := d.timeout(c.Timeout)
 	_, errRetention := d.seconds("pausedRetentionSeconds", c.Retention)
 	n.runFor(timeout)
 	return n, cmp.Or(errTimeout, errRetention, engine.Setup{Env: c.Env}.Check())
@@ -169,7 +174,7 @@ func (d *door) fork(w http.ResponseWriter, r *http.Request, s *sandbox) error {
 	if err := httpkit.ReadLooseJSON(r, &request); err != nil {
 		return err
 	}
-	timeout, err := d.seconds("timeout", request.Timeout)
+	timeout, err := d.timeout(request.Timeout)
 	if err != nil {
 		return err
 	} else if request.Count < 1 || request.Count > maxForks {

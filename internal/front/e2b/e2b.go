@@ -4,6 +4,7 @@ package e2b
 
 import (
 	"net/http"
+	"sync/atomic"
 
 	"glovebox/internal/engine"
 	"glovebox/internal/httpkit"
@@ -16,11 +17,13 @@ type door struct {
 	engine *engine.Engine
 	store  *store.Store
 	keys   []httpkit.Key
+
+	watching atomic.Int64 // the streams of changes that are open
 }
 
 // Doors returns the routes, in one door for each of the three ways in which E2B words a refusal.
 func Doors(e *engine.Engine, st *store.Store, keys []httpkit.Key) []httpkit.Door {
-	d := &door{e, st, keys}
+	d := &door{engine: e, store: st, keys: keys}
 	var plain []httpkit.Route
 	for _, routes := range [][]httpkit.Route{d.controlRoutes(), d.interpreterRoutes(), d.fileRoutes(), unsupportedRoutes()} {
 		plain = append(plain, routes...)

@@ -14,9 +14,16 @@ import (
 
 	"glovebox/internal/fault"
 	"glovebox/internal/httpkit"
+	"glovebox/internal/jail"
 )
 
-const metadataHeader = "x-metadata-"
+const (
+	metadataHeader = "x-metadata-"
+	// maxReplyBytes bounds the list of a form's files, which repeats each one's path and metadata.
+	maxReplyBytes = 4 << 20
+	// listedFileBytes is what a file adds to that list besides.
+	listedFileBytes = 128
+)
 
 func (d *door) fileRoutes() []httpkit.Route {
 	health := lettingSleep(d.inside("GET /health", func(w http.ResponseWriter, _ *http.Request, _ *sandbox) error { return noContent(w, nil) }))
@@ -68,18 +75,21 @@ type writtenFile struct {
 }
 
 func (d *door) upload(w http.ResponseWriter, r *http.Request, s *sandbox) error {
-	metadata, attributes := map[string]string{}, map[string]string{}
+	metadata, attributes := map[string]string{}, jail.Attributes{}
 	for header, values := range r.Header {
 		if key, found := strings.CutPrefix(strings.ToLower(header), metadataHeader); found {
 			metadata[key], attributes[metadataPrefix+key] = values[0], values[0]
 		}
 	}
-	written := []writtenFile{}
+	written, room := []writtenFile{}, maxReplyBytes
 	err := d.eachUpload(r, func(name string, content io.Reader) error {
 		if name == "" {
 			return fault.Invalid.Errorf("the file has no path: give the parameter path, or the part a file name")
 		}
 		name = absolute(name)
+		if room -= listedFileBytes + 2*len(name) + attributes.Size(); room < 0 {
+			return fault.TooLarge.Errorf("the form has too many files, and only the first %d were written: send the rest in another", len(written))
+		}
 		written = append(written, writtenFile{path.Base(name), name, "file", metadata})
 		return s.session.Write(r.Context(), name, clientsBytes{content}, attributes)
 	})

@@ -1,12 +1,14 @@
 package e2b
 
 import (
+	"cmp"
 	"context"
 	"io/fs"
 	"net/http"
 	"path"
 	"strings"
 
+	"glovebox/internal/budget"
 	"glovebox/internal/engine"
 	"glovebox/internal/httpkit"
 )
@@ -27,6 +29,9 @@ func (d *door) filesystemCalls() []httpkit.Route {
 		call(d, service+"RemoveWatcher", removeWatcher),
 	}
 }
+
+// entryBytes is about what an entry takes of the server's memory, as fields and as text.
+const entryBytes = 2 << 10
 
 func entryOf(item engine.Item) fields {
 	entry := fields{
@@ -68,11 +73,14 @@ type listRequest struct {
 
 func listDir(ctx context.Context, s *sandbox, request listRequest) (fields, error) {
 	items, err := s.session.List(ctx, absolute(request.Path), request.Depth)
+	if err := cmp.Or(err, budget.Hold(ctx, int64(len(items))*entryBytes)); err != nil {
+		return nil, err
+	}
 	entries := make([]fields, len(items))
 	for i, item := range items {
 		entries[i] = entryOf(item)
 	}
-	return fields{"entries": entries}, err
+	return fields{"entries": entries}, nil
 }
 
 func makeDir(ctx context.Context, s *sandbox, request pathRequest) (fields, error) {

@@ -6,7 +6,9 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"io"
+	"mime/multipart"
 	"net/http"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -83,6 +85,12 @@ func TestASignedURLIsForOneFileAndOperation(t *testing.T) {
 	page.Get(t, strings.Replace(s.sign("b", "read", ""), "path=b", "path=a.html", 1)).Want(t, http.StatusUnauthorized)
 	page.Get(t, s.sign("a.html", "read", "1")).Want(t, http.StatusUnauthorized, "expired")
 	page.Get(t, strings.Replace(s.sign("a.html", "read", "1"), "expiration=1", "expiration=99999999999", 1)).Want(t, http.StatusUnauthorized)
+
+	// Whoever names an upload can make its signed text that of a download, by another username.
+	recut := testkit.Must(url.Parse(s.sign("a.html:read:", "write", ""))).Query()
+	recut.Set("path", "a.html")
+	recut.Set("username", ":write:")
+	page.With("Authorization", "Basic dXNlcjo=").Get(t, "/files?"+recut.Encode()).Want(t, http.StatusBadRequest, "no user")
 }
 
 func TestLinksDoNotLeadOutOfTheSandbox(t *testing.T) {
@@ -128,8 +136,19 @@ func TestUploadsKeepToTheLimit(t *testing.T) {
 	s.Post(t, "/files?path=dir/a", most).Want(t, http.StatusOK)
 	s.Post(t, "/filesystem.Filesystem/Move", object{"source": "dir", "destination": "/tmp/moved"}).Want(t, http.StatusOK)
 	s.Post(t, "/files?path=b", most).Want(t, http.StatusRequestEntityTooLarge)
+	owner(t, "uploads").Post(t, "/sandboxes/"+s.ID+"/pause", nil).Want(t, http.StatusNoContent)
+	owner(t, "uploads").Post(t, "/sandboxes/"+s.ID+"/connect", object{"timeout": 0}).Want(t, http.StatusCreated) // which must not end it
+	s.Post(t, "/files?path=b", most).Want(t, http.StatusRequestEntityTooLarge)
 	s.Post(t, "/filesystem.Filesystem/Remove", object{"path": "/tmp/moved"}).Want(t, http.StatusOK)
 	s.Post(t, "/files?path=b", most).Want(t, http.StatusOK)
+
+	var body bytes.Buffer
+	form := multipart.NewWriter(&body)
+	for range 1000 {
+		testkit.Must(form.CreateFormFile("file", strings.Repeat(strings.Repeat("d", 250)+"/", 14)+"f"))
+	}
+	_ = form.Close()
+	s.With("Content-Type", form.FormDataContentType()).Post(t, "/files", body.Bytes()).Want(t, http.StatusRequestEntityTooLarge, "too many files")
 }
 
 func TestASandboxWithoutInternetAccessHasNoListedHosts(t *testing.T) {
@@ -177,18 +196,33 @@ func TestCommandsHaveAQuotaAndAMemoryLimit(t *testing.T) {
 	}
 	finish(busy, "exit 7", `"exitCode":7`)
 	small.run(t, "kept").Want(t, http.StatusOK, `"text":"1"`)
-	waited := make(chan struct{})
+	paused := create(t, control, nil)
+	waited, refused := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(waited)
 		finish(small, "exit 8", `"exitCode":8`)
+	}()
+	go func() {
+		defer close(refused)
+		finish(paused, "exit 9", `"error":{"code"`)
 	}()
 	select {
 	case <-waited:
 		t.Error("a command ran beyond its tenant's quota")
 	case <-time.After(300 * time.Millisecond):
 	}
+	control.Post(t, "/sandboxes/"+paused.ID+"/pause", nil).Want(t, http.StatusNoContent)
 	control.Do(t, http.MethodDelete, "/sandboxes/"+busy.ID, nil).Want(t, http.StatusNoContent)
 	<-waited
+	<-refused
+
+	// Any sleep, such as that at a shutdown, stops the commands before it saves, and tells their clients.
+	sleeper := start(small, "sleep 600")
+	defer sleeper.Close()
+	control.As(key, "commands").Post(t, "/v1/sessions/ses_"+small.ID+"/sleep", nil).Want(t, http.StatusOK)
+	if got := string(testkit.Must(io.ReadAll(sleeper))); !strings.Contains(got, "put to sleep") {
+		t.Errorf("the command ended with %q", got)
+	}
 }
 
 func TestBadRequestsNameTheCause(t *testing.T) {

@@ -87,7 +87,7 @@ func (d *door) connect(w http.ResponseWriter, r *http.Request, s *sandbox) error
 	if err := httpkit.ReadLooseJSON(r, &request); err != nil {
 		return err
 	}
-	timeout, err := d.seconds("timeout", request.Timeout)
+	timeout, err := d.timeout(request.Timeout)
 	if err := cmp.Or(err, d.checkResources(request.resources, s.info.MemoryMB)); err != nil {
 		return err
 	}

@@ -15,8 +15,13 @@ import (
 	"glovebox/internal/httpkit"
 )
 
-// maxListedArgument is how much of each argument a list of processes has.
-const maxListedArgument = 16 << 10
+const (
+	// maxListedArgument is how much of each argument a list of processes has.
+	maxListedArgument = 16 << 10
+	maxTagBytes       = 1 << 10
+	// inputPatience is how long input waits to be read, since it holds memory that other requests need.
+	inputPatience = time.Minute
+)
 
 type processConfig struct {
 	Cmd  string            `json:"cmd"`
@@ -45,6 +50,9 @@ func (c processConfig) script() string {
 
 // brief keeps a long script from staying in the server's memory twice.
 func (c processConfig) brief() processConfig {
+	if c.Cwd != "" {
+		c.Cwd = absolute(c.Cwd)
+	}
 	c.Args = slices.Clone(c.Args[:min(len(c.Args), 100)])
 	for i, argument := range c.Args {
 		c.Args[i] = strings.Clone(argument[:min(len(argument), maxListedArgument)])
@@ -65,6 +73,8 @@ func (d *door) startProcess(w http.ResponseWriter, r *http.Request, s *sandbox) 
 		return err
 	} else if request.PTY != nil {
 		return errNoTerminal
+	} else if len(request.Tag) > maxTagBytes {
+		return fault.TooLarge.Errorf("the tag takes %d bytes, above the limit of %d", len(request.Tag), maxTagBytes)
 	}
 	config := request.Process
 	timeout, _ := strconv.ParseUint(r.Header.Get("Connect-Timeout-Ms"), 10, 40) // without one there is no limit
@@ -75,8 +85,7 @@ func (d *door) startProcess(w http.ResponseWriter, r *http.Request, s *sandbox) 
 	if err != nil {
 		return err
 	}
-	budget.Release(r.Context())
-	return follow(w, r, command, follower)
+	return follow(w, r, command, follower, command.Warnings...)
 }
 
 // selection is how a call names a process.
@@ -115,12 +124,21 @@ func processEvent(kind string, event fields) []byte {
 	return envelope(0, fields{"event": fields{kind: event}})
 }
 
+// processNotice is the server's own word, on stderr.
+func processNotice(text string) []byte {
+	return processEvent("data", fields{"stderr": []byte("glovebox: " + text + "\n")})
+}
+
 // follow streams a command until it ends. If the client leaves first, the command goes on.
-func follow(w http.ResponseWriter, r *http.Request, command *engine.Command, follower *engine.Follower) error {
+func follow(w http.ResponseWriter, r *http.Request, command *engine.Command, follower *engine.Follower, warnings ...string) error {
 	defer follower.Close()
+	budget.Release(r.Context()) // the body's claim, which could otherwise last for days
 	out := newStream(w, streamType, processEvent("keepalive", fields{}))
 	defer out.end()
 	err := out.send(processEvent("start", fields{"pid": command.PID}))
+	for _, warning := range warnings {
+		err = out.send(processNotice(warning))
+	}
 	for err == nil {
 		select {
 		case piece := <-follower.Output:
@@ -148,7 +166,7 @@ func sendExit(out *stream, exit engine.CommandExit) error {
 	case exit.Stopped != nil:
 		end = fields{"exitCode": -1, "status": "signal: killed", "error": exit.Stopped.Error()}
 		if !errors.Is(exit.Stopped, engine.ErrCommandKilled) { // Python's exception shows only stderr
-			_ = out.send(processEvent("data", fields{"stderr": []byte("glovebox: " + exit.Stopped.Error() + "\n")})) // the end fails too
+			_ = out.send(processNotice(exit.Stopped.Error())) // the end fails too
 		}
 	case exit.Code != 0:
 		end["error"] = end["status"]
@@ -193,6 +211,9 @@ func sendInput(ctx context.Context, s *sandbox, request inputRequest) (fields, e
 	if err != nil {
 		return nil, err
 	}
+	ctx, cancel := context.WithTimeoutCause(ctx, inputPatience,
+		fault.Busy.Errorf("the command has not read all of this input within %s, and the rest was dropped", inputPatience))
+	defer cancel()
 	return nil, command.Write(ctx, request.Input.Stdin)
 }
 

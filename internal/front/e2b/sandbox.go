@@ -187,7 +187,7 @@ func absolute(name string) string {
 	if name == "~" || strings.HasPrefix(name, "~/") {
 		return path.Join(engine.HomeDir, name[1:])
 	} else if path.IsAbs(name) {
-		return path.Clean(name)
+		return strings.Clone(path.Clean(name)) // which may be a small part of a long name, and be kept for long
 	}
 	return path.Join(engine.HomeDir, name)
 }

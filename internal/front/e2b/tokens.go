@@ -59,8 +59,12 @@ func (d *door) admit(r *http.Request, o store.Owner) (httpkit.Caller, error) {
 	}
 	// These are checked here because a hop to another replica drops the Authorization header.
 	basic, _, _ := r.BasicAuth()
-	if asked := cmp.Or(basic, r.URL.Query().Get("username"), user); asked != user {
-		return httpkit.Caller{}, unsupported("a Glovebox sandbox has no user %.40q, and no root: everything runs as %q", asked, user)
+	// Both count. A signature's parts are only joined by colons, so with any other
+	// username, one to write "a:read:" would be good to read "a".
+	for _, asked := range []string{basic, r.URL.Query().Get("username")} {
+		if asked != "" && asked != user {
+			return httpkit.Caller{}, unsupported("a Glovebox sandbox has no user %.40q, and no root: everything runs as %q", asked, user)
+		}
 	}
 	if port := r.Header.Get(portHeader); port != "" && port != "49983" && port != "49999" {
 		return httpkit.Caller{}, unsupported("a Glovebox sandbox has no public ports: reach its port %.10s with a command", port)

@@ -1,14 +1,17 @@
 package e2b
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"time"
 
+	"glovebox/internal/budget"
 	"glovebox/internal/engine"
 )
 
-// A stream looks for changes at this interval, or less often if that would take over a tenth of its time.
+// A stream looks for changes at this interval, or less often if that would take over a tenth
+// of its time, or have all streams together take over half a core.
 const watchInterval = 100 * time.Millisecond
 
 var eventTypes = map[engine.ChangeKind]string{
@@ -29,13 +32,17 @@ func (s *sandbox) watch(ctx context.Context, request watchRequest) (id string, e
 
 func (s *sandbox) events(ctx context.Context, id string) ([]fields, error) {
 	changes, err := s.session.Changes(ctx, id)
+	// In a stream, this also ends the claim of the look before, or of the body.
+	if err := cmp.Or(err, budget.Hold(ctx, int64(len(changes))*entryBytes)); err != nil {
+		return nil, err
+	}
 	events := make([]fields, len(changes))
 	for i, change := range changes {
 		if events[i] = (fields{"name": change.Name, "type": eventTypes[change.Kind]}); change.Item != nil {
 			events[i]["entry"] = entryOf(*change.Item)
 		}
 	}
-	return events, err
+	return events, nil
 }
 
 func createWatcher(ctx context.Context, s *sandbox, request watchRequest) (fields, error) {
@@ -64,6 +71,8 @@ func (d *door) watchDir(w http.ResponseWriter, r *http.Request, s *sandbox) erro
 		return err
 	}
 	defer s.session.Unwatch(id)
+	d.watching.Add(1)
+	defer d.watching.Add(-1)
 	out := newStream(w, streamType, envelope(0, fields{"keepalive": fields{}}))
 	defer out.end()
 	err = out.send(envelope(0, fields{"start": fields{}}))
@@ -76,7 +85,7 @@ func (d *door) watchDir(w http.ResponseWriter, r *http.Request, s *sandbox) erro
 		var events []fields
 		began := time.Now()
 		events, err = s.events(ctx, id)
-		pause = max(watchInterval, 10*time.Since(began))
+		pause = max(watchInterval, time.Duration(max(10, 2*d.watching.Load()))*time.Since(began))
 		for i := 0; i < len(events) && err == nil; i++ {
 			err = out.send(envelope(0, fields{"filesystem": events[i]}))
 		}
