@@ -45,4 +45,4 @@ issues:
 
 run:
   allow-parallel-runners: true
-  build-tags: [deploy, firefox]
+  build-tags: [deploy, firefox, interpreter, layers, memory, soak, suites]

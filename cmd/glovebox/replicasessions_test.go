@@ -40,7 +40,7 @@ func (c *counter) call(ctx context.Context, crashed *atomic.Bool) error {
 	got, _ := strconv.Atoi(string(x.Result))
 	told := crashed.Load() && x.Restarted && strings.Contains(strings.Join(x.Warnings, ""), "stopped without saving")
 	if x.Error != nil || got > c.want+1+c.unsure || !told && (got <= c.want || x.Restarted) {
-		return fmt.Errorf("after %d calls it gave %d: %+v, %+v", c.want, got, x, x.Error)
+		return fmt.Errorf("after %d calls it gave %d: %+v", c.want, got, x)
 	}
 	c.want, c.unsure = got, 0
 	return nil

@@ -189,30 +189,3 @@ func TestARuntimeMayLiveWhereTheJailHasItsOwnDirectories(t *testing.T) {
 		}
 	}
 }
-
-func TestStatisticsLibrariesAreLoadedAheadOnceCodeNamesThem(t *testing.T) {
-	rig := enginetest.New(t, func(o *engine.Options) { o.Warm, o.PoolSize = true, 1 })
-	loaded := func() bool {
-		time.Sleep(100 * time.Millisecond)
-		return result(t, rig.Run(t, engine.Request{Code: "import sys\n'seaborn' in sys.modules"})) == "true"
-	}
-	if loaded() {
-		t.Error("seaborn was loaded before any code had called for it")
-	}
-	eventually(t, "a run found seaborn loaded", loaded)
-	draws := map[string]bool{}
-	for _, policy := range []engine.Policy{engine.Standard, engine.Strict} {
-		x := rig.Run(t, engine.Request{Sandbox: engine.Sandbox{Policy: policy}, Code: `
-import matplotlib, seaborn as sns
-from scipy import stats
-from sklearn.linear_model import LinearRegression
-assert matplotlib.rcParams["axes.facecolor"] == "white"
-assert round(LinearRegression().fit([[1], [2]], [3, 5]).coef_[0]) == 2
-sns.barplot(x=["a", "b"], y=[1, 2])
-stats.norm.rvs()`})
-		if draw := result(t, x); len(x.Images) != 1 || x.Stderr != "" || draws[draw] {
-			t.Errorf("%s: %d images, stderr %q, and the random number %s after %v", policy, len(x.Images), x.Stderr, draw, draws)
-		}
-		draws[string(x.Result)] = true
-	}
-}

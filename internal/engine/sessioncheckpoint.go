@@ -110,7 +110,8 @@ func (c *checkpoint) encode(ctx context.Context, r *resident, live map[string]bo
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.chunks == nil {
-		state, stored, err := c.held.state(), c.stored, error(nil)
+		var err error
+		state, stored := c.held.state(), c.stored
 		if stored == nil {
 			stored, err = state.Encode(r.chunks)
 		} else if state, err = r.loadState(ctx, stored); errors.Is(err, store.ErrDamagedChunk) {

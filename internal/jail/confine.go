@@ -40,6 +40,8 @@ type confinement struct {
 
 // confine returns the steps that turn a template's fork into a guest. The fork is
 // born in the jail's PID namespace.
+//
+//nolint:funlen // the order of the steps is what matters, so they are one list
 func (c confinement) confine(guest identity) (*plan, error) {
 	exec := c.exec
 	policy := seccomp.Policy{Strict: c.strict, Unaccounted: c.cgroups == 0}

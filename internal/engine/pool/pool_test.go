@@ -44,10 +44,22 @@ func inBubble(t *testing.T, floor, ceiling int, test func(*testing.T, *pool[*thi
 		test(t, p, f)
 		p.close()
 		time.Sleep(time.Second)
-		if slices.ContainsFunc(f.made, func(x *thing) bool { return !x.destroyed.Load() }) {
+		if slices.ContainsFunc(f.all(), func(x *thing) bool { return !x.destroyed.Load() }) {
 			t.Error("a thing outlived the pool")
 		}
 	})
+}
+
+func (f *factory) all() []*thing {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return slices.Clone(f.made)
+}
+
+func (f *factory) attempts() int {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.builds
 }
 
 func (f *factory) build() (*thing, error) {
@@ -105,8 +117,8 @@ func TestAPoolOfNoSizeBuildsOnlyOnDemand(t *testing.T) {
 			use(t, p)
 			time.Sleep(time.Minute)
 		}
-		if len(f.made) != 3 {
-			t.Errorf("%d were built for 3 runs", len(f.made))
+		if len(f.all()) != 3 {
+			t.Errorf("%d were built for 3 runs", len(f.all()))
 		}
 	})
 }
@@ -126,7 +138,7 @@ func TestTheDeadAreNotGivenOut(t *testing.T) {
 	inBubble(t, 2, 2, func(t *testing.T, p *pool[*thing], f *factory) {
 		use(t, p)
 		time.Sleep(time.Second)
-		for _, x := range f.made {
+		for _, x := range f.all() {
 			x.dead.Store(true)
 		}
 		if x, hit := use(t, p); hit || x.dead.Load() {
@@ -161,8 +173,8 @@ func TestATakerThatLeavesLosesNothing(t *testing.T) {
 			t.Errorf("got %v", err)
 		}
 		time.Sleep(time.Second)
-		if _, hit := use(t, p); !hit || len(f.made) != 1 {
-			t.Errorf("the next taker: hit %t, with %d built", hit, len(f.made))
+		if _, hit := use(t, p); !hit || len(f.all()) != 1 {
+			t.Errorf("the next taker: hit %t, with %d built", hit, len(f.all()))
 		}
 	})
 }
@@ -175,8 +187,8 @@ func TestABrokenHostIsTriedOnlyForTakers(t *testing.T) {
 			t.Errorf("got %v", err)
 		}
 		time.Sleep(time.Hour)
-		if f.builds > 2 {
-			t.Errorf("%d builds were tried in an hour with one taker", f.builds)
+		if f.attempts() > 2 {
+			t.Errorf("%d builds were tried in an hour with one taker", f.attempts())
 		}
 		f.failure.Store(nil)
 		use(t, p)

@@ -114,9 +114,9 @@ func (d *door) eachUpload(r *http.Request, visit func(name string, content io.Re
 	for files := 0; ; {
 		part, err := form.NextPart()
 		switch {
-		case err == io.EOF && files > 0: //nolint:errorlint // a form that is cut short wraps it
+		case err == io.EOF && files > 0: // a form that is cut short only wraps it
 			return nil
-		case err == io.EOF: //nolint:errorlint // likewise
+		case err == io.EOF:
 			return fault.Invalid.Errorf(`the form has no field "file"`)
 		case err != nil:
 			return clientsFault(err)

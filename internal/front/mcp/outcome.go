@@ -11,7 +11,7 @@ import (
 	"glovebox/internal/engine"
 )
 
-// An outcome is what a tool did. It repeats the text, since some hosts show a
+// An Outcome is what a tool did. It repeats the text, since some hosts show a
 // model the structured result alone.
 type Outcome struct {
 	Text      string        `json:"text" doc:"For the model."`
