@@ -121,13 +121,16 @@ func (e *Engine) newRun(ctx context.Context, c store.Caller, request Request, in
 	return r, nil
 }
 
-// chooseFlavour picks the process for a one-shot run. Variables and modules of the request's
-// own can change what an import does, so with those nothing more than usual is loaded ahead.
+// chooseFlavour picks the process for a one-shot run. Variables, modules and other
+// packages can change what an import does, so with those less is loaded ahead.
 func (e *Engine) chooseFlavour(language *guest.Language, request *Request) guest.Flavour {
 	flavours := language.Choose(request.Code)
-	if len(request.Env) > 0 || slices.ContainsFunc(request.Files, func(f InputFile) bool { return strings.HasSuffix(f.Name, ".py") }) {
+	bringsModule := slices.ContainsFunc(request.Files, func(f InputFile) bool { return strings.HasSuffix(f.Name, ".py") })
+	if len(flavours) == 1 || len(request.Env) > 0 || bringsModule {
 		return flavours[len(flavours)-1]
 	}
+	packages := slices.Concat([]string{request.Code}, request.Install, e.tools.Added(language.Ecosystem))
+	flavours = slices.DeleteFunc(flavours, func(f guest.Flavour) bool { return f.Misses(packages...) })
 	return e.pools.Choose(flavours, request.Policy == Strict)
 }
 

@@ -91,6 +91,7 @@ type Flavour struct {
 	// Instance tells apart the processes of one box that are otherwise alike.
 	Instance string
 
+	libraries libraries // those that it has loaded
 	// Package is one outside the runtime, which it imports while it waits if that has been installed.
 	Package, PackagePath string
 

@@ -51,6 +51,29 @@ var catalogue = []struct {
 	{statsmodels, "statsmodels", pandas | scipy, nil},
 }
 
+// companions are the packages outside the runtime that a library looks for only once, as it loads.
+var companions = map[libraries][]string{
+	openpyxl:    {"lxml", "defusedxml"},
+	plotly:      {"xarray"},
+	polars:      {"altair", "deltalake", "fsspec", "great_tables", "great-tables", "pydantic", "pyiceberg", "torch"},
+	sympy:       {"gmpy", "flint"},
+	scipy:       {"sksparse", "scikit-sparse", "umfpack"},
+	seaborn:     {"ipywidgets"},
+	sklearn:     {"lz4", "psutil"},
+	statsmodels: {"cvxopt", "polars"},
+}
+
+// Misses reports whether the flavour has loaded a library that would have used one of the
+// packages that these texts name: code, or the names or paths of installed packages.
+func (f Flavour) Misses(texts ...string) bool {
+	for library, names := range companions {
+		if f.libraries&library != 0 && slices.ContainsFunc(texts, func(text string) bool { return mentions(text, names) }) {
+			return true
+		}
+	}
+	return false
+}
+
 // importsWithin is how far into the code its imports are looked for.
 const importsWithin = 64 << 10
 
@@ -140,7 +163,7 @@ func (set libraries) flavour(jobs ...string) Flavour {
 	if !known {
 		template, _ = templates.LoadOrStore(forked, pythonTemplate(forked.names()))
 	}
-	f := Flavour{Warm: strings.Join(slices.Concat(forked.names(), jobs), " "), OnDemand: set&^resident != 0}
+	f := Flavour{Warm: strings.Join(slices.Concat(forked.names(), jobs), " "), OnDemand: set&^resident != 0, libraries: set}
 	if f.Template, _ = template.(*Recipe); set&polars != 0 {
 		f.Package = "polars"
 	}

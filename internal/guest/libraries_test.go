@@ -45,3 +45,10 @@ func TestWhatIsLoadedAheadOfCode(t *testing.T) {
 		}
 	}
 }
+
+func TestALibraryIsNotLoadedAheadOfAPackageThatItLooksFor(t *testing.T) {
+	flavours := Python.Choose("import plotly.express")
+	if !flavours[0].Misses("", "import xarray") || flavours[0].Misses("import tqdm") || flavours[1].Misses("import xarray") {
+		t.Error("only plotly should miss xarray")
+	}
+}

@@ -113,6 +113,34 @@ func TestTheBudgetGoesToWhatIsUsedMost(t *testing.T) {
 	}
 }
 
+func TestAWaitingSandboxImportsOnlyAPackageThatIsInstalled(t *testing.T) {
+	ps, _ := realPools(t)
+	paths := testkit.Must(ps.tools.Require(t.Context(), toolchain.PyPI, "humanize"))
+	offered, unlisted := bare, bare
+	offered.OnDemand, offered.Package = true, "humanize"
+	unlisted.OnDemand, unlisted.Package = true, "invented"
+	var chosen guest.Flavour
+	eventually(t, "it was ready", func() bool {
+		chosen = ps.Choose([]guest.Flavour{unlisted, offered, bare}, false)
+		return chosen != bare
+	})
+	if chosen.PackagePath != paths[0] {
+		t.Fatalf("chose %+v", chosen)
+	}
+	s, _, err := ps.Take(t.Context(), Kind{Flavour: bare}, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer ps.Discard(s)
+	if err := s.Process.Warm(chosen); err != nil {
+		t.Error(err)
+	}
+	ps.expire(chosen)
+	if !ps.template(bare.Template).isUp() {
+		t.Error("the template went with the lease, though other flavours need it")
+	}
+}
+
 func TestAReplacedTemplateCountsUntilItsLastForkEnds(t *testing.T) {
 	ps, host := realPools(t)
 	ps.options.Size = 0
