@@ -37,7 +37,7 @@ func open(storage store.Options, configure ...func(*engine.Options)) (*Rig, erro
 		return nil, err
 	}
 	r := &Rig{Dir: dir, Tools: toolchain.New(toolchain.Options{
-		CacheDir: os.Getenv("GLOVEBOX_CACHE_DIR"), Node: os.Getenv("GLOVEBOX_NODE"), Progress: os.Stderr,
+		CacheDir: os.Getenv("GLOVEBOX_CACHE_DIR"), Python: os.Getenv("GLOVEBOX_PYTHON"), Node: os.Getenv("GLOVEBOX_NODE"), Progress: os.Stderr,
 		PyodideURL: dir, // holds no packages, so that no test depends on the CDN
 	})}
 	storage.Dir = dir

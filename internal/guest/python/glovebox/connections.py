@@ -23,7 +23,7 @@ _QUERY = "SELECT i % 3 AS k, sum(i), avg(i), count(*) FROM range(9) t(i) WHERE i
 def open_ahead(which: str) -> None:
     """Open the default connection, or one for the first call of connect() that asks for the same."""
     if which == "default-connection":
-        duckdb.sql(_QUERY).fetchall()
+        duckdb.sql(_QUERY).fetchall()  # type: ignore[union-attr]
         return
     options = {"config": TASK_CONFIG} if which == "task-connection" else {}
     original = duckdb.connect

@@ -78,7 +78,8 @@ class _Nobody:
 def prepare_template(libraries: list[str]) -> None:
     """Load and exercise the libraries."""
     gc.disable()  # nearly all of this stays, and collections would only scatter it
-    sys.modules["__main__"].__file__ = source.FILE  # or DuckDB would take it for a terminal, and draw progress bars
+    # Without this DuckDB takes the process for a terminal, and draws progress bars.
+    sys.modules["__main__"].__file__ = source.FILE
     hooks.after_import("joblib._multiprocessing_helpers", lambda _: None, during=_pretend_semaphores)
     for module in " ".join([_ALWAYS, *(_LIBRARIES[name][0] for name in libraries)]).split():
         importlib.import_module(module)
