@@ -59,7 +59,14 @@ func afterRollback(c soakClient, n int64, run func() error) error {
 }
 
 func withReport(c soakClient, n int64, run func() error) error {
-	report, err := c.tenant.CreateReport(c.ctx, client.ReportRequest{Code: fmt.Sprintf("export default () => <h1>Run %d</h1>", n)})
+	x, err := c.tenant.Run(c.ctx, client.Request{Code: fmt.Sprintf("import pandas as pd\nsave_dataframe(pd.DataFrame({'n': [%d]}), 'n')", n)})
+	var frame string
+	if err != nil {
+		return err
+	} else if err := x.Decode(&frame); err != nil {
+		return err
+	}
+	report, err := c.tenant.CreateReport(c.ctx, client.ReportRequest{Code: fmt.Sprintf("export default () => <h1>Run {load_dataframe(%q)[0].n}</h1>", frame)})
 	if err != nil {
 		return err
 	}
