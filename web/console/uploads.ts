@@ -13,6 +13,9 @@ function asQuestion(detail: string): string {
   return doubt.charAt(0).toUpperCase() + doubt.slice(1);
 }
 
+/** With this, the server doesn't use its own default either. */
+const noLocale = "und";
+
 type Answer = [label: string, work: () => unknown];
 
 /** One file on its way, with a card that says how it stands. */
@@ -79,17 +82,18 @@ class Upload {
         address,
         this.file,
       );
-      // The reader didn't choose the locale, and so can't mend it.
-      if (options.locale && warnings.some((text) => text.includes("unknown locale"))) return this.#send({});
       await this.chat.refresh();
       const tables = frames.map(({ name, rows }) => `${name} (${plural(rows, "row")})`).join(", ");
       // The file may come from another country than the browser. Without a locale, the server asks.
-      const isGuess = options.locale && warnings.some((text) => text.includes("locale"));
-      const again = isGuess && this.#answers([["Read it another way", () => this.#send({})]]);
+      const isGuess = options.locale !== noLocale && warnings.some((text) => text.includes("locale"));
+      const reread = () => this.#send({ locale: noLocale });
+      const again = isGuess && this.#answers([["Read it another way", reread]]);
       this.#show(note(tables ? `Added as ${tables}.` : "Added."), ...warnings.map(warning), again);
       this.#card.classList.add("added");
     } catch (error) {
       if (!(error instanceof Problem) || error.choices.length === 0) return this.#show(failure(error));
+      // The reader didn't choose the locale, and so can't mend it.
+      if (error.choices[0]?.option === "locale") return this.#send({ locale: noLocale });
       const answer = (label: string, option: string, value: string): Answer => [
         label,
         () => this.#send({ ...options, [option]: value }),

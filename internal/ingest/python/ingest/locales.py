@@ -4,9 +4,10 @@ import functools
 import re
 from typing import NamedTuple
 
-from glovebox.task import Refusal
+from ingest.choices import Choice, Question
 from ingest.notes import quote
 
+_NO_LOCALE = "und"  # BCP 47's tag for an undetermined language
 # The code page in which Windows saves text, where that is not 1252.
 _CODE_PAGES = {
     "cp1250": "bs cs hr hu pl ro sk sl sq sr", "cp1251": "be bg kk mk ru uk", "cp1253": "el",
@@ -26,7 +27,7 @@ class Habits(NamedTuple):
 @functools.cache
 def habits(locale: str) -> Habits:
     """Return the habits of a locale such as en-GB. With none, only the code page is known."""
-    if not locale:
+    if locale in ("", _NO_LOCALE):
         return Habits()
     import babel
 
@@ -43,4 +44,6 @@ def habits(locale: str) -> Habits:
         page = next((page for page, tongues in _CODE_PAGES.items() if language in tongues.split()), "cp1252")
         page = "big5hkscs" if {"tw", "hk", "hant"} & set(rest) and language == "zh" else page
         return Habits(page, found.number_symbols["latn"]["decimal"], order)
-    raise Refusal(f"unknown locale {quote(locale)}: use a language and a region, such as en-GB or de-DE")
+    # A question, since the file itself may be sound.
+    doubt = f"unknown locale {quote(locale)} (use a language and a region, such as en-GB or de-DE)"
+    raise Question(doubt, [Choice("locale", _NO_LOCALE, "no locale")])

@@ -169,7 +169,8 @@ test_dates = cases(
         "locale against currency": Case(
             "d,n\n01/02/2024,£5\n", options="locale=en-US", asks="dayfirst=true dayfirst=false"
         ),
-        "unknown locale": Case("d\n1\n", options="locale=qq", refusal="unknown locale"),
+        "unknown locale": Case("d\n1\n", options="locale=qq", asks="locale=und"),
+        "no locale": asks("03/04/2024", "dayfirst=true dayfirst=false").given("locale=und"),
         "by steps": column(
             "01/11/2023|01/12/2023|01/01/2024", "date", "2023-11-01|2023-12-01|2024-01-01", "even steps"
         ),
