@@ -80,7 +80,8 @@ func (w *Workspace) overview(ctx context.Context) (string, error) {
 			parts = append(parts, heading(frame))
 		}
 	}
-	parts = []string{Trim(paragraphs(parts...), maxTableBytes), w.describeFiles()}
+	listed := Trim(paragraphs(parts...), maxTableBytes)
+	parts = []string{listed, warnOfOutdated(w.Record().Frames, listed), w.describeFiles()}
 	for _, view := range w.views {
 		if view.Name() == "" {
 			continue

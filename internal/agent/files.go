@@ -23,8 +23,8 @@ func FileIndex(record store.Workspace, path string) int {
 	return slices.IndexFunc(record.Files, func(f store.WorkspaceFile) bool { return f.Path == path })
 }
 
-// placeFiles gives the session the files that it lacks. It returns what the model should know of those that it couldn't.
-func (w *Workspace) placeFiles(ctx context.Context, session *engine.Session) (trouble string, err error) {
+// placeFiles gives the session the files that it lacks. It returns what the model should know of those that it replaced or couldn't place.
+func (w *Workspace) placeFiles(ctx context.Context, session *engine.Session) (news string, err error) {
 	files := w.Record().Files
 	if len(files) == 0 {
 		return "", nil
@@ -50,16 +50,18 @@ func (w *Workspace) placeFiles(ctx context.Context, session *engine.Session) (tr
 		_, err = session.PutFile(ctx, file.Path, content)
 		content.Close()
 		if mendable(err) {
-			trouble = paragraphs(trouble, fmt.Sprintf("The file %q could not be put in the work directory: %v", file.Path, err))
+			news = paragraphs(news, fmt.Sprintf("The file %q could not be put in the work directory: %v", file.Path, err))
 		} else if err != nil {
 			return "", err
+		} else if ok && file.Pending {
+			news = paragraphs(news, fmt.Sprintf("The user has replaced %q. Variables that came from its earlier version are out of date: load it again.", file.Path))
 		}
 		placed[file.Asset] = err == nil
 	}
 	if len(placed)+len(deleted) == 0 {
 		return "", nil
 	}
-	return Trim(trouble, maxErrorBytes/2), w.Update(ctx, func(record *store.Workspace) error {
+	return Trim(news, maxErrorBytes/2), w.Update(ctx, func(record *store.Workspace) error {
 		record.Files = slices.DeleteFunc(record.Files, func(f store.WorkspaceFile) bool { return deleted[f.Asset] && (f.Upload == "" || f.Upload == f.Asset) })
 		for i, file := range record.Files {
 			record.Files[i].Pending = file.Pending && !placed[file.Asset]
@@ -96,7 +98,11 @@ func (w *Workspace) recordFiles(ctx context.Context, session *engine.Session, e 
 	if err != nil {
 		return err
 	}
-	removed := func(f store.WorkspaceFile) bool { return f.Upload == "" && present[f.Path].Name == "" }
+	removed := func(f store.WorkspaceFile) bool {
+		// If a new version could not be delivered, the old one must not pass for it.
+		undelivered := present[f.Path].Size != f.Size && !slices.ContainsFunc(written, func(link Link) bool { return link.Name == f.Path })
+		return f.Upload == "" && (present[f.Path].Name == "" || undelivered)
+	}
 	if len(written) == 0 && !slices.ContainsFunc(files, removed) {
 		return nil
 	}

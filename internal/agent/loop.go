@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"glovebox/internal/agent/llm"
-	"glovebox/internal/engine"
 	"glovebox/internal/fault"
 )
 
@@ -38,8 +37,6 @@ type loop struct {
 	review string
 	// accepted is that answer, which stands unless a better one follows.
 	accepted string
-	// assets are the ids of the images and files that they stored.
-	assets []string
 }
 
 // run calls the model, and its tools, until the goal accepts an answer.
@@ -205,7 +202,6 @@ func (l *loop) callTool(ctx context.Context, call llm.Function) (string, error) 
 	}
 	l.made = append(l.made, result.Frames...)
 	if result.Execution != nil {
-		l.assets = append(l.assets, assetIDs(result.Execution)...)
 		l.journal.current().Images = Links(result.Execution.Images)
 	}
 	l.goal.observe(tool.Name, input, &result)
@@ -216,20 +212,5 @@ func (l *loop) callTool(ctx context.Context, call llm.Function) (string, error) 
 // abandon removes what a failed attempt made, since no reply will tell of it.
 func (l *loop) abandon(ctx context.Context) {
 	l.workspace.Close()
-	for _, frame := range l.made {
-		_ = l.workspace.services.Store.DeleteFrame(ctx, l.workspace.Caller(), frame.ID) // the question's own error matters more
-	}
-	for _, id := range l.assets {
-		_ = l.workspace.services.Store.DeleteAsset(ctx, l.workspace.Caller(), id)
-	}
-}
-
-func assetIDs(e *engine.Execution) (ids []string) {
-	for _, image := range e.Images {
-		ids = append(ids, image.ID)
-	}
-	for _, file := range e.Files {
-		ids = append(ids, file.ID)
-	}
-	return ids
+	_ = l.workspace.services.Store.DeleteEach(ctx, l.workspace.Caller(), l.workspace.Made()) // the question's own error matters more
 }

@@ -22,11 +22,11 @@ const (
 
 // frameName is as close to text as an identifier that begins with df_ can be.
 func frameName(text string) string {
-	words := strings.FieldsFunc(strings.TrimPrefix(text, framePrefix), func(r rune) bool {
-		return !unicode.In(r, unicode.Letter, unicode.Digit, unicode.Mark)
-	})
+	words := strings.FieldsFunc(strings.TrimPrefix(text, framePrefix), isSeparator)
 	return fmt.Sprintf("%s%.*s", framePrefix, maxNameRunes, strings.Join(words, "_"))
 }
+
+func isSeparator(r rune) bool { return !unicode.In(r, unicode.Letter, unicode.Digit, unicode.Mark) }
 
 // indexOf ignores case, as SQL does.
 func indexOf(names []store.FrameName, name string) int {
@@ -124,7 +124,24 @@ func NameTables(record *store.Workspace, file string, tables []Frame) (named []F
 		named = append(named, Frame{name, table.Frame})
 	}
 	record.Frames = slices.DeleteFunc(record.Frames, func(f store.FrameName) bool { return slices.Contains(replaced, f) })
+	for i, f := range record.Frames {
+		if f.Made && len(replaced) > 0 {
+			record.Frames[i].Predates = replaced[0].Name
+		}
+	}
 	return named, replaced, nil
+}
+
+// warnOfOutdated tells a model which of the frames that text names may hold a file's earlier data.
+func warnOfOutdated(names []store.FrameName, text string) string {
+	words := strings.FieldsFunc(text, func(r rune) bool { return r != '_' && isSeparator(r) })
+	var lines []string
+	for _, f := range names {
+		if f.Predates != "" && slices.ContainsFunc(words, func(word string) bool { return strings.EqualFold(word, f.Name) }) {
+			lines = append(lines, fmt.Sprintf("%s was made before the file of %s was replaced or deleted. If it came from that, it is out of date.", f.Name, f.Predates))
+		}
+	}
+	return Trim(strings.Join(lines, "\n"), maxNotesBytes)
 }
 
 // Give adds stored frames: by their names, and unnamed ones after their files. Each is added

@@ -50,7 +50,7 @@ func (w *Workspace) runCode(ctx context.Context, language engine.Language, code 
 	if err := w.Refresh(ctx); err != nil {
 		return Result{}, err
 	}
-	trouble, err := w.placeFiles(ctx, session)
+	news, err := w.placeFiles(ctx, session)
 	if err != nil {
 		return Result{}, err
 	}
@@ -66,14 +66,14 @@ func (w *Workspace) runCode(ctx context.Context, language engine.Language, code 
 		err = w.recordFiles(context.WithoutCancel(ctx), session, execution)
 	}
 	if err == nil && w.Record().SessionReplaced {
-		trouble = paragraphs("The earlier session had ended, so its variables are gone. The frames are still there.", trouble)
+		news = paragraphs("The earlier session had ended, so its variables are gone. The frames are still there.", news)
 		err = w.Update(ctx, func(record *store.Workspace) error {
 			record.SessionReplaced = false
 			return nil
 		})
 	}
 	return Result{
-		Text:      paragraphs(DescribeExecution(execution), w.loadHint(execution.Error), trouble, saved),
+		Text:      paragraphs(DescribeExecution(execution), w.loadHint(execution.Error), news, saved),
 		Execution: execution, Failed: execution.Status != engine.StatusOK, Frames: frames,
 	}, err
 }

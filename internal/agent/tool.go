@@ -2,6 +2,7 @@ package agent
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -42,6 +43,22 @@ type Result struct {
 	Execution *engine.Execution
 	// Report is set by create_report.
 	Report *store.Report
+}
+
+// storedIDs returns the ids of all that the call has stored.
+func (r Result) storedIDs() (ids []string) {
+	for _, frame := range r.Frames {
+		ids = append(ids, frame.ID)
+	}
+	if r.Execution != nil {
+		for _, link := range slices.Concat(Links(r.Execution.Images), Links(r.Execution.Files)) {
+			ids = append(ids, link.ID)
+		}
+	}
+	if r.Report != nil {
+		ids = append(ids, r.Report.ID)
+	}
+	return ids
 }
 
 // NewTool defines a tool. A is a struct whose json and jsonschema tags name and
@@ -111,7 +128,10 @@ func (t Tool) call(ctx context.Context, w *Workspace, data []byte) (Result, erro
 	if data, err = json.Marshal(arguments); err != nil {
 		return Result{}, err
 	}
-	return t.run(ctx, w, data)
+	names := w.Record().Frames // as the call found them, since it may correct one
+	result, err := t.run(ctx, w, data)
+	result.Text = paragraphs(result.Text, warnOfOutdated(names, t.input(data)))
+	return result, cmp.Or(w.NoteMade(ctx, result.storedIDs()...), err)
 }
 
 // mendable reports whether a model could avoid err by asking for something else.

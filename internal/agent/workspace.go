@@ -41,6 +41,8 @@ type Workspace struct {
 	frames map[string]store.Frame
 	// startedSession is false for a session that a caller brought, and goes on owning.
 	startedSession bool
+	// made has the ids of what the tools have stored, while the record is only in memory.
+	made []string
 }
 
 // OpenWorkspace takes the zero record for a new workspace that is only in memory. The views are
@@ -126,6 +128,24 @@ func (w *Workspace) take(ctx context.Context, record store.Workspace) error {
 		w.frames[f.ID] = found[i]
 	}
 	return nil
+}
+
+// NoteMade marks stored things as the workspace's own, so that they can be deleted with it.
+func (w *Workspace) NoteMade(ctx context.Context, ids ...string) error {
+	if record := w.Record(); record.IsStored() {
+		return w.services.Store.NoteMade(context.WithoutCancel(ctx), record, ids...)
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.made = append(w.made, ids...)
+	return nil
+}
+
+// Made returns what NoteMade has marked in a workspace that is only in memory.
+func (w *Workspace) Made() []string {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.Clone(w.made)
 }
 
 // Frames maps each frame's name to its id.

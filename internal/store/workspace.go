@@ -59,6 +59,8 @@ type FrameName struct {
 	ID   string `json:"id"`
 	// Made marks a result of SQL or code, whose name a later one may take.
 	Made bool `json:"made,omitempty"`
+	// Predates names a file's table that has been replaced or deleted since this result was made.
+	Predates string `json:"predates,omitempty"`
 	// File and Table say which table of which file it is, so that a new version can take its place.
 	File  string `json:"file,omitempty"`
 	Table string `json:"table,omitempty"`

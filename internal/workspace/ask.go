@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -69,7 +68,9 @@ func (s *Service) Report(ctx context.Context, r Request, q agent.Question, look 
 	}
 	err = s.ask(ctx, r, q, "report", func(ctx context.Context, q agent.Question, t *storedTurn) (*agent.Work, error) {
 		made, work, err = s.Agent.Report(ctx, q, look)
-		t.Report = made.ID
+		if t.Report = made.ID; made.ID != "" {
+			err = cmp.Or(err, q.Workspace.NoteMade(ctx, made.ID))
+		}
 		return &work, err
 	})
 	return made, work, err
@@ -188,7 +189,12 @@ func (s *Service) history(ctx context.Context, record store.Workspace) (history 
 		if strings.TrimSpace(t.Reply.Content) == "" {
 			return nil
 		}
-		maps.Copy(assets, t.Reply.Assets())
+		for name, id := range t.Reply.Assets() {
+			if slices.Contains(t.Files, id) {
+				id = "" // a file's name means its present version, or nothing once it is deleted
+			}
+			assets[name] = id
+		}
 		history = append(history, agent.Turn{Role: "user", Content: t.Question}, t.Reply)
 		for size += len(t.Question) + len(t.Reply.Content); size > historyBytes && len(history) > 2; {
 			size -= len(history[0].Content) + len(history[1].Content)

@@ -172,6 +172,8 @@ func TestWorkspacesOfEarlierReleasesOpenWhole(t *testing.T) {
 			modeltest.Say("![again](chart-1)"))
 		wantText(t, script.Requests()[1].Text(), "Which year?", "| 21 |", "n\n1\n2")
 		wantText(t, next.Answer, turn.Images[0].ID)
+		c.remove(c.path() + "?purge=true")
+		c.Get(t, turn.Images[0].URL).Want(t, http.StatusNotFound)
 	}
 }
 

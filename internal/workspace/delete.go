@@ -2,15 +2,13 @@ package workspace
 
 import (
 	"context"
-	"maps"
-	"slices"
 
 	"glovebox/internal/fault"
 	"glovebox/internal/store"
 )
 
 // Delete ends a workspace with its turns, uploads and session. To purge is to delete
-// also the frames, charts, files and reports that it lists, but for frames that it was given.
+// also the frames, charts, files and reports that were made in it.
 func (s *Service) Delete(ctx context.Context, c store.Caller, id string, purge bool) error {
 	record, err := s.Store.Workspace(ctx, c, id)
 	if err != nil {
@@ -21,7 +19,7 @@ func (s *Service) Delete(ctx context.Context, c store.Caller, id string, purge b
 		for _, q := range questions {
 			q.stop(fault.NotFound.Errorf("the workspace was deleted"))
 		}
-		// Once they have left the queue, their turns list all that they made.
+		// Once they have left the queue, all that they made has been noted.
 		leave, err := s.questions.Wait(ctx, address{c.Owner, id})
 		if err != nil {
 			return err
@@ -32,7 +30,7 @@ func (s *Service) Delete(ctx context.Context, c store.Caller, id string, purge b
 		}
 	}
 	if purge {
-		if err := s.purge(ctx, c, record); err != nil {
+		if err := s.Store.PurgeWorkspace(ctx, record); err != nil {
 			return err
 		}
 	}
@@ -44,44 +42,6 @@ func (s *Service) Delete(ctx context.Context, c store.Caller, id string, purge b
 		return ignoreGone(err)
 	}
 	return session.Delete(ctx)
-}
-
-func (s *Service) purge(ctx context.Context, c store.Caller, record store.Workspace) error {
-	deletions := map[string]func(context.Context, store.Caller, string) error{}
-	for _, frame := range record.Frames {
-		deletions[frame.ID] = s.Store.DeleteFrame
-	}
-	for _, file := range record.Files {
-		deletions[file.Asset] = s.Store.DeleteAsset
-	}
-	err := store.Turns(ctx, s.Store, record, func(t storedTurn) error {
-		deletions[t.Report] = s.Store.DeleteReport
-		for _, frame := range t.Frames {
-			deletions[frame.ID] = s.Store.DeleteFrame
-		}
-		for id := range maps.Values(t.Reply.Assets()) {
-			deletions[id] = s.Store.DeleteAsset
-		}
-		for _, step := range t.Steps {
-			for _, image := range step.Images {
-				deletions[image.ID] = s.Store.DeleteAsset
-			}
-		}
-		return nil
-	})
-	if err != nil {
-		return err
-	}
-	given := slices.Collect(maps.Values(record.Given))
-	for id, remove := range deletions {
-		if slices.Contains(given, id) {
-			continue
-		}
-		if err := ignoreGone(remove(ctx, c, id)); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // ignoreGone is for what a workspace names, which its owner may have deleted by another route.

@@ -4,6 +4,8 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+
+	"glovebox/internal/testkit/modeltest"
 )
 
 func TestFilesComeAndGoInMidChat(t *testing.T) {
@@ -42,6 +44,44 @@ func TestFilesComeAndGoInMidChat(t *testing.T) {
 	}
 }
 
+func TestTheModelIsToldWhatANewUploadOutdates(t *testing.T) {
+	t.Parallel()
+	c := newChat(t, nil)
+	c.upload("sales.csv", "amount\n1\n", "df_sales")
+	c.sql("select sum(amount) from sales", "total")
+	c.python("sales = open('sales.csv').read()")
+	c.upload("sales.csv", "amount\n5\n", "df_sales")
+	const warning = "df_total was made before the file of df_sales was replaced"
+	c.call("show_table", nil, warning)
+	c.sql("select * from df_total", "", warning)
+	c.python("sales", `replaced "sales.csv"`)
+	c.sql("select sum(amount) from sales", "total")
+	if text := c.python("load_dataframe('df_total').iloc[0, 0]"); text != "Result: 5" {
+		t.Errorf("after a correction, it said %q", text)
+	}
+}
+
+func TestALinkNeverMeansAnOlderVersion(t *testing.T) {
+	t.Parallel()
+	c := newChat(t, nil)
+	c.analyze("Write", modeltest.Use(modeltest.Python("open('out.txt', 'w').write('old')")), modeltest.Say("[It](out.txt)"))
+	c.python("open('out.txt', 'w').write('newer')")
+	linked, _ := c.analyze("Link", modeltest.Say("[It](out.txt)"))
+	c.Get(t, linked.Files[0].URL).Want(t, http.StatusOK, "newer")
+	c.remove(c.path() + "/files/out.txt")
+	if gone, _ := c.analyze("Again", modeltest.Say("[It](out.txt)")); gone.Answer != "It (out.txt)" {
+		t.Errorf("a deleted file gave %q", gone.Answer)
+	}
+}
+
+func TestAVersionThatIsNotDeliveredLeavesNoOlderOne(t *testing.T) {
+	t.Parallel()
+	c := newChat(t, nil)
+	c.python("open('out.bin', 'w').write('old')")
+	c.python("open('out.bin', 'w').truncate(2**40)", "out.bin")
+	c.Get(t, c.path()+"/files/out.bin").Want(t, http.StatusNotFound)
+}
+
 func TestASessionThatGoesBackGetsTheLatestUpload(t *testing.T) {
 	t.Parallel()
 	c := newChat(t, nil)
@@ -63,6 +103,7 @@ func TestUploadsThatAreDoubtfulOrBad(t *testing.T) {
 	c.send("vague.csv", vague).Want(t, http.StatusUnprocessableEntity, `"choices"`, `"option":"dayfirst"`)
 	c.Get(t, "/v1/assets").Want(t, http.StatusOK, `"assets":[]`)
 	c.upload("vague.csv?locale=en-GB", vague, "df_vague")
+	c.send("vague.csv?locale=qq-QQ", vague).Want(t, http.StatusUnprocessableEntity, "unknown locale", `"option":"locale","value":"und"`)
 	c.sql("select * from df_vague", "", "2024-04-03")
 	c.upload("vague.csv?tables=false", vague, "")
 	c.upload("export.TXT", "a\tb\n1\t2\n", "df_export")

@@ -146,7 +146,10 @@ func (s *Service) create(ctx context.Context, r Request, draft *agent.Workspace,
 			return record, fault.TooLarge.Errorf("variables: they are larger than the limit of %d MiB", maxVariablesBytes>>20)
 		}
 	}
-	return s.Store.CreateWorkspace(ctx, record)
+	if record, err = s.Store.CreateWorkspace(ctx, record); err != nil {
+		return record, err
+	}
+	return record, s.Store.NoteMade(ctx, record, draft.Made()...)
 }
 
 // Open returns a workspace for the tools. Unless it has a datasource of its own, they see all that its role can use.

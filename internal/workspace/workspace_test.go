@@ -157,6 +157,22 @@ func TestDeleteKeepsFramesUnlessItPurges(t *testing.T) {
 	}
 }
 
+func TestAPurgeTakesWhatTheToolsMade(t *testing.T) {
+	t.Parallel()
+	c := chat{servertest.Shared(t).As("backend-key", t.Name()), t, ""}
+	var first struct{ Workspace string }
+	c.Post(t, "/v1/tools/execute_python", fields{"code": drawAndWrite}).Want(t, http.StatusOK).Decode(t, &first)
+	c.id = first.Workspace
+	c.python(drawAndWrite+"\nkept = open('result.txt', 'w').write('second')", "Captured 1 image")
+	c.sql("select 1 as total", "total")
+	c.sql("select 2 as total", "total", "takes the place")
+	c.call("create_report", fields{"code": `export default () => <h1>Total {load_dataframe("df_total")[0].total}</h1>`}, "/content/")
+	c.remove(c.path() + "?purge=true")
+	for _, list := range []string{"assets", "frames", "reports"} {
+		c.Get(t, "/v1/"+list).Want(t, http.StatusOK, `"`+list+`":[]`)
+	}
+}
+
 func TestAFullQuotaRefusesBeforeTheModelIsAsked(t *testing.T) {
 	t.Parallel()
 	c := chat{servertest.Shared(t).As("small-key", ""), t, "full"}

@@ -52,7 +52,7 @@ var uploadParameters = func() map[string]string {
 }()
 
 var deleteWorkspaceParameters = map[string]string{
-	"purge": "true also deletes the frames, charts, files and reports that it lists, but for frames that it was given.",
+	"purge": "true also deletes the frames, charts, files and reports that were made in it. Frames that it was given stay.",
 }
 
 func (a *API) workspaceRoutes() []httpkit.Route {
