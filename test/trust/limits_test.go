@@ -136,8 +136,12 @@ await new Promise((done) => setTimeout(done, 2000));`})
 		}
 		run(`
 import threading, time
+used = {}  # CPU time, by the tenth of a second
+def tenth(): return int(10 * time.monotonic())
+def used_by(end): return max(cpu for at, cpu in list(used.items()) if at <= end)
 def spin():
-    while True: pass
+    while True: used[tenth()] = time.process_time()
+used[0] = 0
 threading.Thread(target=spin, daemon=True).start()
 0`)
 		fallsBehind(t, 0.25, func() float64 {

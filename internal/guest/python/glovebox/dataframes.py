@@ -12,7 +12,7 @@ class Dataframes:
 
     def __init__(self, host: Host) -> None:
         self._host = host
-        # Code that is given this as its frames_variable puts frames here itself: {name: {"df": ..., "description": ...}}.
+        # Code can put frames here itself, through frames_variable: {name: {"df": ..., "description": ...}}.
         self.injected: dict[str, dict[str, Any]] = {}
 
     def load(self, id: str, exact: bool = False) -> Any:
