@@ -27,13 +27,15 @@ func TestLoadingAheadChangesNoResultAndSharesNoSeed(t *testing.T) {
 		}
 		return o
 	}
+	probe := engine.Request{Code: "import sys\nif 'statsmodels.api' not in sys.modules: sys.exit()\n" + code, Timeout: 2 * time.Minute}
+	for deadline := time.Now().Add(5 * time.Minute); rig.Run(t, probe).Result == nil; time.Sleep(500 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("the libraries were never loaded ahead")
+		}
+	}
 	var drawn []string
 	for _, policy := range []engine.Policy{engine.Standard, engine.Strict} {
-		warm := run(policy, nil)
-		cold := run(policy, map[string]string{"COLD": "1"})
-		for tries := 0; !warm.Preloaded && tries < 10; tries++ {
-			warm = run(policy, nil)
-		}
+		warm, cold := run(policy, nil), run(policy, map[string]string{"COLD": "1"})
 		if cold.Preloaded || !warm.Preloaded {
 			t.Fatalf("%s: preloaded is %v with a variable, and %v without", policy, cold.Preloaded, warm.Preloaded)
 		}
