@@ -19,7 +19,7 @@ services:
       - apparmor=glovebox-container
     healthcheck:
       test: [CMD, curl, --fail, --silent, "http://localhost:9385/readyz"]
-    stop_grace_period: 1m
+    stop_grace_period: 16m # it stops as soon as its calls have ended and its sessions are saved
     restart: unless-stopped
 
 volumes:

@@ -149,16 +149,14 @@ threading.Thread(target=spin, daemon=True).start()
 			if _, err := session.Branch(t.Context()); err != nil {
 				t.Fatal(err)
 			}
-			before := run("time.process_time()")
-			began := time.Now()
-			for time.Since(began) < 1200*time.Millisecond { // a watch looks as often, which is no reason for CPU
+			run("start = tenth(); 0")
+			for began := time.Now(); time.Since(began) < 2*time.Second; { // a watch looks as often, which is no reason for CPU
 				if _, err := session.Stat(t.Context(), "/tmp"); err != nil {
 					t.Fatal(err)
 				}
 				time.Sleep(100 * time.Millisecond)
 			}
-			idle := time.Since(began).Seconds()
-			return (run("time.process_time()") - before) / idle
+			return run("used_by(start + 18) - used_by(start + 8)")
 		}, share(t, rig))
 	})
 }
