@@ -58,6 +58,7 @@ kept`
 	if err := rig.Store.DeleteAsset(t.Context(), enginetest.Caller, filler.ID); err != nil {
 		t.Fatal(err)
 	}
+	sleep(t, s) // or a save that met the full quota would still be warned of
 	if x := cell(t, s, "kept"); result(t, x) != "7" || !slices.Equal(names(x.Files), []string{"out.txt"}) || len(x.Warnings) > 0 {
 		t.Errorf("with room again: %+v", x)
 	}

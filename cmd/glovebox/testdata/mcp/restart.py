@@ -24,7 +24,9 @@ async def ask(question):
 async def main():
     for chat in ("official", "framework"):
         httpx.put(f"{url}/v1/workspaces/{chat}").raise_for_status()
-        httpx.put(f"{url}/v1/workspaces/{chat}/files/sales.csv", content=b"amount\n20\n22\n").raise_for_status()
+        httpx.put(
+            f"{url}/v1/workspaces/{chat}/files/sales.csv", content=b"amount\n20\n22\n"
+        ).raise_for_status()
     async with Client(f"{url}/mcp?workspace=official") as named, Client(f"{url}/mcp") as unnamed:
         await cell(named, "total = load_dataframe('df_sales').amount.sum()")
         await cell(unnamed, "own = 7")

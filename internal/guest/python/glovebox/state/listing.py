@@ -5,7 +5,8 @@ import types
 from typing import Any
 
 _RUNNERS_NAMES = frozenset(
-    f"__{name}__" for name in "name file doc builtins loader spec package result warningregistry".split()
+    f"__{name}__"
+    for name in ("name", "file", "doc", "builtins", "loader", "spec", "package", "result", "warningregistry")
 )
 _SUMMARY_LENGTH = 100
 _MOST_COLUMNS = 20
