@@ -90,6 +90,8 @@ func (e *Engine) runTask(ctx context.Context, o store.Owner, t Task, result any)
 	}, process.Job{
 		Send:   func(conn *guest.Conn) error { return conn.Task(programDir, t.Name, params) },
 		Handle: outputs.handle, Timeout: t.Timeout,
+		// A sound report or import takes a second or two, and would time out behind a flood of short runs.
+		UsualLength: 30 * time.Second,
 	})
 	if err == nil {
 		err = t.failure(end)

@@ -32,6 +32,8 @@ type Job struct {
 	Started func(*Run)
 	// Tick, if set, is called a few times a second while the job lasts.
 	Tick func()
+	// UsualLength is how long it may take before it gives way to short jobs. Zero means the first check.
+	UsualLength time.Duration
 }
 
 // Ending is how a job ended.

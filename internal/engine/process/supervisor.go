@@ -75,7 +75,7 @@ func (r *Run) watch() {
 	var graceOver <-chan time.Time
 	var asked time.Time
 	var thrashing thrashMeter
-	demoted := false
+	began, demoted := time.Now(), false
 	defer func() {
 		if demoted { // a session's jail outlives the job
 			_ = j.SetPriority(jail.Foreground) // priorities are only a courtesy
@@ -118,7 +118,7 @@ func (r *Run) watch() {
 				askToStop(p.SignalFamily)
 			case stopping == nil:
 				askToStop(p.Signal)
-			case !demoted:
+			case !demoted && time.Since(began) > r.job.UsualLength:
 				demoted = true
 				_ = j.SetPriority(jail.Sustained)
 			}
