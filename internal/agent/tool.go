@@ -139,11 +139,14 @@ func mendable(err error) bool {
 	return slices.Contains([]fault.Kind{fault.Invalid, fault.NotFound, fault.Forbidden, fault.TooLarge}, fault.KindOf(err))
 }
 
+// maxEncodedTwice bounds JSON inside a string, whose values nobody has counted.
+const maxEncodedTwice = 2 << 20
+
 // parse forgives the slips whose meaning is plain: no arguments at all, an
 // object encoded twice, and the main argument under another name.
 func (t Tool) parse(data []byte) (map[string]json.RawMessage, error) {
 	var inner string
-	if json.Unmarshal(data, &inner) == nil {
+	if len(data) <= maxEncodedTwice && json.Unmarshal(data, &inner) == nil {
 		data = []byte(inner)
 	}
 	var arguments map[string]json.RawMessage

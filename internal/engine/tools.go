@@ -66,6 +66,8 @@ func offerTools(language *guest.Language, tools []Tool) ([]guest.Tool, map[strin
 			return nil, nil, fault.Invalid.Errorf("tools has %q twice", tool.Name)
 		case taken:
 			return nil, nil, fault.Invalid.Errorf("tools has %q and %q, which would both be the function %s: rename one", other, tool.Name, function)
+		case len(tool.Parameters) > maxToolsBytes:
+			return nil, nil, fault.TooLarge.Errorf("the parameters of the tool %q are above the limit of %d bytes", tool.Name, maxToolsBytes)
 		case len(tool.Parameters) > 0 && json.Unmarshal(tool.Parameters, &schema) != nil:
 			return nil, nil, fault.Invalid.Errorf("the parameters of the tool %q must be a JSON Schema of an object", tool.Name)
 		}

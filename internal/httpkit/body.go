@@ -63,16 +63,22 @@ func ReadBody(r *http.Request) ([]byte, error) {
 	}
 	spool := x.budget.NewSpool()
 	defer spool.Close()
-	if _, err := io.Copy(spool, body); err != nil {
+	var values valueCounter
+	if _, err := io.Copy(spool, io.TeeReader(body, &values)); err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeoutCause(r.Context(), memoryPatience,
-		fault.Busy.Errorf("the server had no memory for this body within %s (limits.server_memory)", memoryPatience))
-	defer cancel()
-	if err := budget.Hold(ctx, bodyCopies*spool.Size()); err != nil {
+	// This is the most that it can cost. To claim more later would be to wait with the body in memory.
+	if err := claim(r, bodyCopies*spool.Size()+costOfValues(values.count)); err != nil {
 		return nil, err
 	}
 	return spool.Bytes()
+}
+
+func claim(r *http.Request, size int64) error {
+	ctx, cancel := context.WithTimeoutCause(r.Context(), memoryPatience,
+		fault.Busy.Errorf("the server had no memory for this body within %s (limits.server_memory)", memoryPatience))
+	defer cancel()
+	return budget.Hold(ctx, size)
 }
 
 // PeekBody is ReadBody that leaves the body to be read again, or to fail again.

@@ -36,8 +36,6 @@ func readJSON(r *http.Request, v any, strict bool) error {
 	if err != nil {
 		return err
 	}
-	// What is decoded is about as large as the body, and the other copies are garbage by then.
-	defer func(size int) { _ = budget.Hold(r.Context(), int64(size)) }(len(body)) // a smaller claim never waits
 	body = bytes.TrimPrefix(body, []byte("\ufeff"))
 	if !utf8.Valid(body) {
 		return fault.Invalid.Errorf("the body is not valid JSON: it is not UTF-8")
@@ -45,6 +43,12 @@ func readJSON(r *http.Request, v any, strict bool) error {
 	if limit := LimitsOf(r.Context()).JSONDepth; deeperThan(body, limit) {
 		return fault.Invalid.Errorf("the JSON is nested past the depth limit of %d (limits.json_depth)", limit)
 	}
+	values, err := admitJSON(r, body, v)
+	if err != nil {
+		return err
+	}
+	// The claim shrinks to what is decoded, since the other copies are garbage by then.
+	defer func(size int64) { _ = budget.Hold(r.Context(), size) }(int64(len(body)) + values) // a smaller claim never waits
 	decoder := json.NewDecoder(bytes.NewReader(body))
 	decoder.UseNumber()
 	if strict {

@@ -50,8 +50,9 @@ func SessionInPath(r *http.Request) string { return r.PathValue("id") }
 // PeekJSON is for a Route.Session that looks in the body. It leaves the body to be
 // read again, and its faults for the handler to find.
 func PeekJSON(r *http.Request, v any) {
-	text, _ := PeekBody(r)
-	_ = json.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), v)
+	if text, _ := PeekBody(r); AdmitJSON(r, text, v) == nil {
+		_ = json.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), v)
+	}
 }
 
 // Doc is what the OpenAPI document says of a route.

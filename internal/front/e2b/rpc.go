@@ -48,6 +48,9 @@ func readEnvelope(r *http.Request, request any) error {
 	if len(body) < envelopeSize || body[0] != 0 || int(binary.BigEndian.Uint32(body[1:])) != len(body)-envelopeSize {
 		return fault.Invalid.Errorf("the body must be one message of the Connect protocol, and not compressed")
 	}
+	if err := httpkit.AdmitJSON(r, body[envelopeSize:], request); err != nil {
+		return err
+	}
 	if err := json.Unmarshal(body[envelopeSize:], request); err != nil {
 		return fault.Invalid.Errorf("the message is not what this call takes: %w", err)
 	}

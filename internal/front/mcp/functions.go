@@ -69,6 +69,9 @@ func (s *Server) callFunction(rw http.ResponseWriter, r *http.Request) error {
 	}
 	// Unparsed, so that a model's malformed JSON gets an answer that it can learn from.
 	arguments, err := httpkit.ReadBody(r)
+	if err == nil {
+		err = httpkit.AdmitJSON(r, arguments, new(any))
+	}
 	if err != nil {
 		return err
 	}

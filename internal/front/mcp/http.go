@@ -84,6 +84,9 @@ func connectionOf(r *http.Request) string {
 func (s *Server) post(w http.ResponseWriter, r *http.Request, transport http.Handler) error {
 	// The SDK reads the body whole, so its memory is claimed first.
 	body, err := httpkit.PeekBody(r)
+	if err == nil {
+		err = httpkit.AdmitJSON(r, body, new(any))
+	}
 	if err != nil {
 		return err
 	}
