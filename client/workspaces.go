@@ -143,7 +143,7 @@ func (w *Workspace) GenerateReport(ctx context.Context, q Question, look Appeara
 	return w.client.GenerateReport(ctx, q, look)
 }
 
-// Delete removes the workspace with its turns, uploads and session. Its frames, charts and reports stay.
+// Delete removes the workspace with its turns, session, uploads and their frames. The frames, charts and reports that it made stay.
 func (w *Workspace) Delete(ctx context.Context) error {
 	return w.client.do(ctx, http.MethodDelete, w.path(), nil)
 }

@@ -217,6 +217,35 @@ func TestAServerWithoutConditionalWritesWillDo(t *testing.T) {
 	}
 }
 
+func TestABucketThatIgnoresAConditionIsFoundOut(t *testing.T) {
+	for _, header := range []string{"If-None-Match", "If-Match"} {
+		for _, downAtFirst := range []bool{false, true} {
+			var started atomic.Bool
+			var written sync.Map
+			s := behindProxy(t, 0, store.Options{}, func(w http.ResponseWriter, r *http.Request) bool {
+				if r.Header.Get("If-Match") != "" && downAtFirst && !started.Load() {
+					w.WriteHeader(http.StatusForbidden)
+					return true
+				}
+				// The header is signed and can't be dropped, so a second write of a key is answered here.
+				if r.Method != http.MethodPut {
+					return false
+				}
+				if _, again := written.LoadOrStore(r.URL.Path, true); !again || r.Header.Get(header) == "" {
+					return false
+				}
+				testkit.Must(io.Copy(io.Discard, r.Body))
+				w.Header().Set("ETag", `"overwritten"`)
+				return true
+			})
+			started.Store(true)
+			_, err := s.CreateWorkspace(t.Context(), store.Workspace{ID: "chat", Owner: alice.Owner})
+			wantFault(t, err, fault.Unavailable, "ignores conditional writes")
+			testkit.Must(putAsset(s, alice, "png"))
+		}
+	}
+}
+
 func TestOutageIsNotMistakenForAbsence(t *testing.T) {
 	var down atomic.Bool
 	s := inFussyBucket(t, func(*http.Request) bool { return down.Load() })

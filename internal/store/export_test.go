@@ -45,3 +45,6 @@ func (s *Store) OwnedKeys(ctx context.Context) (keys, index []string) {
 	}
 	return keys, index
 }
+
+// KeepUnusedWorkspaces lowers their bound.
+func (s *Store) KeepUnusedWorkspaces(most int) { s.unused.most = most }

@@ -32,18 +32,27 @@ func (s *Store) updateLine(ctx context.Context, key string, change func(string) 
 	}
 }
 
-func (s *Store) replaceLine(ctx context.Context, key, line string, expected Version) error {
+func (s *Store) stageLine(line string) (*Staged, error) {
 	staged, err := s.stageInReserve()
+	if err != nil {
+		return nil, err
+	}
+	if err = staged.Chmod(0o600); err == nil {
+		_, err = staged.WriteString(line + "\n")
+	}
+	if err != nil {
+		staged.Discard()
+		return nil, err
+	}
+	return staged, nil
+}
+
+func (s *Store) replaceLine(ctx context.Context, key, line string, expected Version) error {
+	staged, err := s.stageLine(line)
 	if err != nil {
 		return err
 	}
 	defer staged.Discard()
-	if err := staged.Chmod(0o600); err != nil {
-		return err
-	}
-	if _, err := staged.WriteString(line + "\n"); err != nil {
-		return err
-	}
 	file := Upload{Key: key, Path: staged.Name()}
 	if _, err = s.backend.Replace(ctx, file, expected); errors.Is(err, errors.ErrUnsupported) {
 		return s.backend.Put(ctx, file) // docs/storage.md says what such a server leaves to the operator

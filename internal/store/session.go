@@ -124,6 +124,9 @@ func (s *Store) PutSession(ctx context.Context, record *Session) error {
 }
 
 func (s *Store) replace(ctx context.Context, key string, value any, expected Version) (Version, error) {
+	if err := s.checkConditions(ctx); err != nil {
+		return Absent, err
+	}
 	staged, err := s.stageInReserve()
 	if err != nil {
 		return Absent, err
@@ -133,9 +136,6 @@ func (s *Store) replace(ctx context.Context, key string, value any, expected Ver
 		return Absent, err
 	}
 	version, err := s.backend.Replace(ctx, Upload{Key: key, Path: staged.Name()}, expected)
-	if errors.Is(err, errors.ErrUnsupported) {
-		err = fault.Unavailable.Errorf("the bucket's server has no conditional writes, which sessions and workspaces need")
-	}
 	return version, ExplainFull(err)
 }
 

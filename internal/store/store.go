@@ -69,6 +69,9 @@ type Store struct {
 
 	leases    leases
 	announced announcements
+	unused    unusedWorkspaces
+
+	obeysConditions atomic.Pointer[bool] // nil until the bucket has been tried
 
 	// life ends with Close, which then waits for the sweeps and counts in background.
 	life       context.Context
@@ -98,6 +101,7 @@ func Open(o Options) (*Store, error) {
 		return nil, err
 	}
 	s := &Store{options: o, backend: disk{o.Dir}, now: time.Now}
+	s.unused.most = maxUnusedWorkspaces
 	place := "the data directory " + o.Dir
 	if o.Remote != nil {
 		s.backend, s.cache, place = o.Remote, newFrameCache(o.CacheBytes), fmt.Sprint(o.Remote)
@@ -108,6 +112,9 @@ func Open(o Options) (*Store, error) {
 
 	if err := s.load(s.life); err != nil {
 		return nil, errors.Join(fmt.Errorf("can't use %s: %w", place, err), s.Close())
+	}
+	if err := s.checkConditions(s.life); err != nil {
+		o.Logger.Warn("sessions and workspaces will be refused", "error", err)
 	}
 	if err := sweepScratch(s.stagingDir()); err != nil {
 		o.Logger.Warn("temporary files of a dead process could not be removed", "error", err)

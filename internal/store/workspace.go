@@ -177,6 +177,9 @@ func (s *Store) CreateWorkspace(ctx context.Context, w Workspace) (_ Workspace, 
 	if err = s.checkNotDeleted(ctx, w.Owner, began); fault.KindOf(err) == fault.Forbidden {
 		return w, errors.Join(err, s.backend.Delete(ctx, w.key(), w.indexKey()))
 	}
+	if w.isUnused() {
+		s.makeWayFor(ctx, w)
+	}
 	return w, err
 }
 
@@ -213,19 +216,30 @@ func (s *Store) UpdateWorkspace(ctx context.Context, w Workspace, edit func(*Wor
 	}
 }
 
-// DeleteWorkspace removes w with its turns and uploads.
+// DeleteWorkspace removes w with its turns, its uploads and the frames that were read from those.
 func (s *Store) DeleteWorkspace(ctx context.Context, w Workspace) error {
 	defer s.ledger.invalidate(w.Owner)
 	// These go first, so that a failure leaves the record by which to try again.
-	for _, file := range w.Files {
-		if err := s.passOver(s.DeleteAsset(ctx, Caller{Owner: w.Owner}, file.Upload)); err != nil {
-			return err
-		}
+	if err := s.DeleteEach(ctx, Caller{Owner: w.Owner}, w.uploads()); err != nil {
+		return err
 	}
 	if err := s.backend.Delete(ctx, w.key(), w.indexKey()); err != nil {
 		return err
 	}
 	return s.backend.DeleteAll(ctx, w.turnsPrefix())
+}
+
+// uploads returns the ids of w's uploaded files and of their tables, which are copies of the same data.
+func (w Workspace) uploads() (ids []string) {
+	for _, file := range w.Files {
+		ids = append(ids, file.Upload)
+		for _, frame := range w.Frames {
+			if frame.File == file.Path {
+				ids = append(ids, frame.ID)
+			}
+		}
+	}
+	return ids
 }
 
 // instance names w among all that have had its id. It sorts newest first, as in the index of other records.

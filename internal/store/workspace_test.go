@@ -58,3 +58,27 @@ func TestOnlyAConnectionsWorkspaceExpires(t *testing.T) {
 	testkit.Must(s.ReloadWorkspace(ctx, lasting))
 	wantObjects(t, s, 1)
 }
+
+func TestUnusedWorkspacesMakeWayForNewOnes(t *testing.T) {
+	s, ctx := onDisk(t, t.TempDir())(store.Options{}), t.Context()
+	s.KeepUnusedWorkspaces(2)
+	stranger := store.Caller{Owner: store.Owner{Key: "another key"}}
+	create := func(c store.Caller, id string, idle time.Duration) store.Workspace {
+		return testkit.Must(s.CreateWorkspace(ctx, store.Workspace{ID: id, Owner: c.Owner, IdleMS: idle.Milliseconds()}))
+	}
+	create(stranger, "theirs", time.Hour)
+	create(alice, "named", 0)
+	testkit.Must(s.UpdateWorkspace(ctx, create(alice, "used", time.Hour), func(w *store.Workspace) error {
+		w.Session = "ses_1"
+		return nil
+	}))
+	for _, id := range []string{"a", "b", "c", "d"} {
+		create(alice, id, time.Hour)
+	}
+	for id, stays := range map[string]bool{"named": true, "used": true, "a": false, "b": false, "c": true, "d": true} {
+		if _, err := s.Workspace(ctx, alice, id); (err == nil) != stays {
+			t.Errorf("%s: got %v", id, err)
+		}
+	}
+	testkit.Must(s.Workspace(ctx, stranger, "theirs"))
+}

@@ -7,7 +7,7 @@ import (
 	"glovebox/internal/store"
 )
 
-// Delete ends a workspace with its turns, uploads and session. To purge is to delete
+// Delete ends a workspace with its turns, session, uploads and their tables. To purge is to delete
 // also the frames, charts, files and reports that were made in it.
 func (s *Service) Delete(ctx context.Context, c store.Caller, id string, purge bool) error {
 	record, err := s.Store.Workspace(ctx, c, id)

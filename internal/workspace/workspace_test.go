@@ -136,7 +136,7 @@ func TestCallsAtOnceShareOneSessionAndLoseNothing(t *testing.T) {
 	}
 }
 
-func TestDeleteKeepsFramesUnlessItPurges(t *testing.T) {
+func TestDeleteTakesUploadsAndKeepsResultsUnlessItPurges(t *testing.T) {
 	t.Parallel()
 	c := newChat(t, nil)
 	var given struct{ Frames []struct{ ID string } }
@@ -146,10 +146,10 @@ func TestDeleteKeepsFramesUnlessItPurges(t *testing.T) {
 		uploaded := c.upload("sales.csv", "a\n1\n", "df_sales")
 		analysis, _ := c.analyze("Draw"+query, modeltest.Use(modeltest.Python(drawAndWrite), modeltest.SQL("select 1")), modeltest.Say("Done."))
 		c.remove(c.path() + query)
-		for _, path := range []string{"/v1/frames/" + uploaded.Frames[0].ID, "/v1/frames/" + analysis.Frames[0].ID, analysis.Images[0].URL, analysis.Files[0].URL} {
+		for _, path := range []string{"/v1/frames/" + analysis.Frames[0].ID, analysis.Images[0].URL, analysis.Files[0].URL} {
 			c.Get(t, path).Want(t, status)
 		}
-		for _, path := range []string{c.path(), uploaded.URL, "/v1/sessions/" + analysis.SessionID} {
+		for _, path := range []string{c.path(), uploaded.URL, "/v1/frames/" + uploaded.Frames[0].ID, "/v1/sessions/" + analysis.SessionID} {
 			c.Get(t, path).Want(t, http.StatusNotFound)
 		}
 		c.Get(t, "/v1/frames/"+given.Frames[0].ID).Want(t, http.StatusOK)

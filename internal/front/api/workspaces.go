@@ -24,10 +24,16 @@ type DataRequest struct {
 	Frames     json.RawMessage `json:"frames,omitempty" doc:"Stored frames: an object of short names to ids, or a list of ids."`
 }
 
+// maxFramesBytes bounds the memory that decoding DataRequest.Frames takes.
+const maxFramesBytes = 1 << 20
+
 func (d DataRequest) in(r *http.Request, id string) (workspace.Request, error) {
 	request := workspace.Request{
 		Caller: callerOf(r), Grant: grantOf(r), ID: id,
 		Data: datasource.Request{Datasource: d.Datasource, Role: d.Role, Variables: d.Variables},
+	}
+	if len(d.Frames) > maxFramesBytes {
+		return request, fault.TooLarge.Errorf("frames: the names and ids are above the limit of %d bytes", maxFramesBytes)
 	}
 	if d.Frames != nil && json.Unmarshal(d.Frames, &request.Frames) != nil && json.Unmarshal(d.Frames, &request.Unnamed) != nil {
 		return request, fault.Invalid.Errorf("frames: expected an object of names to ids, or a list of ids")
@@ -76,7 +82,7 @@ func (a *API) workspaceRoutes() []httpkit.Route {
 			ID: "getWorkspace", Summary: "Get a workspace's frames, files and turns, with newly signed URLs", Response: workspace.Workspace{},
 		}},
 		{Pattern: "DELETE" + one, Handle: a.deleteWorkspace, Session: session, LetsSleep: true, Doc: httpkit.Doc{
-			ID: "deleteWorkspace", Summary: "Delete a workspace with its turns, uploads and session",
+			ID: "deleteWorkspace", Summary: "Delete a workspace with its turns, session, uploads and their frames",
 			Status: http.StatusNoContent, Query: deleteWorkspaceParameters,
 		}},
 		{Pattern: "PUT" + file, Handle: a.putWorkspaceFile, Doc: httpkit.Doc{

@@ -55,7 +55,7 @@ export class Workspace {
     return this.#transport.json("POST /v1/tools/{name}", call);
   }
 
-  /** Removes its turns, uploads and session. With `purge`, its frames, charts and reports go too. */
+  /** Removes its turns, session, uploads and their frames. With `purge`, all that it made goes too. */
   delete({ signal, purge }: Abortable & { purge?: boolean } = {}): Promise<void> {
     return this.#transport.do("DELETE /v1/workspaces/{id}", {
       path: { id: this.id },

@@ -164,7 +164,7 @@ class Workspace(Directory[M]):
 
     @operation
     async def delete(self, *, purge: bool = False) -> None:
-        """Remove its turns, uploads and session. With `purge`, its frames, charts and reports go too."""
+        """Remove its turns, session, uploads and their frames. With `purge`, all that it made goes too."""
         await self._transport.call("DELETE", self._path + query(purge=purge or None))
 
     async def _store(self, name: str, content: bytes | str | IO[bytes], options: UploadOptions) -> Upload[M]:
