@@ -104,6 +104,15 @@ var plainThenAwaited = []string{
 	"ns, ts = zip(*[(n, f(n=n)) for n in f(n=[1, 2])['n']])\nrs = await gather(*ts)",
 	"async def one(work): return await work\nrs = await gather(*map(one, [f(n=n) for n in f(n=[1, 2])['n']]))",
 	"groups = {}\nfor n in f(n=[1, 2])['n']: groups.setdefault('a', []).append(f(n=n))\nrs = await gather(*sum(groups.values(), []))",
+	"for _ in [0]:\n    r = f(n=0)\n    r['n']\nfor _ in [0]:\n    r = gather(f(n=1), f(n=2))\n    rs = await r",
+	"for is_late in (0, 1):\n    if is_late:\n        ts = [f(n=1), f(n=2)]\n        rs = await gather(*ts)\n    else:\n        ts = [f(n=0)]\n        ts[0]['n']",
+	"ts = []\nfor n in f(n=[1, 2])['n']:\n    ts = ts + [f(n=n)]\nrs = await gather(*ts)",
+	"job = {'plain': f(n=0), 'works': [f(n=1), f(n=2)]}\njob['plain']['n']\nrs = await gather(*job.get('works'))",
+	"def fits(ns): return f(n=ns)\nrs = await gather(*map(lambda n: f(n=n), next(filter(fits, [[1, 2]]))))",
+	"async def safe(work, default):\n    try: return await work\n    except Exception: return default\nor_none = partial(safe, default=None)\nrs = await gather(*[or_none(f(n=n)) for n in f(n=[1, 2])['n']])",
+	"soon = lambda work: asyncio.wait_for(fut=work, timeout=99)\nrs = await gather(*[soon(f(n=n)) for n in f(n=[1, 2])['n']])",
+	"class Held:\n    def __init__(self, c): self.c = c\nrs = await gather(*[Held(f(n=n)).c for n in f(n=[1, 2])['n']])",
+	"ts = iter(sorted([(n, f(n=n)) for n in f(n=[2, 1])['n']]))\nrs = await gather(next(ts)[1], (t := next(ts)[1]))",
 }
 
 func TestACallThatWasTakenAsPlainIsExplained(t *testing.T) {
@@ -113,6 +122,21 @@ func TestACallThatWasTakenAsPlainIsExplained(t *testing.T) {
 		x, _ := answerAll(t, testkit.Must(session.Start(t.Context(), offering(engine.Python, code))))
 		if x.Error == nil || !strings.Contains(x.Error.Hint, "async def one(x)") {
 			t.Errorf("%s gave %+v", code, x.Error)
+		}
+	}
+}
+
+func TestACoroutineThatPassesForAValueIsReported(t *testing.T) {
+	session := enginetest.Shared(t).Session(t, engine.Sandbox{})
+	for code, isReported := range map[string]bool{
+		"import asyncio\nxs = [f(), asyncio.sleep(0)]\nawait xs[1]\nbool(xs[0])":           true,
+		"def get(): return f()\nxs = [get(), get()]\nawait xs[1]\nxs[0] is None":           true,
+		"ts = [f(n=n) for n in (1, 2)]\nfor t in ts:\n    await t\n    break":              false,
+		"import asyncio\nt = asyncio.create_task(f())\nt.cancel()\nawait asyncio.sleep(0)": false,
+	} {
+		x, _ := answerAll(t, testkit.Must(session.Start(t.Context(), offering(engine.Python, code, "f"))))
+		if strings.Contains(x.Stderr, "the tool f was not called on line 2") != isReported {
+			t.Errorf("%s\ngave %s, and %q", code, outcome(x), x.Stderr)
 		}
 	}
 }

@@ -12,6 +12,8 @@ from glovebox.host import Header, Host
 from glovebox.tools import rounds
 
 _ABSENT = object()
+# A call in the user's code: its file, its line, and its code's id and instruction.
+Place = tuple[str, int, int, int]
 
 
 class ToolError(Exception):
@@ -37,16 +39,20 @@ class Tool:
         if "asyncio" in sys.modules:  # nothing can be awaited without it
             from glovebox.tools import callsite
 
-            if callsite.is_awaited(sys._getframe(1)):
-                coroutine: Any = self._awaited(encoded)
+            if awaiter := callsite.find_awaiter(sys._getframe(1)):
+                place = (awaiter.f_code.co_filename, awaiter.f_lineno, id(awaiter.f_code), awaiter.f_lasti)
+                coroutine: Any = self._awaited(encoded, place)
                 coroutine.__qualname__ = self.__name__
+                if Offer.current:
+                    Offer.current.coroutines.setdefault(place, coroutine)
                 return coroutine
         offer, call = self._begin(encoded)
         offer.rounds.complete([call])
         return _value(call)
 
-    async def _awaited(self, encoded: bytes) -> Any:
+    async def _awaited(self, encoded: bytes, place: Place) -> Any:
         offer, call = self._begin(encoded)
+        offer.coroutines[place] = None
         await offer.rounds.complete_when_idle(call)
         return _value(call)
 
@@ -76,6 +82,8 @@ class Offer:
     def __init__(self, host: Host, tools: list[Header], namespace: dict[str, Any]) -> None:
         self.names = {tool["name"] for tool in tools}
         self.rounds = rounds.Rounds(host)
+        # For each call that was taken as awaited: its first coroutine, or None once any of them has begun.
+        self.coroutines: dict[Place, Any] = {}
         self._namespace = namespace
         self._added: dict[str, object] = {_as_compiled(tool["function"]): Tool(**tool) for tool in tools}
         self._added["ToolError"] = ToolError
@@ -83,8 +91,20 @@ class Offer:
         namespace.update(self._added)
         Offer.current = self
 
+    def unawaited(self) -> ToolError | None:
+        """Report a call that was taken as awaited and never was. Its coroutine may have passed for a value."""
+        for (_, line, _, _), coroutine in list(self.coroutines.items()):
+            if coroutine and coroutine.cr_frame and not (coroutine.cr_suspended or coroutine.cr_running):
+                return ToolError(
+                    f"the tool {coroutine.__qualname__} was not called on line {line}: the source seems to "
+                    "await it, so it gave a coroutine, which nothing awaited. Write await before the call."
+                )
+        return None
+
     def withdraw(self) -> None:
         """Give each name its former value, unless the code has given it a new one."""
+        if error := self.unawaited():
+            sys.stderr.write(f"Hint: {error}\n")
         Offer.current = None
         self.rounds.close()
         for name, added in self._added.items():

@@ -8,6 +8,7 @@ import ast
 import functools
 import itertools
 import linecache
+import re
 from types import CodeType, FrameType
 
 from glovebox import source
@@ -16,8 +17,8 @@ from glovebox.tools import flow, names
 _CO_COROUTINE = 0x80
 
 
-def is_awaited(caller: FrameType) -> bool:
-    """Report whether what the frame is calling now will be awaited, by it or by those that it returns to."""
+def find_awaiter(caller: FrameType) -> FrameType | None:
+    """Return the frame that will await what the caller is calling now: itself, or one that it returns to."""
     frame: FrameType | None = caller
     fate: bool | flow.Path = ()
     is_followed = False
@@ -28,12 +29,14 @@ def is_awaited(caller: FrameType) -> bool:
         # A library that calls a tool, as a decorator does, is taken to return the result.
         if source.is_users(frame) and not is_followed:
             fate = _fate(code.co_filename, code, frame.f_lasti, fate)
+            if fate is True:
+                return frame
             if code.co_name == "<genexpr>" and not isinstance(fate, bool):
                 fate = fate[1:]  # it gives its members one by one
         # Before Python 3.12 a comprehension has a frame, and the source has led through the next one too.
         is_followed = code.co_name in ("<listcomp>", "<setcomp>", "<dictcomp>")
         frame = frame.f_back
-    return fate is True
+    return None
 
 
 def forget() -> None:
@@ -73,7 +76,8 @@ def _call_at(tree: ast.AST, *place: int | None) -> ast.AST | None:
 
 
 def _cells_that_define(function: str) -> list[ast.AST]:
-    files = [file for file, lines in source.cells.items() if any(f"def {function}" in text for text in lines)]
+    defines = re.compile(rf"(?:def|class) {function}\b|^{function} *=").search
+    files = [file for file, lines in source.cells.items() if any(map(defines, lines))]
     return [tree for tree in map(_parse, files) if tree]
 
 

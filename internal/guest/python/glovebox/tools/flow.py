@@ -1,7 +1,7 @@
 """Follows a call's result through containers, variables and functions, to see whether it is awaited.
 
 Where it loses the trail, the call is plain: awaiting a value is an error, and hints.py says what to
-write. The opposite mistake could pass unseen, as a coroutine that is printed or taken for true.
+write. The opposite mistake gives a coroutine that is never awaited, which the end of the run reports.
 """
 
 import ast
@@ -24,6 +24,7 @@ _TAKE_AWAITABLES = (
     *("run_until_complete", "run_coroutine_threadsafe"),
 )
 _COPY = ("list", "tuple", "set", "deque", "reversed", "iter", "chain", "islice", "tqdm", "filter")
+_Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
 
 def follow(call: ast.Call, path: Path, definitions: Definitions) -> bool | Path:
@@ -54,11 +55,18 @@ def _gives_back(node: ast.AST) -> bool:
     """Report whether the node makes its value that of a call to the function."""
     if not isinstance(node, ast.Lambda):
         function = names.enclosing(node, names.FUNCTIONS)
-        return isinstance(node, ast.Return | ast.Yield) and isinstance(function, ast.FunctionDef)
-    match names.parent(node):
+        if not (isinstance(node, ast.Return | ast.Yield) and isinstance(function, ast.FunctionDef)):
+            return False
+        return not any(map(_only_chooses, names.reads(names.enclosing(function, ()), function.name)))
+    return not _only_chooses(node)
+
+
+def _only_chooses(function: ast.AST) -> bool:
+    """Report whether the function is given here to order or select other values."""
+    match names.parent(function):
         case ast.keyword(arg="key") | ast.Call(func=ast.Name(id="filter")):
-            return False  # it only orders or selects other values
-    return True
+            return True
+    return False
 
 
 class _Trail:
@@ -83,11 +91,17 @@ class _Trail:
             case ast.Assign(targets=targets):
                 for target in targets:
                     yield from _assigned(target, at)
-            case ast.AnnAssign(target=target) | ast.NamedExpr(target=target):
+            case ast.AnnAssign(target=target):
+                yield from _assigned(target, at)
+            case ast.NamedExpr(target=target):
+                yield parent, at
                 yield from _assigned(target, at)
             case ast.Return() | ast.Yield() if _gives_back(parent):
                 for call in self._callers.get(names.enclosing(node, names.FUNCTIONS), ()):
                     yield call, at if isinstance(parent, ast.Return) else (ANY, *at)
+            case ast.Lambda():
+                for call in self._callers.get(parent, ()):
+                    yield call, at
             case ast.keyword(arg=str(name)) if isinstance(call := names.parent(parent), ast.Call):
                 if names.last(call.func) == "dict":
                     yield call, (name, *at)
@@ -100,6 +114,8 @@ class _Trail:
     def is_taken(self, node: ast.AST, call: ast.AST) -> bool:
         """Report whether the node is an argument that asyncio is to await."""
         match call:
+            case ast.keyword(arg="coro" | "fut" | "fs") if isinstance(outer := names.parent(call), ast.Call):
+                return self.takes_awaitables(outer, outer.func)
             case ast.Call(func=ast.Name(id="map"), args=[function, items]):
                 return node is items and self.takes_awaitables(call, function)
             case ast.Call(func=function, args=arguments) if self.takes_awaitables(call, function):
@@ -118,8 +134,10 @@ class _Trail:
             yield from _assigned(owner, (ANY, *at))
         elif owner and name in ("extend", "update") and at:
             yield from _assigned(owner, at)
-        elif name in _COPY and at:
+        elif name in (*_COPY, "sorted") and at:
             yield call, at
+        elif name == "next" and at:
+            yield call, at[1:]
         elif name == "batched" and at:
             yield call, (ANY, *at)
         elif name in ("from_iterable", "sum") and at[1:]:
@@ -129,7 +147,8 @@ class _Trail:
         elif name in ("zip", "enumerate") and at:
             yield call, (ANY, place if name == "zip" else 1, *at[1:])
         elif name == "dict" and at:
-            yield call, (ANY, *at[2:])
+            if at[1:2] != (0,):  # the first of a pair is a key
+                yield call, (ANY, *at[2:])
         elif name == "map" and at and place:
             yield from self._passed(call, call.args[0], place - 1, at[1:])
         else:
@@ -153,11 +172,31 @@ class _Trail:
             for node in names.reads(function, name):
                 yield node, within
 
-    def _functions(self, near: ast.AST, name: str) -> Iterator[ast.FunctionDef | ast.AsyncFunctionDef]:
+    def _functions(self, near: ast.AST, name: str, aliases: tuple[str, ...] = ()) -> Iterator[_Function]:
+        """Yield the user's functions that a call of that name may run."""
+        if not name or name in aliases:
+            return
         for tree in {names.enclosing(near, ()), *self._definitions(name)}:
             for node in ast.walk(tree):
-                if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.name == name:
-                    yield node
+                match node:
+                    case ast.FunctionDef() | ast.AsyncFunctionDef() if node.name == name:
+                        yield node
+                    case ast.ClassDef(body=body) if node.name == name:
+                        methods = (each for each in body if isinstance(each, ast.FunctionDef))
+                        yield from (each for each in methods if each.name == "__init__")
+                    case ast.Assign(targets=[ast.Name(id=target)], value=value) if target == name:
+                        if isinstance(value, ast.Lambda):
+                            yield value
+                        else:
+                            yield from self._functions(node, _alias_of(value), (*aliases, name))
+
+
+def _alias_of(value: ast.AST) -> str:
+    """Return the name of the function that takes the same positional arguments as this value."""
+    match value:
+        case ast.Call(func=function, args=[wrapped]) if names.last(function) == "partial":
+            return names.last(wrapped)
+    return names.last(value)
 
 
 def _taken_apart(node: ast.AST, at: Path, parent: ast.AST) -> Iterator[Holder]:
@@ -182,7 +221,10 @@ def _taken_apart(node: ast.AST, at: Path, parent: ast.AST) -> Iterator[Holder]:
         case ast.Attribute(attr="items"):
             yield names.parent(parent), (ANY, 1, *member)
         case ast.Attribute(attr="pop" | "popleft" | "get" | "get_nowait"):
-            yield names.parent(parent), member
+            call = names.parent(parent)
+            key = _step(call.args[0]) if isinstance(call, ast.Call) and call.args else ANY
+            if ANY in (at[0], key) or at[0] == key:
+                yield call, member
 
 
 def _assigned(target: ast.AST, at: Path) -> Iterator[Holder]:

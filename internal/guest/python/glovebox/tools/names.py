@@ -76,15 +76,42 @@ def reads(scope: ast.AST, name: str) -> Iterator[ast.Name]:
 
 def _has_another_value(read: ast.Name, assignment: ast.stmt) -> bool:
     """Report whether the read comes before the assignment, or after a later one that replaces it."""
+    if _is_replaced_before(read, assignment):
+        return True
     if _end(read) <= _end(assignment):
         return not isinstance(enclosing(assignment, _LOOPS), _LOOPS)
-    blocks = (value for _, value in ast.iter_fields(parent(assignment)) if isinstance(value, list))
     return any(
-        isinstance(other, ast.Assign)
-        and _end(assignment) < _end(other) < _end(read)
-        and any(isinstance(target, ast.Name) and target.id == read.id for target in other.targets)
-        for other in next(block for block in blocks if assignment in block)
+        _assigns(other, read.id) and _end(assignment) < _end(other) < _end(read)
+        for other in _block_of(assignment)
     )
+
+
+def _is_replaced_before(read: ast.Name, assignment: ast.stmt) -> bool:
+    """Report whether every way back from the read meets another assignment before this one."""
+    statement = enclosing(read, (ast.stmt,))
+    while isinstance(statement, ast.stmt) and not isinstance(statement, FUNCTIONS):
+        if isinstance(statement, _LOOPS) and assignment in ast.walk(statement):
+            return False  # its last round may have made the assignment
+        block = _block_of(statement)
+        for earlier in reversed(block[: block.index(statement)]):
+            if assignment in ast.walk(earlier):
+                return False
+            if _assigns(earlier, read.id):
+                return True
+        statement = enclosing(statement, (ast.stmt,))
+        if isinstance(statement, ast.Try | ast.TryStar) and assignment in ast.walk(statement):
+            return False  # its clauses follow one another
+    return False
+
+
+def _block_of(statement: ast.stmt) -> list[ast.stmt]:
+    blocks = (value for _, value in ast.iter_fields(parent(statement)) if isinstance(value, list))
+    return next(block for block in blocks if statement in block)
+
+
+def _assigns(statement: ast.stmt, name: str) -> bool:
+    targets = statement.targets if isinstance(statement, ast.Assign) else []
+    return any(isinstance(target, ast.Name) and target.id == name for target in targets)
 
 
 def _end(node: ast.expr | ast.stmt) -> tuple[int, int]:
