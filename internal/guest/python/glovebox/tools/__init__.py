@@ -92,7 +92,7 @@ class Offer:
         Offer.current = self
 
     def unawaited(self) -> ToolError | None:
-        """Report a call that was taken as awaited and never was. Its coroutine may have passed for a value."""
+        """Report a call that was taken as awaited and never was. Its coroutine may pass for a value."""
         for (_, line, _, _), coroutine in list(self.coroutines.items()):
             if coroutine and coroutine.cr_frame and not (coroutine.cr_suspended or coroutine.cr_running):
                 return ToolError(

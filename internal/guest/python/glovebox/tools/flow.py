@@ -96,16 +96,11 @@ class _Trail:
             case ast.NamedExpr(target=target):
                 yield parent, at
                 yield from _assigned(target, at)
-            case ast.Return() | ast.Yield() if _gives_back(parent):
+            case ast.Return() | ast.Yield() | ast.Lambda() if _gives_back(parent):
                 for call in self._callers.get(names.enclosing(node, names.FUNCTIONS), ()):
-                    yield call, at if isinstance(parent, ast.Return) else (ANY, *at)
-            case ast.Lambda():
-                for call in self._callers.get(parent, ()):
-                    yield call, at
+                    yield call, (ANY, *at) if isinstance(parent, ast.Yield) else at
             case ast.keyword(arg=str(name)) if isinstance(call := names.parent(parent), ast.Call):
-                if names.last(call.func) == "dict":
-                    yield call, (name, *at)
-                yield from self._passed(call, call.func, name, at)
+                yield from self._as_keyword(call, name, at)
             case ast.Call(args=arguments) if node in arguments:
                 yield from self._as_argument(parent, arguments.index(node), at)
             case _ if at:  # whatever else is done to the result itself is a plain use
@@ -127,6 +122,11 @@ class _Trail:
         if module == "asyncio" or (module, name) == ("runner", "run"):
             return name in (*_TAKE_AWAITABLES, "run", "wait")
         return name in _TAKE_AWAITABLES and not any(self._functions(call, name))
+
+    def _as_keyword(self, call: ast.Call, name: str, at: Path) -> Iterator[Holder]:
+        if names.last(call.func) == "dict":
+            yield call, (name, *at)
+        yield from self._passed(call, call.func, name, at)
 
     def _as_argument(self, call: ast.Call, place: int, at: Path) -> Iterator[Holder]:
         name, owner = names.last(call.func), getattr(call.func, "value", None)
