@@ -98,7 +98,7 @@ func tryManualsChart(t *testing.T, k kubernetes) {
 		helm() { "$HELM" "$@"; }
 		kubectl() { "$KUBECTL" "$@"; }
 		example_yaml() { helm upgrade glovebox deploy/helm/glovebox --reuse-values --values -; }
-		`+manualtest.Read(t, "kubernetes").Script()+`
+		`+manualtest.Read(t, "deployment").Section("Kubernetes").Script()+`
 		kubectl get statefulset glovebox --output yaml
 		helm uninstall glovebox`), "localhostProfile: glovebox-container", "value: sandbox-data")
 }

@@ -21,8 +21,7 @@ import (
 
 // unrun are the pages whose examples are only checked to be shell, with the reasons.
 var unrun = map[string]string{
-	"deployment":   "they take Docker or systemd; make test-deploy tries the same settings",
-	"kubernetes":   "they take a cluster; make test-deploy runs them against an API server",
+	"deployment":   "they take Docker, systemd or a cluster; make test-deploy tries them",
 	"operations":   "TestThreeReplicas has its settings for nginx",
 	"performance":  "they are the benchmarks",
 	"security":     "they are the long tests",
@@ -69,7 +68,7 @@ func TestTheManualsExamples(t *testing.T) {
 			if page.Name == "packages" {
 				bash.Env = append(bash.Env, "GLOVEBOX_CACHE_DIR="+cacheWithoutPackages(t))
 			}
-			if page.Name == "workspaces" {
+			if page.Name == "data-chat" {
 				bash.Env = append(bash.Env, "PYTHON="+mcpPython(t))
 			}
 			output, err := bash.CombinedOutput()

@@ -13,7 +13,7 @@ import (
 
 // Analysis is an answer with its evidence. Its lists are never nil.
 type Analysis struct {
-	Answer string    `json:"answer" doc:"Markdown, with no raw HTML and no images but its own charts."`
+	Answer string    `json:"answer" doc:"Markdown in which HTML is escaped. Images but the conversation's own, and links that run code or lead nowhere, are reduced to text."`
 	Images []Link    `json:"images"`
 	Files  []Link    `json:"files"`
 	Frames []Frame   `json:"frames" doc:"Those made on the way to this answer."`

@@ -11,7 +11,7 @@ import (
 type Turn struct {
 	Role    string `json:"role" enum:"user,assistant"`
 	Content string `json:"content"`
-	State   string `json:"state,omitempty" doc:"What the agent keeps of an answer besides its text. Send it back unchanged."`
+	State   string `json:"state,omitempty" doc:"The names of an answer's charts and files, and the model's reasoning, unencrypted. Send it back unchanged."`
 }
 
 // turnState is a Turn's State. The caller could write one, so it grants

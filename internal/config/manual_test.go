@@ -34,14 +34,18 @@ func defaults(section reflect.Value, key string, into map[string]string) {
 func TestTheManualHasEverySettingAndItsDefault(t *testing.T) {
 	want := map[string]string{}
 	defaults(reflect.ValueOf(*Default()), "", want)
-	for _, row := range regexp.MustCompile("(?m)^\\| `([a-z][\\w.]*)` \\|([^|]*)\\|").FindAllStringSubmatch(manualtest.Read(t, "configuration").Text, -1) {
-		key, documented := row[1], strings.TrimSpace(row[2])
-		if actual, exists := want[key]; !exists {
-			t.Errorf("the manual has %s, which is no setting or stands twice", key)
-		} else if documented != actual {
-			t.Errorf("the manual gives %s the default %q, and the code %q", key, documented, actual)
+	for _, row := range regexp.MustCompile("(?m)^\\| (`[a-z][^|]*) \\|([^|]*)\\|").FindAllStringSubmatch(manualtest.Read(t, "configuration").Text, -1) {
+		// A row may have several keys, and then has their defaults in the same order.
+		keys := strings.Split(strings.ReplaceAll(row[1], "`", ""), ", ")
+		documented := append(strings.Split(strings.TrimSpace(row[2]), ", "), make([]string, len(keys))...)
+		for i, key := range keys {
+			if actual, exists := want[key]; !exists {
+				t.Errorf("the manual has %s, which is no setting or stands twice", key)
+			} else if documented[i] != actual {
+				t.Errorf("the manual gives %s the default %q, and the code %q", key, documented[i], actual)
+			}
+			delete(want, key)
 		}
-		delete(want, key)
 	}
 	for key, value := range want {
 		t.Errorf("the manual lacks: | `%s` | %s | |", key, value)

@@ -15,6 +15,7 @@ import (
 	"glovebox/internal/testkit"
 )
 
+// For a long run: go test ./internal/datasource -run Answers -queries 200 -seed 2 -timeout 1h
 var (
 	seed    = flag.Uint64("seed", 1, "of the differential test's rows and queries")
 	queries = flag.Int("queries", 4, "that the differential test generates for each source")

@@ -59,6 +59,8 @@ func PeekJSON(r *http.Request, v any) {
 type Doc struct {
 	ID      string // the operation's name in generated clients
 	Summary string
+	// Description has what the summary and the fields leave unsaid.
+	Description string
 	// Request and Response are values of the bodies' types, or a Media.
 	Request, Response any
 	Status            int               // of success; zero is 200

@@ -18,8 +18,8 @@ type QuestionRequest struct {
 	Question string `json:"question"`
 	DataRequest
 	Workspace   string          `json:"workspace,omitempty" doc:"The chat that the question belongs to, in place of history and session_id."`
-	History     []agent.Turn    `json:"history,omitempty"`
-	SessionID   string          `json:"session_id,omitempty" doc:"A Python session to go on with."`
+	History     []agent.Turn    `json:"history,omitempty" doc:"From the last reply's follow_up. Send the same datasource and role with it."`
+	SessionID   string          `json:"session_id,omitempty" doc:"A Python session to go on with. If it has ended, that is a 404: leave it out, and the frames are still there."`
 	Preference  json.RawMessage `json:"preference,omitempty" doc:"How to answer, as text or any JSON."`
 	UserProfile json.RawMessage `json:"user_profile,omitempty" doc:"Who is asking, as text or any JSON."`
 }
@@ -39,10 +39,17 @@ func (a *API) agentRoutes() []httpkit.Route {
 		{Pattern: "POST /v1/reports/generate", Handle: a.generateReport, Session: a.sessionOfQuestion, Doc: httpkit.Doc{
 			ID: "generateReport", Summary: "Have a model answer a question with a report",
 			Request: generateRequest{}, Response: generateReply{}, Status: http.StatusCreated, Streams: true,
+			Description: "The agent may ask back: that is a 422 with question, follow_up, steps and usage, and its frames and session stay. " +
+				"It streams as an analysis does, but has no text events and ends with report.",
 		}},
 		{Pattern: "POST /v1/analyses", Handle: a.analyze, Session: a.sessionOfQuestion, Doc: httpkit.Doc{
 			ID: "analyze", Summary: "Have a model answer a question in Markdown, with its evidence",
 			Request: QuestionRequest{}, Response: agent.Analysis{}, Streams: true,
+			Description: "A stream has a step event as each step starts and ends, and ends with analysis. " +
+				"Append each of its text events to the answer so far, or start again from one that has replace. " +
+				"Closing the connection stops the work. A question that fails leaves no frames or session; " +
+				"in a workspace it is a turn, which the model is not told of. A model's refusal or a spent budget is a 422, " +
+				"and a provider that stays down or is out of credit a 503.",
 		}},
 	}
 }

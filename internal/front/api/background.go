@@ -15,7 +15,7 @@ import (
 type PendingRun struct {
 	RunID   string     `json:"run_id"`
 	Status  string     `json:"status" enum:"running,waiting"`
-	Calls   []toolCall `json:"calls,omitempty" doc:"While it is waiting. Answer them all at once."`
+	Calls   []toolCall `json:"calls,omitempty" doc:"While it is waiting. Answer them all at once. A reply has at most 1,000 calls and 4 MiB, and the rest come in the next."`
 	Expires time.Time  `json:"expires_at,omitzero" doc:"A waiting run ends then, with the status timeout."`
 }
 
@@ -43,11 +43,16 @@ func (a *API) backgroundRoutes() []httpkit.Route {
 			ID: "getRun", Summary: "Get a run that is in the background or has tools. A stream replays its events, and follows it to its end",
 			Response: runState, Streams: true,
 			Query: map[string]string{"wait_ms": "How long to wait while it is running. The default is 0."},
+			Description: "A result is kept for limits.keep_results. When limits.results_size is full, those that have been read go early; " +
+				"if none has been, new runs get a 429.",
 		}),
 		a.onRun("POST /v1/runs/{run_id}/results", answerRun, httpkit.Doc{
 			ID: "answerRun", Summary: "Give a waiting run the results of its tool calls", Request: resultsRequest{},
 			Response: runState, Streams: true,
 			Query: map[string]string{"wait_ms": "How long to wait while it is running. The default is until it waits again or ends."},
+			Description: "The results may take limits.result. To miss or repeat a call is a 422, and the run goes on waiting. " +
+				"Results that come too late, or again, are a 409: get the run to see where it stands. " +
+				"A stream goes on from where the last one ended.",
 		}),
 		a.onRun("DELETE /v1/runs/{run_id}", cancelRun, httpkit.Doc{
 			ID: "cancelRun", Summary: "Interrupt a run, or forget one that has ended", Status: http.StatusNoContent,

@@ -25,7 +25,7 @@ type catalogue struct {
 }
 
 type searchResults struct {
-	Matches []datasource.Match `json:"matches" doc:"The best first."`
+	Matches []datasource.Match `json:"matches" doc:"The best first. Values are searched in a table's first 10,000 rows, or fewer if there are over 50 tables."`
 }
 
 const searchLimit = 20

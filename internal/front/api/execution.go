@@ -25,7 +25,7 @@ type Execution struct {
 	Displays   []display       `json:"displays" doc:"Each thing displayed, in order, by MIME type. image/png is the id of an entry in images. The rest is the code's own, so show it only in a sandboxed frame."`
 	Files      []file          `json:"files"`
 	Frames     []store.Frame   `json:"frames"`
-	Warnings   []string        `json:"warnings" doc:"Each image or file that was not delivered, and why."`
+	Warnings   []string        `json:"warnings" doc:"Each image or file that was not delivered, and why. A session offers such a file again in its next call."`
 	Usage      usage           `json:"usage"`
 	Restarted  *bool           `json:"restarted,omitempty" doc:"In a session: this language's variables were lost, or its server died and the last calls with it."`
 	Lost       []string        `json:"lost,omitzero" doc:"In a session: the variables that did not survive a sleep, a branch or a rollback since the last call."`

@@ -68,6 +68,8 @@ func (a *API) frameRoutes() []httpkit.Route {
 		{Pattern: "GET /v1/frames/{id}", Handle: a.exportFrame, Doc: httpkit.Doc{
 			ID: "getFrame", Summary: "Download a frame", Response: httpkit.Media("*/*"),
 			Query: exportParameters,
+			Description: "In xlsx no cell is a formula, and what Excel would change is text: " +
+				"numbers of more than 15 digits, dates before March 1900, and times with a zone.",
 		}},
 		{Pattern: "DELETE /v1/frames/{id}", Handle: a.deleteFrame, Doc: httpkit.Doc{
 			ID: "deleteFrame", Summary: "Delete a frame", Status: http.StatusNoContent,

@@ -21,6 +21,12 @@ import (
 
 const schemaPrefix = "#/components/schemas/"
 
+const overview = "Runs model-written code in fresh sandboxes. " +
+	"An unknown field is an error. Integers are exact at any size, objects keep their order, and lists are never null. " +
+	"A refusal is 408 for a body that came too slowly, 413 past a limit on size, 415 for the wrong Content-Type, " +
+	"422 for a bad value, 429 when the queue or a quota is full, 503 when the service can't do this at present, " +
+	"and 507 when the disk or a storage quota is full. A stream that fails once it has begun ends with an error event."
+
 // openAPIRoute describes routes by the very types that their handlers read and
 // write. Requests don't pass through huma, which would decode each body twice.
 func openAPIRoute(version string, routes []httpkit.Route) httpkit.Route {
@@ -51,7 +57,7 @@ func describe(version string, routes []httpkit.Route) *huma.OpenAPI {
 	schemas := huma.NewMapRegistry(schemaPrefix, schemaNamer())
 	document := &huma.OpenAPI{
 		OpenAPI: "3.1.0",
-		Info:    &huma.Info{Title: "Glovebox", Version: version, Description: "Runs model-written code in fresh sandboxes."},
+		Info:    &huma.Info{Title: "Glovebox", Version: version, Description: overview},
 		Components: &huma.Components{
 			Schemas:         schemas,
 			SecuritySchemes: map[string]*huma.SecurityScheme{"key": {Type: "http", Scheme: "bearer"}},
@@ -93,7 +99,7 @@ func operation(schemas huma.Registry, route httpkit.Route) *huma.Operation {
 	}
 	refusal := map[string]*huma.MediaType{"application/problem+json": content(schemas, problem{})["application/json"]}
 	op := &huma.Operation{
-		OperationID: doc.ID, Summary: doc.Summary, Method: method, Path: pattern,
+		OperationID: doc.ID, Summary: doc.Summary, Description: doc.Description, Method: method, Path: pattern,
 		Responses: map[string]*huma.Response{
 			strconv.Itoa(status): success,
 			"default":            {Description: "The service refused the request, or failed.", Content: refusal},

@@ -19,7 +19,7 @@ type Appearance struct {
 	Locale     string `json:"locale,omitempty" doc:"For numbers and dates, such as de-DE. The default is the reader's own."`
 	Provenance *bool  `json:"provenance,omitempty" doc:"If false, the file doesn't say where its frames came from."`
 	TimeZone   string `json:"time_zone,omitempty" doc:"The one in which the code sees dates, for every reader, such as Europe/Berlin. The default is UTC."`
-	ShowCode   bool   `json:"show_code,omitempty" doc:"Puts the frames' SQL and Python in the footer."`
+	ShowCode   bool   `json:"show_code,omitempty" doc:"Puts the frames' SQL and Python in the footer, with any comments and secrets in them."`
 }
 
 func (a Appearance) spec() report.Spec {
@@ -56,7 +56,8 @@ func (a *API) reportRoutes() []httpkit.Route {
 			Pattern: "POST /v1/reports", Handle: a.createReport,
 			Doc: httpkit.Doc{
 				ID: "createReport", Summary: "Verify and package a report; a 422 has diagnostics",
-				Request: reportRequest{}, Response: ReportReply{}, Status: http.StatusCreated,
+				Description: "The report belongs to the role of its frames, so frames of two roles are a 403. Data past reports.max_data is a 413.",
+				Request:     reportRequest{}, Response: ReportReply{}, Status: http.StatusCreated,
 			},
 		},
 		{
@@ -72,12 +73,16 @@ func (a *API) reportRoutes() []httpkit.Route {
 			Doc: httpkit.Doc{
 				ID: "exportReport", Summary: "Draw a report as a PDF or a PNG",
 				Query: map[string]string{"format": "pdf (the default) or png."}, Response: httpkit.Media("application/octet-stream"),
+				Description: "A PDF is A4, in the light theme. A PNG is the page as it opens, 1,200 pixels wide and up to 16,000 tall. " +
+					"Both have the host's fonts, and are in en-US unless the report has a locale. Without Chromium it is a 503.",
 			},
 		},
 		{
 			Pattern: "POST /v1/reports/{id}/refresh", Handle: a.refreshReport,
 			Doc: httpkit.Doc{
 				ID: "refreshReport", Summary: "Make a new report of the same code, over its SQL run again",
+				Description: "No cached copy is used, and the old report stays. An upload that the SQL joins to a datasource is used as it was, " +
+					"with a warning. A 422 names any other frame that is from a file, was made by code or has been deleted.",
 				Response: ReportReply{}, Status: http.StatusCreated,
 			},
 		},

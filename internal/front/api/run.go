@@ -16,7 +16,12 @@ func (a *API) runRoutes() []httpkit.Route {
 }
 
 func runDoc(id, summary string) httpkit.Doc {
-	return httpkit.Doc{ID: id, Summary: summary, Request: runRequest{}, Response: runState, Accepted: PendingRun{}, Streams: true}
+	return httpkit.Doc{
+		ID: id, Summary: summary, Request: runRequest{}, Response: runState, Accepted: PendingRun{}, Streams: true,
+		Description: "Whatever the code did, the reply is 200. A client that hangs up cancels a run that is not in the background. " +
+			"A stream has the events stdout and stderr ({text}), image and display, and ends with execution or waiting. " +
+			"What Python or JavaScript prints keeps its order; the two streams of a shell, a child process or Pyodide may not.",
+	}
 }
 
 func (a *API) run(w http.ResponseWriter, r *http.Request) error {

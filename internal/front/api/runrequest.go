@@ -12,7 +12,7 @@ import (
 
 // SandboxFields are what a run and a session both choose about their sandbox.
 type SandboxFields struct {
-	Language       string        `json:"language,omitempty" doc:"python (the default), nodejs, typescript, pyodide or bash. A session's run may have another than the session."`
+	Language       string        `json:"language,omitempty" doc:"python (the default), nodejs, typescript, pyodide or bash; also python3, py, javascript, js, node, ts, sh and shell, in any case. A session's run may have another than the session."`
 	Policy         engine.Policy `json:"policy,omitempty" enum:"standard,strict" doc:"Never looser than the server's."`
 	MemoryMB       *int          `json:"memory_mb,omitempty" minimum:"1"`
 	AllowedImports []string      `json:"allowed_imports,omitempty" doc:"If present, the code may import only these and the harmless standard library."`
@@ -26,17 +26,17 @@ type runRequest struct {
 	SandboxFields
 	Mode      engine.Mode       `json:"mode,omitempty" enum:"cell,function" doc:"The default is function if there are arguments, and otherwise cell."`
 	Arguments json.RawMessage   `json:"arguments,omitempty" doc:"An object, for main."`
-	Variables json.RawMessage   `json:"variables,omitempty" doc:"An object of globals to set before the code runs."`
+	Variables json.RawMessage   `json:"variables,omitempty" doc:"An object of globals to set before the code runs. A shell gets text as it is, and the rest as JSON."`
 	Stdin     string            `json:"stdin,omitempty" doc:"Text for standard input."`
 	TimeoutMS *int64            `json:"timeout_ms,omitempty" minimum:"1"`
 	Env       map[string]string `json:"env,omitempty"`
 	Files     []inputFile       `json:"files,omitempty" doc:"Files for the work directory."`
 	Frames    map[string]string `json:"frames,omitempty" doc:"Ids of stored frames, by the name that the code uses."`
-	Inline    bool              `json:"inline,omitempty" doc:"Images and files also carry content_b64."`
+	Inline    bool              `json:"inline,omitempty" doc:"Images and files also carry content_b64, even those that could not be stored."`
 	Atomic    bool              `json:"atomic,omitempty" doc:"In a session: unless the status is ok, the variables and files are put back as they were."`
 
-	Background bool   `json:"background,omitempty" doc:"Answer 202 at once. The run goes on without its client, and is at /v1/runs/{run_id}."`
-	Tools      []tool `json:"tools,omitempty" doc:"The caller's functions. When the code calls some, the reply has the status waiting."`
+	Background bool   `json:"background,omitempty" doc:"Answer 202 at once. The run goes on without its client, and is at /v1/runs/{run_id}. It queues for as long as it must, behind runs that a client is waiting on."`
+	Tools      []tool `json:"tools,omitempty" doc:"The caller's functions. When the code calls some, the reply has the status waiting. A tool hides a builtin or a variable of its name, for this run only."`
 }
 
 type tool struct {

@@ -10,7 +10,10 @@ import (
 func (a *API) tenantRoutes() []httpkit.Route {
 	return []httpkit.Route{{
 		Pattern: "DELETE /v1/tenants/{id}", Handle: a.deleteTenant,
-		Doc: httpkit.Doc{ID: "deleteTenant", Summary: "Remove all that one of this key's tenants owns", Status: http.StatusNoContent},
+		Doc: httpkit.Doc{
+			ID: "deleteTenant", Summary: "Remove all that one of this key's tenants owns", Status: http.StatusNoContent,
+			Description: "Percent-encode the name. Its runs end, and a request that is still in progress can store nothing afterwards.",
+		},
 	}}
 }
 

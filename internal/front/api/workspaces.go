@@ -69,6 +69,8 @@ func (a *API) workspaceRoutes() []httpkit.Route {
 	return []httpkit.Route{
 		{Pattern: "PUT" + one, Handle: a.putWorkspace, Doc: httpkit.Doc{
 			ID: "putWorkspace", Summary: "Make a workspace under an id of your own (201), or add frames and a title to the one that has it (200)",
+			Description: "An id is any text of up to 200 bytes. A later request that names another role or other variables is a 403. " +
+				"With no datasource, a question sees the one that it names, and the tools see all that the role can use.",
 			Request: workspaceRequest{}, Response: workspace.Workspace{}, Status: http.StatusCreated,
 		}},
 		{Pattern: "POST /v1/workspaces", Handle: a.putWorkspace, Doc: httpkit.Doc{
@@ -87,6 +89,8 @@ func (a *API) workspaceRoutes() []httpkit.Route {
 		}},
 		{Pattern: "PUT" + file, Handle: a.putWorkspaceFile, Doc: httpkit.Doc{
 			ID: "putWorkspaceFile", Summary: "Add any file for a workspace's code to open; its tables also become frames",
+			Description: "A .txt file is a table if its first line has a tab. An ambiguous table is a 422 with choices, " +
+				"and one that can't be read is stored with a warning.",
 			Request: rawBytes, Response: workspace.Uploaded{}, Status: http.StatusCreated, Query: uploadParameters,
 		}},
 		{Pattern: "GET" + file, Handle: a.getWorkspaceFile, Doc: httpkit.Doc{

@@ -47,11 +47,22 @@ func Read(t testing.TB, name string) Page {
 	if err != nil {
 		t.Fatal(err)
 	}
-	page := Page{Name: name, Path: path, Text: string(text)}
-	for _, block := range fence.FindAllStringSubmatch(page.Text, -1) {
+	return parse(name, path, string(text))
+}
+
+func parse(name, path, text string) Page {
+	page := Page{Name: name, Path: path, Text: text}
+	for _, block := range fence.FindAllStringSubmatch(text, -1) {
 		page.Examples = append(page.Examples, Example{block[1], block[2]})
 	}
 	return page
+}
+
+// Section returns the part of a page under a heading of the second level.
+func (p Page) Section(title string) Page {
+	_, text, _ := strings.Cut(p.Text, "\n## "+title+"\n")
+	text, _, _ = strings.Cut(text, "\n## ")
+	return parse(p.Name, p.Path, text)
 }
 
 // Pages returns them all.
