@@ -25,7 +25,7 @@ Examples:
 type commands struct {
 	globals
 
-	Run        runCommand        `cmd:"" help:"Run a Python, JavaScript or TypeScript file in a sandbox."`
+	Run        runCommand        `cmd:"" help:"Run a Python, JavaScript, TypeScript or shell file in a sandbox."`
 	Serve      serveCommand      `cmd:"" help:"Serve the HTTP API and the compatible protocols."`
 	MCP        mcpCommand        `cmd:"" name:"mcp" help:"Offer the sandbox, SQL and reports to an agent, by MCP over stdio."`
 	Report     reportCommand     `cmd:"" help:"Make an interactive report."`
