@@ -68,17 +68,18 @@ func prepareNode(ctx context.Context, tools *toolchain.Toolchain) (jail.Command,
 	return nodeCommand(ctx, tools, runtime, nodeProgramDir+"/start.js")
 }
 
+var v8Flags = []string{
+	// The sandbox's memory limit is not known yet, and is the one that should bind.
+	"--max-old-space-size=65536",
+	// With so much room V8 would let garbage reach four times the live heap.
+	"--heap-growing-percent=50",
+}
+
 // nodeCommand starts the runtime's Node, with the bundled programs at hand.
 func nodeCommand(ctx context.Context, tools *toolchain.Toolchain, runtime toolchain.Runtime, args ...string) (jail.Command, error) {
 	binds, err := bundleNodeGuest(ctx, tools, runtime)
 	return jail.Command{
-		Argv: slices.Concat([]string{
-			runtime.Path,
-			// The sandbox's memory limit is not known yet, and is the one that should bind.
-			"--max-old-space-size=65536",
-			// With so much room V8 would let garbage reach four times the live heap.
-			"--heap-growing-percent=50",
-		}, args),
+		Argv:  slices.Concat([]string{runtime.Path}, v8Flags, args),
 		Env:   slices.Concat(baseEnvironment(), runtime.Env, []string{"PATH=" + path.Dir(runtime.Path) + ":/usr/bin:/bin"}),
 		Binds: slices.Concat(runtime.Binds, binds),
 	}, err

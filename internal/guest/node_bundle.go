@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 
 	esbuild "github.com/evanw/esbuild/pkg/api"
 
@@ -41,11 +42,13 @@ func bundleNodeGuest(ctx context.Context, tools *toolchain.Toolchain, node toolc
 	if err != nil {
 		return nil, err
 	}
-	programs, err := tools.Build(ctx, "nodejs-guest", key+string(nodeLock)+node.Version, func(dir string) error {
+	programs, err := tools.Build(ctx, "nodejs-guest", fmt.Sprint(key, string(nodeLock), node.Version, v8Flags), func(dir string) error {
 		if err := bundle(dir, modules); err != nil {
 			return err
 		}
-		compile := exec.CommandContext(ctx, node.HostPath, filepath.Join(dir, "start.js"), nodeProgramDir)
+		// V8 takes compiled code only under the flags that it was compiled with.
+		args := slices.Concat(v8Flags, []string{filepath.Join(dir, "start.js"), nodeProgramDir})
+		compile := exec.CommandContext(ctx, node.HostPath, args...)
 		compile.Env = append(os.Environ(), "NODE_OPTIONS=")
 		if output, err := compile.CombinedOutput(); err != nil {
 			return fmt.Errorf("compiling the JavaScript guest: %w: %s", err, output)

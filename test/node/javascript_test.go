@@ -51,6 +51,8 @@ func TestProgramsRunToTheirEnd(t *testing.T) {
 		"console": cell(`console.log({ bin: 4, parts: ["nut"] }); console.log("%d of %s", 2, "five"); console.error("a note");
 			process.stdout.write(require("fs").readFileSync(0, "utf8") + "end"); require.main === module`,
 			want{stdout: "{ bin: 4, parts: [ 'nut' ] }\n2 of five\nend", result: "true"}),
+		"console follows a replaced stream": cell(`console.log("a"); const write = process.stdout.write.bind(process.stdout)
+			process.stdout.write = (text) => write(text.toUpperCase()); console.log("b")`, want{stdout: "a\nB\n"}),
 		"timers, top-level await and exit listeners": cell(`process.on("exit", () => console.log("exit"))
 			setTimeout(() => console.log("timer"), 20)
 			for await (const word of ["first"]) console.log(word)

@@ -1,5 +1,5 @@
 // The Pyodide guest: CPython in WebAssembly, running the same runner as CPython does.
-import process from "node:process";
+
 import { clearInterval, setInterval } from "node:timers";
 import { receive, send } from "./host/channel";
 import {
@@ -10,6 +10,7 @@ import {
   watchForInterrupts,
 } from "./host/interrupts";
 import { replaceStandardStreams } from "./host/output";
+import { process } from "./host/process";
 import { configureStackTraces } from "./javascript/traceback";
 import { routeConnections } from "./policy/network";
 import { refuseSockets } from "./policy/strict";

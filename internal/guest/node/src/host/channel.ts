@@ -1,8 +1,8 @@
 // The channel to the server. It is synchronous: it keeps no handle in the event
 // loop, which can therefore run empty, and nothing runs while a job is awaited.
 import { Buffer } from "node:buffer";
-import process from "node:process";
 import { readAll, writeAll } from "./descriptors";
+import { process } from "./process";
 import type { Outcome, Reply, ServerHeader } from "./protocol";
 
 const CHANNEL = 3;

@@ -1,16 +1,16 @@
 // The main thread's side of SIGINT; see watcher.ts.
 import type * as Inspector from "node:inspector";
 import { join } from "node:path";
-import process from "node:process";
-import { Worker } from "node:worker_threads";
+import type * as Threads from "node:worker_threads";
 import { isChannelBusy } from "./channel";
+import { process } from "./process";
 import type { WatcherData } from "./watcher";
 
 const HANDLER = "glovebox.interrupt";
 const job = new Int32Array(new SharedArrayBuffer(4));
 const again = new Int32Array(new SharedArrayBuffer(4));
 let jobs = 0;
-let watcher: Worker | undefined;
+let watcher: Threads.Worker | undefined;
 
 /** Holds the signal's number after a SIGINT during a job. */
 export const pendingSignal = new Int32Array(new SharedArrayBuffer(4));
@@ -75,6 +75,7 @@ export function watchForInterrupts({ preempt }: { preempt: boolean }): void {
     pending: pendingSignal,
     handler: preempt ? HANDLER : undefined,
   };
+  const { Worker } = require("node:worker_threads") as typeof Threads;
   watcher = new Worker(join(__dirname, "watcher.js"), { workerData, env: {}, stdout: true, stderr: true });
   watcher.unref();
 }

@@ -1,9 +1,11 @@
 // Node queues writes to a full pipe, and loses the queue when it is killed or
 // exits. These streams write at once instead.
-import process from "node:process";
-import { Writable } from "node:stream";
+import { Buffer } from "node:buffer";
+import { EventEmitter } from "node:events";
+import type * as Streams from "node:stream";
 import { call, isChannelBusy } from "./channel";
 import { writeAll } from "./descriptors";
+import { process } from "./process";
 
 let isWanted = (): boolean => true;
 
@@ -21,32 +23,55 @@ export function keepOrder(ordered: boolean): void {
 }
 
 function write(fd: number, chunk: Buffer): void {
+  if (!isWanted()) return;
   if (isOrdered && fd !== (lastUsed ?? fd) && !isChannelBusy()) call({ type: "flush" });
   lastUsed = fd;
   writeAll(fd, chunk);
 }
 
-class Output extends Writable {
-  constructor(readonly fd: number) {
-    super();
-  }
+const streams = new Map<number, Streams.Writable>();
+const writable = (): typeof Streams.Writable => require("node:stream").Writable;
 
-  override _write(chunk: Buffer, _encoding: string, done: () => void): void {
-    if (isWanted()) write(this.fd, chunk);
-    done();
+function streamOf(fd: number): Streams.Writable {
+  let stream = streams.get(fd);
+  if (!stream) {
+    stream = Object.assign(new (writable())(), {
+      fd,
+      _write(chunk: Buffer, _encoding: string, done: () => void): void {
+        write(fd, chunk);
+        done();
+      },
+    });
+    streams.set(fd, stream);
+  }
+  return stream;
+}
+
+/** As much of a stream as console needs. It writes to the real one, if the code has asked for that. */
+function consoleStreamOf(fd: number): object {
+  return Object.assign(new EventEmitter(), {
+    write: (text: string, done: () => void) =>
+      streams.has(fd) ? streamOf(fd).write(text, done) : write(fd, Buffer.from(text)),
+  });
+}
+
+function offer(stream: (fd: number) => object): void {
+  for (const [name, fd] of Object.entries({ stdout: 1, stderr: 2 })) {
+    Object.defineProperty(process, name, { configurable: true, enumerable: true, get: () => stream(fd) });
   }
 }
 
-const streams = { stdout: new Output(1), stderr: new Output(2) };
-
-/** Must come before the first use of console, which keeps the streams that it finds. */
+/** Node's streams are slow to load, so console is given less. It keeps what it finds at its first use. */
 export function replaceStandardStreams(): void {
-  for (const [name, stream] of Object.entries(streams)) {
-    Object.defineProperty(process, name, { configurable: true, enumerable: true, get: () => stream });
-  }
+  offer(consoleStreamOf);
+  isWanted = () => false;
+  console.log(0);
+  console.error(0);
+  isWanted = () => true;
+  offer(streamOf);
 }
 
 /** Makes the streams as new, in case code ended one or was stopped in the middle of a write. */
 export function reopenStandardStreams(): void {
-  for (const stream of Object.values(streams)) Writable.call(stream);
+  for (const stream of streams.values()) writable().call(stream);
 }

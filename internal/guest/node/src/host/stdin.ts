@@ -1,6 +1,6 @@
 // A job's standard input is a file that the server has written.
 import { closeSync, createReadStream, openSync, type ReadStream } from "node:fs";
-import process from "node:process";
+import { process } from "./process";
 
 const EMPTY = "/dev/null";
 let current = EMPTY;

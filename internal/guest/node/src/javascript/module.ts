@@ -2,10 +2,10 @@
 import { rmSync, writeFileSync } from "node:fs";
 import Module, { createRequire, isBuiltin } from "node:module";
 import { dirname, join } from "node:path";
-import process from "node:process";
 import { pathToFileURL } from "node:url";
 import { types } from "node:util";
 import type { Source } from "../compile/source";
+import { process } from "../host/process";
 import type { Job } from "../host/protocol";
 import { checkImport } from "../policy/imports";
 import { locatePackage, packageOf } from "./packages";

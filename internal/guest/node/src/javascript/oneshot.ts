@@ -1,7 +1,8 @@
 // Runs one program to the point where Node would exit.
-import process from "node:process";
+
 import { sendLastDone } from "../host/channel";
 import { allowInterrupts } from "../host/interrupts";
+import { process } from "../host/process";
 import type { Job, Outcome } from "../host/protocol";
 import { Program } from "./program";
 

@@ -2,8 +2,8 @@
 import { existsSync } from "node:fs";
 import Module from "node:module";
 import { join } from "node:path";
-import process from "node:process";
 import { call } from "../host/channel";
+import { process } from "../host/process";
 
 const environment = process.env;
 

@@ -1,10 +1,12 @@
-import process from "node:process";
 import { keepOrder } from "../host/output";
+import { process } from "../host/process";
 import type { Job } from "../host/protocol";
 import { openStdin } from "../host/stdin";
-import { routeConnections } from "../policy/network";
-import { explainStrictPolicy } from "../policy/strict";
+import type * as Network from "../policy/network";
+import type * as Strict from "../policy/strict";
 import { addPackagePaths } from "./packages";
+
+const MAY_CONNECT = /require|import|fetch|WebSocket|getBuiltinModule/;
 
 const environment = process.env; // the real one, which the strict policy hides
 let beforeCall: [name: string, value: string | undefined][] = [];
@@ -18,8 +20,11 @@ export function applySettings(job: Job): void {
   openStdin(job.stdin);
   keepOrder(job.ordered ?? false);
   addPackagePaths(job.package_paths ?? []);
-  routeConnections(job.proxy);
-  if (job.strict) explainStrictPolicy();
+  // Without a proxy, routing only finds better words for the kernel's refusal.
+  if (job.proxy || job.session || job.strict || MAY_CONNECT.test(job.code)) {
+    (require("../policy/network") as typeof Network).routeConnections(job.proxy);
+  }
+  if (job.strict) (require("../policy/strict") as typeof Strict).explainStrictPolicy();
 }
 
 /** Undoes the variables that were only for the call that has ended. */

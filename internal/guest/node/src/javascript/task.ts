@@ -1,7 +1,7 @@
 // Runs a task: a module of Glovebox's own, which the server has put under /data.
 import { createRequire } from "node:module";
-import process from "node:process";
 import { sendLastDone } from "../host/channel";
+import { process } from "../host/process";
 import { describe } from "./errors";
 
 interface Task {

@@ -1,8 +1,9 @@
 // Runs the runner's own code paths on samples, so that a job finds them compiled.
-import process from "node:process";
+
 import { setImmediate, setTimeout } from "node:timers/promises";
 import { forbidInterrupts } from "../host/interrupts";
 import { keepOutputOnlyIf } from "../host/output";
+import { process } from "../host/process";
 import { type Job, type RunHeader, readJob } from "../host/protocol";
 import { runOnce } from "./oneshot";
 import { Program } from "./program";

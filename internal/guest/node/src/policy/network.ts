@@ -2,7 +2,7 @@
 // on proxy settings, and fetch has none, but they all end in Socket.connect.
 import { type EventEmitter, errorMonitor } from "node:events";
 import { Socket, type TcpNetConnectOpts } from "node:net";
-import process from "node:process";
+import { process } from "../host/process";
 import { PermissionError, unlistedHost } from "./refusal";
 import { connectDirectly, dial, relayTo, tunnel } from "./tunnel";
 

@@ -4,7 +4,7 @@ import type * as ChildProcesses from "node:child_process";
 import fs from "node:fs";
 import { syncBuiltinESMExports } from "node:module";
 import { Server, Socket } from "node:net";
-import process from "node:process";
+import { process } from "../host/process";
 import { isCalledByUser } from "../javascript/traceback";
 import { noteStrictPolicy, strictRefusal } from "./refusal";
 

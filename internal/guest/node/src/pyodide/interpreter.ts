@@ -1,9 +1,9 @@
 // Starts Pyodide so that it sees the jail as CPython would.
 import { existsSync } from "node:fs";
 import { createRequire } from "node:module";
-import process from "node:process";
 import { writeAll } from "../host/descriptors";
 import { pendingSignal } from "../host/interrupts";
+import { process } from "../host/process";
 
 /** The part of Pyodide's API that is used here. Its own declarations would add it to every Node install. */
 export interface Pyodide {

@@ -1,8 +1,8 @@
 // Knows which cell started each piece of asynchronous work, so that what a cell
 // leaves behind can neither print into a later call nor hold it up.
 import { AsyncLocalStorage, createHook } from "node:async_hooks";
-import process from "node:process";
 import { clearImmediate, clearTimeout } from "node:timers";
+import { process } from "../host/process";
 
 interface Resource {
   unref?: () => void;

@@ -1,11 +1,11 @@
 // Runs a session's cells, one after another, in one process.
 import { performance } from "node:perf_hooks";
-import process from "node:process";
 import { clearTimeout, setTimeout } from "node:timers";
 import { MessageChannel } from "node:worker_threads";
 import { receive, sendDone } from "../host/channel";
 import { allowInterrupts, forbidInterrupts, type Interruption, unwind } from "../host/interrupts";
 import { keepOutputOnlyIf, reopenStandardStreams } from "../host/output";
+import { process } from "../host/process";
 import { type Job, type Outcome, readJob } from "../host/protocol";
 import { Program } from "../javascript/program";
 import { endCall } from "../javascript/settings";

@@ -1,10 +1,10 @@
 // Saves, restores and lists a session's variables. Node can't fork or pickle code, so a
 // snapshot is one part: what v8.serialize takes and gives back unchanged.
 import { Buffer } from "node:buffer";
-import process from "node:process";
 import { inspect, types } from "node:util";
 import { deserialize, serialize } from "node:v8";
 import { call, send } from "../host/channel";
+import { process } from "../host/process";
 import type { Job, Outcome } from "../host/protocol";
 import { typeName } from "../javascript/values";
 import { declared, forget, redeclare, type Variable } from "./bindings";
