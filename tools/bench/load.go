@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"runtime"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -41,7 +40,12 @@ func (b *bench) throughput() {
 		runs, took float64
 	}
 	header("8 clients flat out", "Glovebox", "bubblewrap on every core", "Ratio", "Fork servers with no jail", "Ratio")
-	for _, job := range slices.Concat(oneShots[:2], oneShots[len(oneShots)-1:]) {
+	for _, job := range []struct{ name, file string }{
+		{"Trivial Python", "trivial.py"},
+		{"pandas, a sum of three numbers", "tiny_frame.py"},
+		{"pandas group-by, 10,000 rows", "group_by.py"},
+		{"Trivial JavaScript", "trivial.js"},
+	} {
 		request := work(job.file)
 		baseline := b.bubblewrap(request)
 		sides := []*side{{clients: 8, once: b.oneShot(b.server, request)}, {clients: cores, once: func() { baseline() }}}

@@ -79,6 +79,7 @@ func (p *Process) awaitReady() error {
 // Warm has a waiting process touch the pages that its job is likely to.
 func (p *Process) Warm(flavour guest.Flavour) error {
 	j := p.group.Jail
+	_, _ = j.CPU(), j.PeakMemory() // the first reading of a counter is the slow one
 	return errors.Join(j.SetPriority(jail.Background), p.conn.Warm(flavour), p.awaitReady(), j.SetPriority(jail.Foreground))
 }
 

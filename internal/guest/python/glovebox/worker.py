@@ -54,6 +54,7 @@ class Worker:
             elif header["type"] == "warm":
                 warmup.warm_sandbox(header)
                 gc.freeze()
+                shutdown.complete_files()  # as every run will, at its end
                 self._channel.send({"type": "ready"})
             else:
                 raise ValueError(f"unknown message {header['type']!r}")
