@@ -23,8 +23,7 @@ _object_malloc = _Allocator(("PyObject_Malloc", ctypes.pythonapi))
 def seal(*, plug_holes: bool) -> None:
     """Call this last before forking."""
     gc.collect()
-    if plug_holes:
-        _make_immortal()
+    _make_immortal()
     gc.freeze()  # a collection would write to every object
     if plug_holes:
         trim()  # which merges neighbouring holes, or each session's first trim() would
