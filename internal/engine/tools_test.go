@@ -126,7 +126,7 @@ func TestACallThatWasTakenAsPlainIsExplained(t *testing.T) {
 	}
 }
 
-func TestACoroutineThatPassesForAValueIsReported(t *testing.T) {
+func TestACoroutineThatPassesForAValueFailsTheRun(t *testing.T) {
 	session := enginetest.Shared(t).Session(t, engine.Sandbox{})
 	for code, isReported := range map[string]bool{
 		"import asyncio\nxs = [f(), asyncio.sleep(0)]\nawait xs[1]\nbool(xs[0])":           true,
@@ -135,7 +135,7 @@ func TestACoroutineThatPassesForAValueIsReported(t *testing.T) {
 		"import asyncio\nt = asyncio.create_task(f())\nt.cancel()\nawait asyncio.sleep(0)": false,
 	} {
 		x, _ := answerAll(t, testkit.Must(session.Start(t.Context(), offering(engine.Python, code, "f"))))
-		if strings.Contains(x.Stderr, "the tool f was not called on line 2") != isReported {
+		if (x.Error != nil) != isReported || isReported && !strings.Contains(outcome(x), "the tool f was not called on line 2") {
 			t.Errorf("%s\ngave %s, and %q", code, outcome(x), x.Stderr)
 		}
 	}

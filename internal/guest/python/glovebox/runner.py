@@ -86,6 +86,8 @@ class Runner:
             host.interruptible = False
             failure = None if errors.is_clean_exit(error) else error
         failure = self._finish(request, failure)
+        if offer and failure is None:
+            failure = offer.unawaited()
         if failure is not None:
             done, result = errors.report(failure, request, self._globals), b""
         if offer:

@@ -103,8 +103,6 @@ class Offer:
 
     def withdraw(self) -> None:
         """Give each name its former value, unless the code has given it a new one."""
-        if error := self.unawaited():
-            sys.stderr.write(f"Hint: {error}\n")
         Offer.current = None
         self.rounds.close()
         for name, added in self._added.items():

@@ -1,7 +1,7 @@
 """Follows a call's result through containers, variables and functions, to see whether it is awaited.
 
 Where it loses the trail, the call is plain: awaiting a value is an error, and hints.py says what to
-write. The opposite mistake gives a coroutine that is never awaited, which the end of the run reports.
+write. The opposite mistake gives a coroutine that is never awaited, which fails the run at its end.
 """
 
 import ast
