@@ -30,7 +30,7 @@ func (c *Config) store() (store.Options, error) {
 		return store.Options{}, errors.New("storage.url_lifetime and storage.replaced_lifetime must be more than zero")
 	}
 	o := store.Options{
-		Dir: c.DataDir, SigningKey: c.getenv("GLOVEBOX_SIGNING_KEY"),
+		Dir: c.DataDir, SigningKey: c.getenv("GLOVEBOX_SIGNING_KEY"), HasReplicas: c.Cluster.Replica != "",
 		URLLifetime: s.URLLifetime.Duration, AssetLifetime: s.AssetLifetime.Duration,
 		ReplacedLifetime: s.ReplacedLifetime.Duration, MinFreeBytes: int64(s.MinFree),
 		Quota:     store.Quota{KeyBytes: int64(s.KeyQuota), TenantBytes: int64(s.TenantQuota)},

@@ -211,9 +211,23 @@ func TestARequestMeetsAnOutageOnlyOnce(t *testing.T) {
 }
 
 func TestAServerWithoutConditionalWritesWillDo(t *testing.T) {
-	s := inFussyBucket(t, func(r *http.Request) bool { return r.Header.Get("If-None-Match") != "" })
+	s := inFussyBucket(t, func(r *http.Request) bool { return r.Header.Get("If-None-Match")+r.Header.Get("If-Match") != "" })
 	if got := testkit.Must(fetch(s, testkit.Must(putAsset(s, alice, "png")).URL)); got != "png" {
 		t.Errorf("got %q", got)
+	}
+
+	w := testkit.Must(s.CreateWorkspace(t.Context(), store.Workspace{ID: "chat", Owner: alice.Owner}))
+	var writers sync.WaitGroup
+	for range 5 {
+		writers.Go(func() {
+			if _, err := s.UpdateWorkspace(t.Context(), w, func(w *store.Workspace) error { w.Title += "x"; return nil }); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	writers.Wait()
+	if got := testkit.Must(s.Workspace(t.Context(), alice, "chat")).Title; got != "xxxxx" {
+		t.Errorf("five updates made the title %q", got)
 	}
 }
 
@@ -222,7 +236,7 @@ func TestABucketThatIgnoresAConditionIsFoundOut(t *testing.T) {
 		for _, downAtFirst := range []bool{false, true} {
 			var started atomic.Bool
 			var written sync.Map
-			s := behindProxy(t, 0, store.Options{}, func(w http.ResponseWriter, r *http.Request) bool {
+			s := behindProxy(t, 0, store.Options{HasReplicas: true}, func(w http.ResponseWriter, r *http.Request) bool {
 				if r.Header.Get("If-Match") != "" && downAtFirst && !started.Load() {
 					w.WriteHeader(http.StatusForbidden)
 					return true

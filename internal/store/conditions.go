@@ -1,9 +1,13 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"hash/crc32"
 	"strconv"
+	"sync"
+	"sync/atomic"
 
 	"glovebox/internal/fault"
 )
@@ -12,27 +16,51 @@ import (
 const noSuchVersion Version = "00000000000000000000000000000000"
 
 var errNoConditions = fault.Unavailable.Errorf("the bucket's server refuses or ignores conditional writes (If-None-Match and If-Match), " +
-	"which sessions and workspaces need")
+	"which replicas need for sessions and workspaces")
 
-// checkConditions fails unless a bucket obeys conditional writes. Some servers take them as plain
-// writes, and two replicas could then have one session. It asks until it has had an answer.
-func (s *Store) checkConditions(ctx context.Context) error {
+// conditions is what a Store knows of its bucket's conditional writes.
+type conditions struct {
+	obeyed atomic.Pointer[bool] // nil until the bucket has answered
+	locks  [64]sync.Mutex       // by a hash of the key, if they are not obeyed
+}
+
+// obeysConditions asks until it has had an answer. Some servers take conditional
+// writes as plain ones, and two replicas could then have one session.
+func (s *Store) obeysConditions(ctx context.Context) (bool, error) {
 	if s.options.Remote == nil {
-		return nil
+		return true, nil
 	}
-	obeys := s.obeysConditions.Load()
-	if obeys == nil {
-		found, err := s.tryFalseConditions(ctx)
-		if err != nil {
-			return ExplainFull(err)
-		}
-		obeys = &found
-		s.obeysConditions.Store(obeys)
+	if known := s.conditions.obeyed.Load(); known != nil {
+		return *known, nil
 	}
-	if !*obeys {
-		return errNoConditions
+	obeyed, err := s.tryFalseConditions(ctx)
+	if err == nil && s.conditions.obeyed.CompareAndSwap(nil, &obeyed) && !obeyed {
+		s.options.Logger.Warn("the bucket has no conditional writes, so only a server with no replicas can keep sessions and workspaces in it")
 	}
-	return nil
+	return obeyed, err
+}
+
+// replaceRecord is Backend.Replace. If the bucket won't check the condition, a server with no replicas does.
+func (s *Store) replaceRecord(ctx context.Context, file Upload, expected Version) (Version, error) {
+	switch obeyed, err := s.obeysConditions(ctx); {
+	case err != nil:
+		return Absent, err
+	case obeyed:
+		return s.backend.Replace(ctx, file, expected)
+	case s.options.HasReplicas:
+		return Absent, errNoConditions
+	}
+	lock := &s.conditions.locks[crc32.ChecksumIEEE([]byte(file.Key))%uint32(len(s.conditions.locks))]
+	lock.Lock()
+	defer lock.Unlock()
+	if _, found, err := s.readLine(ctx, file.Key); err != nil || found != expected {
+		return Absent, cmp.Or(err, ErrChanged)
+	}
+	if err := s.backend.Put(ctx, file); err != nil {
+		return Absent, err
+	}
+	_, version, err := s.backend.Read(ctx, file.Key)
+	return version, err
 }
 
 // tryFalseConditions makes two writes that should fail. Each writes what the object already holds.

@@ -124,9 +124,6 @@ func (s *Store) PutSession(ctx context.Context, record *Session) error {
 }
 
 func (s *Store) replace(ctx context.Context, key string, value any, expected Version) (Version, error) {
-	if err := s.checkConditions(ctx); err != nil {
-		return Absent, err
-	}
 	staged, err := s.stageInReserve()
 	if err != nil {
 		return Absent, err
@@ -135,7 +132,7 @@ func (s *Store) replace(ctx context.Context, key string, value any, expected Ver
 	if err := json.NewEncoder(staged).Encode(value); err != nil {
 		return Absent, err
 	}
-	version, err := s.backend.Replace(ctx, Upload{Key: key, Path: staged.Name()}, expected)
+	version, err := s.replaceRecord(ctx, Upload{Key: key, Path: staged.Name()}, expected)
 	return version, ExplainFull(err)
 }
 

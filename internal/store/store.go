@@ -28,6 +28,8 @@ type Options struct {
 	// Remote keeps the data in place of Dir, and CacheBytes of its frames are kept at hand.
 	Remote     Backend
 	CacheBytes int64
+	// HasReplicas says that other servers share the Remote.
+	HasReplicas bool
 
 	// PublicURL is what signed URLs begin with.
 	PublicURL string
@@ -67,11 +69,10 @@ type Store struct {
 	// temporary maps the key of each of this process's temporary frames to a temporaryFrame.
 	temporary sync.Map
 
-	leases    leases
-	announced announcements
-	unused    unusedWorkspaces
-
-	obeysConditions atomic.Pointer[bool] // nil until the bucket has been tried
+	leases     leases
+	announced  announcements
+	unused     unusedWorkspaces
+	conditions conditions
 
 	// life ends with Close, which then waits for the sweeps and counts in background.
 	life       context.Context
@@ -113,9 +114,7 @@ func Open(o Options) (*Store, error) {
 	if err := s.load(s.life); err != nil {
 		return nil, errors.Join(fmt.Errorf("can't use %s: %w", place, err), s.Close())
 	}
-	if err := s.checkConditions(s.life); err != nil {
-		o.Logger.Warn("sessions and workspaces will be refused", "error", err)
-	}
+	_, _ = s.obeysConditions(s.life) // for its warning; if this fails, the first session asks again
 	if err := sweepScratch(s.stagingDir()); err != nil {
 		o.Logger.Warn("temporary files of a dead process could not be removed", "error", err)
 	}
