@@ -85,4 +85,21 @@ export class Data {
         frame.names.some((name) => frame.has(name, object[name])),
     );
   }
+
+  /** How much of a row an object holds under other names, if its values are a row's at all. */
+  shareOfRow(object: Row): "whole" | "part" | undefined {
+    const values = Object.values(object);
+    // The values of a lookup table are all of one kind, and its keys are often cells.
+    const isMixed = ["string", "number"].every((type) => values.some((value) => typeof value === type));
+    const isWhole = (frame: Frame) =>
+      frame.names.length > 1 &&
+      (isMixed || values.length === frame.names.length) &&
+      frame.names.every((name, at) => frame.has(name, values[at]));
+    const isPart = (frame: Frame) =>
+      isMixed &&
+      frame.names.filter((name) => values.some((value) => frame.has(name, value))).length > 1 &&
+      values.filter((value) => frame.names.some((name) => frame.has(name, value))).length > values.length / 2;
+    const share = this.frames.some(isWhole) ? "whole" : this.frames.some(isPart) ? "part" : undefined;
+    return share && !Object.keys(object).some((key) => this.isCell(key)) ? share : undefined;
+  }
 }

@@ -7,6 +7,14 @@ export function noSuchColumn(field: string, columns: string[]) {
   return { kind: "field", message, suggestion: didYouMean(field, columns) } as const;
 }
 
+export function notOnAList(field: string, columns: string[]) {
+  const column = columns.find((name) => name.toLowerCase() === field.toLowerCase());
+  const suggestion = column
+    ? `a column's values are rows.map((row) => row[${JSON.stringify(column)}])`
+    : `use the array itself; each row has ${listOf(columns)}`;
+  return { kind: "field", message: `this is an array of rows, which has no "${field}"`, suggestion } as const;
+}
+
 /** What went wrong while a report ran, each thing once. */
 export class Findings {
   private readonly found = new Map<string, Diagnostic>();

@@ -2,16 +2,18 @@
 import type { Row } from "../../kit/format";
 import type { Diagnostic } from "../diagnostic";
 import { type Data, frameOf } from "./data";
-import { noSuchColumn } from "./findings";
+import { noSuchColumn, notOnAList } from "./findings";
 import type { Site } from "./instrument";
 import type { Program } from "./program";
-import { contains } from "./tree";
+import { usageOfChain } from "./purpose";
+import { contains, keyTestOf } from "./tree";
 
 /**
  * What lacked the key. A `row` is a frame's, or a copy of one. `props` are a component's, or Recharts', with
- * a row spread into them. A `record` is the code's own object, such as a group's totals.
+ * a row spread into them. A `record` is the code's own object, such as a group's totals. A `list`
+ * is an array of rows.
  */
-type Holder = "row" | "props" | "record";
+type Holder = "row" | "props" | "record" | "list";
 
 interface Miss {
   holder: Holder;
@@ -62,16 +64,23 @@ export class Misreads {
     const marked = frameOf(object) !== undefined;
     if (reads.missed.get(key)?.marked || reads.found.has(key) || (!marked && reads.patience-- <= 0)) return;
     const holder = this.holderOf(object as Row);
-    if (holder) reads.missed.set(key, { holder, marked, keys: Object.keys(object) });
+    if (!holder) return;
+    const keys = Object.keys(Array.isArray(object) ? object[0] : object);
+    reads.missed.set(key, { holder, marked, keys });
   }
 
   private holderOf(object: Row): Holder | undefined {
+    if (Array.isArray(object)) return frameOf(Object(object[0])) ? "list" : undefined;
     if (Object.getPrototypeOf(object) !== Object.prototype && !frameOf(object)) return undefined;
     const isProps = Object.isFrozen(object) || "payload" in object;
     if (frameOf(object) || this.data.isClone(object)) return isProps ? "props" : "row";
-    // An object whose keys come from the data is a lookup table, where a miss is an answer.
+    if (isProps) return undefined;
     const { keys, records } = this.program.vocabulary;
-    if (isProps || !Object.keys(object).every((key) => keys.has(key))) return undefined;
+    if (!Object.keys(object).every((key) => keys.has(key))) {
+      // An object whose keys are computed is a renamed row, or else a lookup table, where a miss is an answer.
+      const share = this.data.shareOfRow(object);
+      return share && (share === "whole" ? "row" : "record");
+    }
     if (!records.some((record) => record.every((key) => key in object))) return undefined;
     // What holds only text that isn't the data's is a table of labels or styles.
     const isDatum = (value: unknown) =>
@@ -99,11 +108,13 @@ export class Misreads {
   private hasStandIn(site: Site): boolean {
     const { program } = this;
     const { alternatives } = program.usageOf(site);
+    // A test for a key is often put to the first row, for them all.
+    const isTest = keyTestOf(site.node) !== undefined;
     return [...this.reads].some(
       ([other, { found }]) =>
         other !== site &&
         found.size > 0 &&
-        program.objectOf(other) === program.objectOf(site) &&
+        (isTest || program.objectOf(other) === program.objectOf(site)) &&
         program.usageOf(other).places.some((place) => alternatives.some((node) => contains(node, place))),
     );
   }
@@ -119,16 +130,32 @@ export class Misreads {
     return this.at(site).found.size > 0 && (this.data.isCell(key) || (!spelt && /\d/.test(key)));
   }
 
+  /** Whether the code takes an array for a table of columns. To ask which shape it has is fair, as in `rows.data ?? rows`. */
+  private mistakesList(site: Site, key: string, { keys }: Miss): boolean {
+    const { tree } = this.program;
+    const isColumn = keys.some((name) => name.toLowerCase() === key.toLowerCase());
+    if (site.key === undefined && !isColumn) return false;
+    const { purpose, places, alternatives } = usageOfChain(site.node, tree);
+    if (alternatives.length === 0) return isColumn && purpose === "figure";
+    const misses = [...this.reads].filter(([, { found, missed }]) => found.size === 0 && missed.size > 0);
+    const absent = [...places, ...misses.map(([{ node }]) => node)].map((node) => tree.textOf(node));
+    const others = alternatives.map((node) => tree.textOf(node)).filter((text) => !absent.includes(text));
+    return others.length > 0 && others.every((text) => /^(\[\]|\{\}|0)$/.test(text));
+  }
+
   /** With `wentWrong`, also those that are no fault in themselves, but may be the cause of one. */
   list(wentWrong: boolean): Diagnostic[] {
     return [...this.reads].flatMap(([site, { found, missed }]) =>
-      [...missed].flatMap(([key, miss]) => {
+      [...missed].flatMap(([key, miss]): Diagnostic[] => {
         if (found.has(key) || this.isAdded(key, miss) || this.isFairQuestion(site, key, miss)) return [];
+        const place = this.program.placeOf(site);
+        if (miss.holder === "list")
+          return this.mistakesList(site, key, miss) ? [{ ...notOnAList(key, miss.keys), ...place }] : [];
         const { purpose } = this.program.usageOf(site);
         const harmful =
           purpose === "figure" || (purpose === "optional" && (miss.holder === "row" || wentWrong));
         if (!harmful || this.hasStandIn(site)) return [];
-        return [{ ...noSuchColumn(key, miss.keys), ...this.program.placeOf(site) }];
+        return [{ ...noSuchColumn(key, miss.keys), ...place }];
       }),
     );
   }

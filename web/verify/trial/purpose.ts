@@ -27,6 +27,12 @@ function operandsOf(node: AnyNode): AnyNode[] {
   return isFallback(node) ? [...operandsOf(node.left), ...operandsOf(node.right)] : [node];
 }
 
+/** The whole of `a ?? b ?? c`, given a part. */
+function chainOf(node: AnyNode, tree: Tree): AnyNode {
+  const parent = tree.parentOf(node);
+  return isFallback(parent) ? chainOf(parent, tree) : node;
+}
+
 function isZero(node: AnyNode | undefined): boolean {
   return node?.type === "Literal" && node.value === 0;
 }
@@ -73,8 +79,7 @@ function usageAt(read: AnyNode, tree: Tree): Usage {
     return { ...usage, places: [read, ...usage.places] };
   }
   if (isFallback(parent)) {
-    let chain: AnyNode = parent;
-    for (let above = tree.parentOf(chain); isFallback(above); above = tree.parentOf(chain)) chain = above;
+    const chain = chainOf(parent, tree);
     const operands = operandsOf(chain);
     const isStyle = cosmeticProps.includes(prop ?? "") && tree.parentOf(chain)?.type === "Property";
     // In `row.returned || row.days > 5`, the second is another condition, and no stand-in for the first.
@@ -92,11 +97,11 @@ function usageAt(read: AnyNode, tree: Tree): Usage {
 
 const following = new Set<AnyNode>();
 
-function usageOfVariable(declared: AnyNode, tree: Tree): Usage {
+function usageOfVariable(declared: AnyNode, tree: Tree, at = (use: AnyNode) => usageAt(use, tree)): Usage {
   // A name that is declared twice may lead back to itself.
   if (following.has(declared)) return { purpose: "unused", places: [], alternatives: [] };
   following.add(declared);
-  const usages = tree.usesOf(declared).map((use) => usageAt(use, tree));
+  const usages = tree.usesOf(declared).map(at);
   following.delete(declared);
   return {
     purpose: purposes[Math.max(0, ...usages.map(({ purpose }) => purposes.indexOf(purpose)))] ?? "figure",
@@ -115,7 +120,14 @@ function branchesOf(choice: AnyNode | undefined, tree: Tree): AnyNode[] {
 
 /** A test for a key may choose between two columns, or between two names that are checked where they are used. */
 function usageOfKeyTest(test: AnyNode, key: string, tree: Tree): Usage {
-  const branches = branchesOf(tree.parentOf(test), tree);
+  const parent = tree.parentOf(test);
+  if (parent?.type === "VariableDeclarator" && parent.id.type === "Identifier")
+    return usageOfVariable(parent.id, tree, (use) => usageOfKeyTest(use, key, tree));
+  if (isFallback(parent)) {
+    const others = operandsOf(chainOf(parent, tree)).filter((operand) => keyTestOf(operand));
+    return { purpose: "optional", places: [test], alternatives: others };
+  }
+  const branches = branchesOf(parent, tree);
   const [first] = branches;
   const choosesName = first?.type === "Literal" && first.value === key;
   const readsIt = first && tree.nodes.some((node) => contains(first, node) && keyOf(node) === key);
@@ -137,4 +149,14 @@ export function usageOf(read: AnyNode, tree: Tree): Usage {
   const usage = usageOfVariable(target, tree);
   const hasDefault = value.type === "AssignmentPattern" && !isZero(value.right);
   return hasDefault && usage.purpose === "figure" ? { ...usage, purpose: "optional" } : usage;
+}
+
+/** As `usageOf`, but of all that a miss skips, as in `rows.sales?.at(0) ?? 0`. A pattern's default is an alternative. */
+export function usageOfChain(read: AnyNode, tree: Tree): Usage {
+  if (read.type === "Property" && read.value.type === "AssignmentPattern")
+    return { ...usageOf(read, tree), alternatives: [read.value.right] };
+  const chain = tree
+    .ancestorsOf(read)
+    .find(({ type, start }) => type === "ChainExpression" && start === read.start);
+  return usageOf(chain ?? read, tree);
 }

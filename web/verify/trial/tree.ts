@@ -14,13 +14,23 @@ export function keyOf(node: AnyNode | undefined): string | undefined {
   return key.type === "Identifier" && !node.computed ? key.name : undefined;
 }
 
-/** What `"name" in object`, `Object.hasOwn(object, "name")` or `object.hasOwnProperty("name")` asks. */
+function isKeysCall(node: AnyNode): boolean {
+  if (node.type !== "CallExpression" || node.callee.type !== "MemberExpression") return false;
+  return nameOf(node.callee.object) === "Object" && keyOf(node.callee) === "keys";
+}
+
+/**
+ * What `"name" in object`, `Object.hasOwn(object, "name")` or `object.hasOwnProperty("name")` asks.
+ * So does `keys.includes("name")`, if the list turns out to be an object's keys.
+ */
 export function keyTestOf(node: AnyNode): { object: AnyNode; key: string } | undefined {
   let operands: AnyNode[] = [];
   if (node.type === "BinaryExpression" && node.operator === "in") operands = [node.right, node.left];
   if (node.type === "CallExpression" && node.callee.type === "MemberExpression" && !node.callee.optional) {
     const { callee } = node;
-    if (keyOf(callee) === "hasOwnProperty" && callee.object.type === "Identifier")
+    const isNamed = callee.object.type === "Identifier";
+    const mayBeKeys = isNamed || isKeysCall(callee.object);
+    if ((keyOf(callee) === "hasOwnProperty" && isNamed) || (keyOf(callee) === "includes" && mayBeKeys))
       operands = [callee.object, ...node.arguments];
     if (keyOf(callee) === "hasOwn" || (keyOf(callee) === "call" && keyOf(callee.object) === "hasOwnProperty"))
       operands = node.arguments;

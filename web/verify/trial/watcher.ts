@@ -24,6 +24,8 @@ export class Watcher {
   private readonly held: unknown[] = [];
   private readonly skipping: boolean[] = [];
   private readonly refusedSums = new Set<number>();
+  /** The object that each result of `Object.keys` lists. */
+  private readonly listed = new WeakMap<object, object>();
   private destructuring: number[] = [];
 
   constructor(program: Program, data: Data, findings: Findings, onElement: Watcher["onElement"]) {
@@ -50,8 +52,9 @@ export class Watcher {
   }
 
   read(number: number, object: unknown): unknown {
-    const { key } = this.site(number);
+    const { key, node } = this.site(number);
     if (key === undefined) this.held[number] = object;
+    else if (isCallOf(node, "includes")) this.noteSearch(number, object, key);
     else this.note(number, object, key);
     return object;
   }
@@ -114,6 +117,7 @@ export class Watcher {
     return (object: object, ...rest: unknown[]) => {
       this.reached.add(this.site(number));
       const result = reader(object, ...rest);
+      if (reader === Object.keys) this.listed.set(result as string[], object);
       if (reader === Object.values) for (const key of Object.keys(object)) data.noteRead(object, key);
       if (reader === JSON.stringify) this.noteJSON(object, number);
       if (reader !== Object.entries) return result;
@@ -142,6 +146,13 @@ export class Watcher {
     });
   }
 
+  /** To search an object's keys is to ask the object, unless the code has changed the list. */
+  private noteSearch(number: number, list: unknown, key: string): void {
+    const object = this.listed.get(list as object);
+    if (object && key in object === (list as string[]).includes(key)) this.note(number, object, key);
+    else this.misreads.at(this.site(number)).ran = true;
+  }
+
   private site(number: number): Site {
     return this.program.sites[number] as Site;
   }
@@ -151,7 +162,9 @@ export class Watcher {
     const site = this.site(number);
     const reads = this.misreads.at(site);
     reads.ran = true;
-    if (typeof object !== "object" || Array.isArray(object)) return;
+    if (typeof object !== "object") return;
+    if (Array.isArray(object) && (typeof given !== "string" || given in object || /^-?\d/.test(given)))
+      return;
     // A pivoted table's columns may be years.
     const key = typeof given === "number" ? String(given) : given;
     if (typeof key !== "string") return;
