@@ -49,6 +49,8 @@ func TestScripts(t *testing.T) {
 	if _, err := devtool.Toolchain().Node(t.Context()); err != nil {
 		t.Fatal(err)
 	}
+	devtool.Path(t, "chromium")
+	pdftotext := devtool.Path(t, "pdftotext")
 	testscript.Run(t, testscript.Params{
 		Dir:                 "testdata",
 		RequireExplicitExec: true,
@@ -57,6 +59,7 @@ func TestScripts(t *testing.T) {
 			env.Vars = append(env.Vars, cleanEnvironment()...)
 			env.Setenv("TMPDIR", scratch)
 			env.Setenv("EXAMPLES", examples)
+			env.Setenv("PDFTOTEXT", pdftotext)
 			env.Setenv("GLOVEBOX_DATA_DIR", filepath.Join(env.WorkDir, "data-dir"))
 			return nil
 		},
