@@ -152,7 +152,7 @@ func (r *Reader) From(blob Blob, offset int64) ([]byte, error) {
 		if piece.Size < smallPiece {
 			cache = &r.small
 		}
-		if cache.name != piece.Chunk {
+		if cache.name == "" || cache.name != piece.Chunk {
 			cache.name = ""
 			content, err := r.chunks.Read(r.ctx, piece.Chunk, cache.content)
 			if err != nil {
@@ -160,7 +160,7 @@ func (r *Reader) From(blob Blob, offset int64) ([]byte, error) {
 			}
 			*cache = cachedChunk{piece.Chunk, content}
 		}
-		if offset < 0 || piece.Offset < 0 || piece.Offset+piece.Size > len(cache.content) {
+		if offset < 0 || piece.Offset < 0 || piece.Size > len(cache.content)-piece.Offset {
 			return nil, store.ErrDamagedChunk
 		}
 		return cache.content[piece.Offset+int(offset) : piece.Offset+piece.Size], nil

@@ -5,17 +5,7 @@
 // The JSON of these types is stored, so later releases must read it.
 package snapshot
 
-import (
-	"bytes"
-	"context"
-	"encoding/json"
-	"fmt"
-	"slices"
-	"unicode/utf8"
-
-	"glovebox/internal/jail"
-	"glovebox/internal/store"
-)
+import "glovebox/internal/jail"
 
 // State is a box at one moment.
 type State struct {
@@ -37,9 +27,6 @@ type File struct {
 	// Delivered says that the owner has had it as it is, and Version under which id it last did.
 	Delivered bool   `json:"delivered,omitempty"`
 	Version   string `json:"version,omitempty"`
-	// These hold a path or a target that is not UTF-8, and that JSON would change.
-	RawPath   []byte `json:"raw_path,omitempty"`
-	RawTarget []byte `json:"raw_target,omitempty"`
 }
 
 // Variables are one interpreter's, in parts that only its runner understands.
@@ -75,41 +62,4 @@ func (s *State) AddChunks(names map[string]bool) {
 			part.AddChunks(names)
 		}
 	}
-}
-
-// Encode adds s itself to the chunks.
-func (s *State) Encode(chunks *store.Chunks) (Blob, error) {
-	w := NewWriter(chunks)
-	blob := w.Begin()
-	stored := *s
-	stored.Files = slices.Clone(s.Files)
-	for i, file := range s.Files {
-		if !utf8.ValidString(file.Path) || !utf8.ValidString(file.Target) {
-			stored.Files[i].RawPath, stored.Files[i].RawTarget = []byte(file.Path), []byte(file.Target)
-		}
-	}
-	text, err := json.Marshal(stored)
-	if err != nil {
-		return nil, err
-	}
-	_, _ = w.ReadFrom(bytes.NewReader(text)) // Close has its error
-	err = w.Close()
-	return *blob, err
-}
-
-// Decode is the reverse of State.Encode. The empty Blob is a new box.
-func Decode(ctx context.Context, chunks *store.Chunks, blob Blob) (*State, error) {
-	s := &State{}
-	if len(blob) == 0 {
-		return s, nil
-	}
-	if err := json.NewDecoder(NewReader(ctx, chunks).Open(blob)).Decode(s); err != nil {
-		return nil, fmt.Errorf("reading a session's state: %w", err)
-	}
-	for i, file := range s.Files {
-		if file.RawPath != nil {
-			s.Files[i].Path, s.Files[i].Target = string(file.RawPath), string(file.RawTarget)
-		}
-	}
-	return s, nil
 }

@@ -47,9 +47,21 @@ func listFiles(w http.ResponseWriter, r *http.Request, session *engine.Session) 
 	}
 	list := fileList{Files: []listedFile{}}
 	for _, file := range files {
-		list.Files = append(list.Files, listedFile{file.Name, file.Size, file.Modified().UTC()})
+		list.Files = append(list.Files, listedFile{file.Name, file.Size, nearestInJSON(file.Modified())})
 	}
 	return httpkit.WriteJSON(w, http.StatusOK, list)
+}
+
+// nearestInJSON keeps a time within the years of RFC 3339. Code can give a file any time.
+func nearestInJSON(t time.Time) time.Time {
+	last := time.Date(9999, time.December, 31, 23, 59, 59, 0, time.UTC)
+	switch {
+	case t.Unix() > last.Unix():
+		return last
+	case t.Unix() < time.Time{}.Unix():
+		return time.Time{}
+	}
+	return t.UTC()
 }
 
 func (a *API) putFile(w http.ResponseWriter, r *http.Request, session *engine.Session) error {

@@ -70,6 +70,13 @@ func TestSessionFiles(t *testing.T) {
 		t.Errorf("got %d bytes, with %v", len(got.Body), got.Header)
 	}
 	s.Do(t, http.MethodPut, session+"/files/%2E%2E%2Fout", "x").Want(t, http.StatusUnprocessableEntity)
+
+	// Milliseconds, given as seconds, make a year that JSON has no form for.
+	s.Post(t, session+"/run", cell("require('fs').utimesSync('in/résumé 1.html', 1.7e12, 1.7e12)")).Want(t, http.StatusOK, `"status":"ok"`)
+	s.Get(t, session+"/files").Want(t, http.StatusOK, `"modified":"9999-12-31T23:59:59Z"`)
+	s.Post(t, session+"/sleep", nil).Want(t, http.StatusOK, `"state":"asleep"`)
+	s.Get(t, session+"/files").Want(t, http.StatusOK, `"size":1048576`)
+
 	s.Do(t, http.MethodDelete, file, nil).Want(t, http.StatusNoContent)
 	s.Get(t, file).Want(t, http.StatusNotFound)
 }
