@@ -44,6 +44,8 @@ type sides struct{ column, argument template }
 // wallClock has a fixed width, so that its texts sort as their times do.
 const wallClock = "2006-01-02 15:04:05.000000"
 
+const lastYear = 9999
+
 // argument returns what to bind for a value that Column.parse gave.
 func (d dialect) argument(c Column, parsed any, z zone) any {
 	t, isTime := parsed.(time.Time)
@@ -55,7 +57,18 @@ func (d dialect) argument(c Column, parsed any, z zone) any {
 	case z.sessionInUTC && c.holds == kindInstant:
 		t = t.UTC()
 	}
+	switch { // an offset can carry 9999-12-31, a common "never", out of the years that wallClock has room for
+	case t.Year() > lastYear:
+		return "9999-12-31 23:59:59.999999"
+	case t.Year() < 1:
+		return time.Time{}.Format(wallClock)
+	}
 	return t.Format(wallClock)
+}
+
+// hasPlainYear reports whether every source takes t as it is, in its own zone and in UTC.
+func hasPlainYear(t time.Time) bool {
+	return min(t.Year(), t.UTC().Year()) >= 1 && max(t.Year(), t.UTC().Year()) <= lastYear
 }
 
 func duckDB() dialect {

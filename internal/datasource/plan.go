@@ -114,7 +114,9 @@ func (asked scanCondition) check(n need, by selector) (c condition, ok bool) {
 	}
 	for _, text := range asked.Values {
 		argument, valid := c.column.parse(text, by.zone.location)
-		if t, isTime := argument.(time.Time); isTime && c.column.holds == kindInstant && !by.offsets {
+		if t, isTime := argument.(time.Time); isTime && !hasPlainYear(t) {
+			valid = false
+		} else if isTime && c.column.holds == kindInstant && !by.offsets {
 			// Around a change of the clocks, their reading doesn't say which instant is meant.
 			valid = valid && len(by.zone.changes(t.Add(-3*time.Hour), t.Add(3*time.Hour))) == 0
 		}
