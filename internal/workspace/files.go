@@ -92,11 +92,8 @@ func (s *Service) AddFile(ctx context.Context, w *agent.Workspace, u Upload) (_ 
 }
 
 func cleanPath(path string) (string, error) {
-	const maxNameBytes = 255 // of a directory's entry
-	tooLong := func(name string) bool { return len(name) > maxNameBytes }
-	if !utf8.ValidString(path) || strings.ContainsFunc(path, unicode.IsControl) || strings.HasSuffix(path, "/") ||
-		slices.ContainsFunc(strings.Split(path, "/"), tooLong) {
-		return "", fault.Invalid.Errorf("%.100q can't name a file: use up to %d bytes of UTF-8 with no control characters", path, maxNameBytes)
+	if !utf8.ValidString(path) || strings.ContainsFunc(path, unicode.IsControl) || strings.HasSuffix(path, "/") {
+		return "", fault.Invalid.Errorf("%.100q can't name a file: use UTF-8 with no control characters, and no slash at the end", path)
 	}
 	return box.CleanName(path)
 }

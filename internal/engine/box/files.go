@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -25,6 +26,11 @@ func CleanName(name string) (string, error) {
 	clean := path.Clean(name)
 	if !jail.ValidName(clean) || len(clean) > maxPathSize {
 		return "", fault.Invalid.Errorf("%.100q can't name a file: use a relative path that stays in the work directory", name)
+	}
+	for part := range strings.SplitSeq(clean, "/") {
+		if len(part) > unix.NAME_MAX {
+			return "", fault.Invalid.Errorf("%.100q can't name a file: a file's or a directory's name may take %d bytes, and this takes %d", name, unix.NAME_MAX, len(part))
+		}
 	}
 	return clean, nil
 }
