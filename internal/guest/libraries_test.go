@@ -1,6 +1,7 @@
 package guest
 
 import (
+	"slices"
 	"strings"
 	"testing"
 )
@@ -51,4 +52,43 @@ func TestALibraryIsNotLoadedAheadOfAPackageThatItLooksFor(t *testing.T) {
 	if !flavours[0].Misses("", "import xarray") || flavours[0].Misses("import tqdm") || flavours[1].Misses("import xarray") {
 		t.Error("only plotly should miss xarray")
 	}
+}
+
+// A template is not confined, so code may only select from the catalogue: what it imports, and what that needs.
+func FuzzImports(f *testing.F) {
+	for _, seed := range []string{
+		"import os, scipy.stats as s; from seaborn import x", "if a: import\tpolars\r\nimport duckdb", "import evil, sympy_plus, my.sympy",
+		"# import sklearn\nprint('plotly ')", "from statsmodels.api import OLS\nimport openpyxl", "x.plot()\nimport \nsympy",
+	} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, code string) {
+		allowed := resident
+		for line := range strings.Lines(code) {
+			if len(line) > 200 {
+				return // only the end of such a line is read, so a comment may pass for code
+			}
+			line, _, _ = strings.Cut(line, "#")
+			words := strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" \t\f\r\n,;:", r) })
+			for _, l := range catalogue {
+				named := func(word string) bool { return word == l.name || strings.HasPrefix(word, l.name+".") }
+				start := slices.IndexFunc(words, func(word string) bool { return word == "import" || word == "from" })
+				if start >= 0 && slices.ContainsFunc(words[start:], named) {
+					allowed |= l.bit | l.needs
+				}
+			}
+		}
+		flavours := Python.Choose(code)
+		names := append(allowed.names(), "new-connection", "default-connection")
+		for _, flavour := range flavours {
+			for name := range strings.FieldsSeq(flavour.Warm + " " + flavour.Package) {
+				if !slices.Contains(names, name) {
+					t.Fatalf("%q gets %s loaded", code, name)
+				}
+			}
+		}
+		if len(flavours) == 0 || flavours[len(flavours)-1].OnDemand {
+			t.Errorf("%q has no flavour that always runs", code)
+		}
+	})
 }
