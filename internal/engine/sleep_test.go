@@ -305,11 +305,12 @@ df, n, text = pd.DataFrame({'a': range(1000), 'b': 1.5}), 42, 'x' * 10_000
 class Rude:
     def __repr__(self): raise SystemExit
 rude = Rude()
-os.mkdir('d'); open('d/f.txt', 'w').write('12345'); os.utime('d/f.txt', (1e9, 1e9))`)
+os.mkdir('d'); open('d/f.txt', 'w').write('12345'); os.utime('d/f.txt', (1e10, 1e10))`)
 	sleep(t, s)
-	if files := testkit.Must(s.Files(t.Context())); len(files) != 1 || files[0].Name != "d/f.txt" || files[0].Size != 5 || files[0].Modified().Unix() != 1e9 {
+	if files := testkit.Must(s.Files(t.Context())); len(files) != 1 || files[0].Name != "d/f.txt" || files[0].Size != 5 || files[0].Modified().Unix() != 1e10 {
 		t.Errorf("the files are %+v", files)
 	}
+	holds(t, s, "assert os.stat('d/f.txt').st_mtime == 1e10")
 	listed := map[string]string{}
 	for _, v := range testkit.Must(s.Variables(t.Context(), "")) {
 		listed[v.Name] = v.Type + ": " + v.Summary

@@ -54,7 +54,7 @@ func (s Stamp) AwaitNextTick() { awaitTickAfter(s.changed) }
 
 // Describes reports whether the file had e's mode and time.
 func (s Stamp) Describes(e Entry) bool {
-	return s.mode == e.Mode && s.modified.Nano() == e.Modified.UnixNano()
+	return s.mode == e.Mode && time.Unix(s.modified.Unix()).Equal(e.Modified)
 }
 
 // WorkName returns the entry's name in the work directory, if it is there.
@@ -245,7 +245,7 @@ func (d *Disk) setAttributes(e Entry) error {
 		return err
 	}
 	defer file.Close()
-	modified := unix.NsecToTimespec(e.Modified.UnixNano())
+	modified := unix.Timespec{Sec: e.Modified.Unix(), Nsec: int64(e.Modified.Nanosecond())} // UnixNano ends in 2262
 	return cmp.Or(d.warden.guest.own(file), withDescriptor(file, func(fd int) error {
 		return cmp.Or(unix.UtimesNanoAt(fd, "", []unix.Timespec{modified, modified}, unix.AT_EMPTY_PATH), unix.Fchmod(fd, e.Mode&0o777))
 	}))
