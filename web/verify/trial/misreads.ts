@@ -70,13 +70,18 @@ export class Misreads {
   }
 
   private holderOf(object: Row): Holder | undefined {
-    if (Array.isArray(object)) return frameOf(Object(object[0])) ? "list" : undefined;
+    if (Array.isArray(object)) {
+      const [first] = object;
+      return first && !Array.isArray(first) && this.holderOf(first) ? "list" : undefined;
+    }
     if (Object.getPrototypeOf(object) !== Object.prototype && !frameOf(object)) return undefined;
     const isProps = Object.isFrozen(object) || "payload" in object;
     if (frameOf(object) || this.data.isClone(object)) return isProps ? "props" : "row";
     if (isProps) return undefined;
-    const { keys, records } = this.program.vocabulary;
-    if (!Object.keys(object).every((key) => keys.has(key))) {
+    const { keys, aliases, records } = this.program.vocabulary;
+    const isAlias = (key: string) => this.data.names.has(aliases.get(key) ?? "");
+    const own = Object.keys(object);
+    if (!own.every((key) => keys.has(key)) || own.every(isAlias)) {
       // An object whose keys are computed is a renamed row, or else a lookup table, where a miss is an answer.
       const share = this.data.shareOfRow(object);
       return share && (share === "whole" ? "row" : "record");

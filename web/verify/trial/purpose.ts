@@ -119,18 +119,23 @@ function branchesOf(choice: AnyNode | undefined, tree: Tree): AnyNode[] {
 }
 
 /** A test for a key may choose between two columns, or between two names that are checked where they are used. */
-function usageOfKeyTest(test: AnyNode, key: string, tree: Tree): Usage {
+function usageOfKeyTest(test: AnyNode, key: string, tree: Tree, negated = false): Usage {
   const parent = tree.parentOf(test);
+  if (parent?.type === "UnaryExpression" && parent.operator === "!")
+    return usageOfKeyTest(parent, key, tree, !negated);
   if (parent?.type === "VariableDeclarator" && parent.id.type === "Identifier")
-    return usageOfVariable(parent.id, tree, (use) => usageOfKeyTest(use, key, tree));
+    return usageOfVariable(parent.id, tree, (use) => usageOfKeyTest(use, key, tree, negated));
   if (isFallback(parent)) {
     const others = operandsOf(chainOf(parent, tree)).filter((operand) => keyTestOf(operand));
     return { purpose: "optional", places: [test], alternatives: others };
   }
   const branches = branchesOf(parent, tree);
-  const [first] = branches;
-  const choosesName = first?.type === "Literal" && first.value === key;
-  const readsIt = first && tree.nodes.some((node) => contains(first, node) && keyOf(node) === key);
+  const ifPresent = negated ? branches[1] : parent?.type === "IfStatement" ? parent.consequent : branches[0];
+  const inside = tree.nodes.filter((node) => ifPresent && contains(ifPresent, node));
+  const isChosen = (node: AnyNode) =>
+    node === ifPresent || /^(Assignment|Return)/.test(tree.parentOf(node)?.type ?? "");
+  const choosesName = inside.some((node) => node.type === "Literal" && node.value === key && isChosen(node));
+  const readsIt = inside.some((node) => keyOf(node) === key);
   return {
     purpose: choosesName ? "cosmetic" : "optional",
     places: [test],

@@ -8,6 +8,8 @@ export class Vocabulary {
   readonly texts = new Set<string>();
   /** Keys of the code's own objects. */
   readonly keys = new Set<string>();
+  /** Those that are given a text, as in `{ area: "region" }`, which may rename a column. */
+  readonly aliases = new Map<string, string>();
   /** The keys of each object that the code computes, such as a group's totals. */
   readonly records: string[][] = [];
   readonly props = new Set<string>();
@@ -79,6 +81,7 @@ export class Vocabulary {
       if (isListed) this.addText(key, property);
       const { value } = property.value as { value?: unknown };
       if (conditional && !tree.elementOf(node) && (extendsRow || value === true)) this.occasional.add(key);
+      if (typeof value === "string" && isListed) this.aliases.set(key, value);
       if (isDrawn && typeof value === "string") this.drawn.add(value);
     }
   }
