@@ -70,6 +70,8 @@ function Bars({ plot, width, props }: { plot: Plot; width: number; props: BarPro
     [0, ...reach(plot, props.stacked)],
     horizontal ? (width - gutter) / 100 : 6,
   );
+  // A negative bar's value stands past its end, where the categories' labels are.
+  const room = showValues && amounts.domain[0] < 0 ? (horizontal ? 48 : 16) : 0;
   const categories = {
     ...bareAxis,
     type: "category",
@@ -90,9 +92,9 @@ function Bars({ plot, width, props }: { plot: Plot; width: number; props: BarPro
       barGap={2}
       stackOffset="sign"
     >
-      <CartesianGrid horizontal={!horizontal} vertical={horizontal} />
+      <CartesianGrid horizontal={!horizontal} vertical={horizontal} syncWithTicks />
       {horizontal ? (
-        <XAxis {...amounts} />
+        <XAxis {...amounts} padding={{ left: room }} />
       ) : (
         <XAxis
           {...categories}
@@ -104,7 +106,7 @@ function Bars({ plot, width, props }: { plot: Plot; width: number; props: BarPro
       {horizontal ? (
         <YAxis {...categories} width={gutter} interval={0} />
       ) : (
-        <YAxis {...amounts} width="auto" />
+        <YAxis {...amounts} width="auto" padding={{ bottom: room }} />
       )}
       <PlotTooltip plot={plot} />
       {series.map(({ label, color }, slot) => (

@@ -36,7 +36,11 @@ function positionAxis({ kind, points, label }: Plot, field: string, width: numbe
   const domain = [positions[0] ?? 0, positions.at(-1) ?? 0] as const;
   const few = positions.length <= fewPoints;
   if (kind === "time") {
-    const ticks = spaced(few ? positions : calendarTicks(...domain), width);
+    // Where points crowd together, Recharts drops labels all along the axis.
+    const gaps = positions.slice(1).map((x, at) => x - (positions[at] ?? x));
+    const calendar = calendarTicks(...domain);
+    const atPoints = few && (Math.max(...gaps) <= 5 * Math.min(...gaps) || calendar.length < 2);
+    const ticks = spaced(atPoints ? positions : calendar, width);
     return { type: "number", domain, ticks, tickFormatter: tickFormat(ticks) } as const;
   }
   if (kind === "number") {
