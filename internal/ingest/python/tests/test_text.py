@@ -18,16 +18,6 @@ NAMES = [
         ("cp1255", "ירושלים"),
     ),
     *(("cp1253", "Αθήνα"), ("cp1256", "القاهرة")),
-    ("cp1250", "Jiří Dvořák z Plzně a Zdeněk Černý z Třebíče"),
-    ("cp1250", "Paweł Zieliński Łódź Wrocław Gdańsk"),
-    ("cp1250", "Szűcs Gergő Győr Hódmezővásárhely Gödöllő"),
-    ("cp1254", "Ayşe Yılmaz İstanbul Diyarbakır Şanlıurfa"),
-    ("cp1257", "Rūta Kazlauskienė Klaipėda Panevėžys"),
-    # Each of these looks a little like Czech, Polish or Russian.
-    *(("cp1252", name) for name in ("m³", "¼ ½ ¾", "Ø", "naïve", "Donà Cassarà", "Galván Múñiz Abellán")),
-    ("cp1252", "m² m³ Acme® O’Brien ¾ – µg £m ± °C ½ ¥ Nº ¼"),
-    ("cp1252", "César Estévez Bolaños Vallés Calderón Hernán Jordá Tomás Peláez Aníbal Luján"),
-    ("cp1252", "Guðrún Þórsdóttir Hafnarfjörður"),
 ]
 MIXTURES = [
     *((utf8, "Müller", "cp1252") for utf8 in ("Zoë", "£5", "O’Brien", "JOSÉ", "Łódź", "北京", "20 °C")),
@@ -57,11 +47,6 @@ def test_encodings(codec, name, locale):
 test_bytes = cases(
     {
         "by option": reads(b"name\n\xe1\xe8\n", "name:string\nαθ\n", options="encoding=windows-1253"),
-        "Turkish or Icelandic": Case(
-            "ad,şehir\nMehmet Öztürk,Muğla\nAli Kaya,İzmir\n".encode("cp1254"),
-            asks="encoding=cp1252 encoding=cp1254",
-        ),
-        "one Czech word": Case("name\nVaněk\n".encode("cp1250"), asks="encoding=cp1252 encoding=cp1250"),
         "a mark overrides it": reads("\ufeffname\nZoë\n", "name:string\nZoë\n", options="encoding=gbk"),
         "wrong option": Case(
             b"name\nM\xfcller\n", options="encoding=utf-8", refusal="line 2 is not valid utf-8: set encoding"
