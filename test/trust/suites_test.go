@@ -36,8 +36,8 @@ var suites = map[string][]string{
 
 // byPolicy are the tests that differ in a sandbox for a reason that docs/security.md states.
 var byPolicy = map[string]string{
-	`test_os\..*test_splice`: "splice is closed",
-	`test_os\..*pty`:         "a jail has no terminals",
+	`test_os\..*test_splice`:             "splice is closed",
+	`test_os\..*(pty|test_tc[gs]etpgrp)`: "a jail has no terminals",
 	`test_chown_without_permission|test_shutil\..*_owner|test_subprocess\..*test_(user|group|extra_groups)$`: "a jail has one user",
 	`test_uuid\..*_getnode`: "a jail has no network interface but loopback",
 	// These delete a file in every directory of sys.path, and expect it not to be there.
