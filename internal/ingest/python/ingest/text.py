@@ -19,7 +19,8 @@ _MARKED = ("utf-8-sig", "utf-16", "utf-32")  # chardet's names for text with a b
 _UNICODE = (*_MARKED, "utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be")
 # A table has too little text to tell the Latin code pages apart, so chardet is offered just one.
 # A locale that has a code page of its own puts it in place of all these, as Excel does.
-_SCRIPTS = ("gb18030", "cp932", "cp949", "big5hkscs", "cp1251", "cp1253", "cp1255", "cp1256")
+_EAST_ASIAN = ("gb18030", "cp932", "cp949", "big5hkscs")
+_ALPHABETS = ("cp1251", "cp1253", "cp1255", "cp1256")
 # What Windows means by these names has more characters than the standards do.
 _SUPERSETS = {"utf-8": "utf-8-sig", "shift_jis": "cp932", "gb2312": "gb18030", "gbk": "gb18030"}
 _BLOCK = 64 << 10
@@ -35,7 +36,9 @@ def codec_of(path: Path, options: Options, notes: Notes) -> str:
     """Return the codec in which to open a file."""
     sample = _sample(path)
     page = locales.habits(options.locale).code_page
-    candidates = (*_UNICODE, page, *(_SCRIPTS if page == "cp1252" else ()))
+    # Another alphabet has letters in a row. The lone à of Donà would pass for Cyrillic.
+    scripts = (*_EAST_ASIAN, *(_ALPHABETS if re.search(rb"[\x80-\xff]{2}", sample) else ()))
+    candidates = (*_UNICODE, page, *(scripts if page == "cp1252" else ()))
     found = chardet.detect(
         sample,
         max_bytes=len(sample) + 1,

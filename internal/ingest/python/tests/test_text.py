@@ -18,6 +18,7 @@ NAMES = [
         ("cp1255", "ירושלים"),
     ),
     *(("cp1253", "Αθήνα"), ("cp1256", "القاهرة")),
+    *(("cp1252", name) for name in ("m³", "¼ ½ ¾", "Ø", "naïve", "Donà Cassarà", "Galván Múñiz")),
 ]
 MIXTURES = [
     *((utf8, "Müller", "cp1252") for utf8 in ("Zoë", "£5", "O’Brien", "JOSÉ", "Łódź", "北京", "20 °C")),
