@@ -53,6 +53,8 @@ func TestProgramsRunToTheirEnd(t *testing.T) {
 			want{stdout: "{ bin: 4, parts: [ 'nut' ] }\n2 of five\nend", result: "true"}),
 		"console follows a replaced stream": cell(`console.log("a"); const write = process.stdout.write.bind(process.stdout)
 			process.stdout.write = (text) => write(text.toUpperCase()); console.log("b")`, want{stdout: "a\nB\n"}),
+		"console outlives an ended stream": cell(`process.stdout.end("a"); console.log("b"); console._stdout === process.stdout`,
+			want{stdout: "a", result: "true"}),
 		"timers, top-level await and exit listeners": cell(`process.on("exit", () => console.log("exit"))
 			setTimeout(() => console.log("timer"), 20)
 			for await (const word of ["first"]) console.log(word)

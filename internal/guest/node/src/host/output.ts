@@ -30,6 +30,7 @@ function write(fd: number, chunk: Buffer): void {
 }
 
 const streams = new Map<number, Streams.Writable>();
+const consoleStreams = console as { _stdout?: object; _stderr?: object };
 const writable = (): typeof Streams.Writable => require("node:stream").Writable;
 
 function streamOf(fd: number): Streams.Writable {
@@ -43,16 +44,23 @@ function streamOf(fd: number): Streams.Writable {
       },
     });
     streams.set(fd, stream);
+    // Only on a real stream can console handle a write's errors, as after end().
+    const name = fd === 1 ? "_stdout" : "_stderr";
+    if (consoleStreams[name] instanceof ConsoleStream) consoleStreams[name] = stream;
   }
   return stream;
 }
 
-/** As much of a stream as console needs. It writes to the real one, if the code has asked for that. */
-function consoleStreamOf(fd: number): object {
-  return Object.assign(new EventEmitter(), {
-    write: (text: string, done: () => void) =>
-      streams.has(fd) ? streamOf(fd).write(text, done) : write(fd, Buffer.from(text)),
-  });
+/** As much of a stream as console needs, until the code asks for the real one. */
+class ConsoleStream extends EventEmitter {
+  constructor(readonly fd: number) {
+    super();
+  }
+
+  write(text: string): boolean {
+    write(this.fd, Buffer.from(text));
+    return true;
+  }
 }
 
 function offer(stream: (fd: number) => object): void {
@@ -63,7 +71,7 @@ function offer(stream: (fd: number) => object): void {
 
 /** Node's streams are slow to load, so console is given less. It keeps what it finds at its first use. */
 export function replaceStandardStreams(): void {
-  offer(consoleStreamOf);
+  offer((fd) => new ConsoleStream(fd));
   isWanted = () => false;
   console.log(0);
   console.error(0);
