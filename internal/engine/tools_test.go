@@ -133,6 +133,14 @@ func TestACoroutineThatPassesForAValueFailsTheRun(t *testing.T) {
 		"def get(): return f()\nxs = [get(), get()]\nawait xs[1]\nxs[0] is None":           true,
 		"ts = [f(n=n) for n in (1, 2)]\nfor t in ts:\n    await t\n    break":              false,
 		"import asyncio\nt = asyncio.create_task(f())\nt.cancel()\nawait asyncio.sleep(0)": false,
+
+		// Correct programs may have no need of a call that they prepared.
+		"a, b = f(n=1), f(n=2)\ntry: await a\nexcept ToolError: await b":                                        false,
+		"try:\n    for c in [f(), fail(), f()]: await c\nexcept ToolError: pass":                                false,
+		"import asyncio\ntry: await asyncio.gather(f(), f(n={}['n']))\nexcept KeyError: pass":                   false,
+		"import asyncio\nts = []\nts.append(f())\nif len(ts) > 1: await asyncio.gather(*ts)":                    false,
+		"import asyncio\nt = asyncio.create_task(asyncio.wait_for(f(), 9))\nt.cancel()\nawait asyncio.sleep(0)": false,
+		"import asyncio\nts = [f()]\nif not all(ts): await asyncio.gather(*ts)":                                 true,
 	} {
 		x, _ := answerAll(t, testkit.Must(session.Start(t.Context(), offering(engine.Python, code, "f"))))
 		if (x.Error != nil) != isReported || isReported && !strings.Contains(outcome(x), "the tool f was not called on line 2") {

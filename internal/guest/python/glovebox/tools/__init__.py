@@ -5,15 +5,16 @@ to be awaited from one that is to give its value at once. Snapshots can refer to
 """
 
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from glovebox import leftovers, values
 from glovebox.host import Header, Host
 from glovebox.tools import rounds
 
+if TYPE_CHECKING:
+    from glovebox.tools.callsite import Place
+
 _ABSENT = object()
-# A call in the user's code: its file, its line, and its code's id and instruction.
-Place = tuple[str, int, int, int]
 
 
 class ToolError(Exception):
@@ -39,8 +40,7 @@ class Tool:
         if "asyncio" in sys.modules:  # nothing can be awaited without it
             from glovebox.tools import callsite
 
-            if awaiter := callsite.find_awaiter(sys._getframe(1)):
-                place = (awaiter.f_code.co_filename, awaiter.f_lineno, id(awaiter.f_code), awaiter.f_lasti)
+            if place := callsite.find_awaiter(sys._getframe(1)):
                 coroutine: Any = self._awaited(encoded, place)
                 coroutine.__qualname__ = self.__name__
                 if Offer.current:
@@ -50,7 +50,7 @@ class Tool:
         offer.rounds.complete([call])
         return _value(call)
 
-    async def _awaited(self, encoded: bytes, place: Place) -> Any:
+    async def _awaited(self, encoded: bytes, place: "Place") -> Any:
         offer, call = self._begin(encoded)
         offer.coroutines[place] = None
         await offer.rounds.complete_when_idle(call)
@@ -92,12 +92,17 @@ class Offer:
         Offer.current = self
 
     def unawaited(self) -> ToolError | None:
-        """Report a call that was taken as awaited and never was. Its coroutine may pass for a value."""
-        for (_, line, _, _), coroutine in list(self.coroutines.items()):
-            if coroutine and coroutine.cr_frame and not (coroutine.cr_suspended or coroutine.cr_running):
+        """Report a call that was taken as awaited and never was, if its coroutine may pass for a value."""
+        for place, coroutine in list(self.coroutines.items()):
+            if not (coroutine and coroutine.cr_frame) or coroutine.cr_suspended or coroutine.cr_running:
+                continue
+            from glovebox.tools import callsite
+
+            if callsite.may_pass_for_a_value(place):
                 return ToolError(
-                    f"the tool {coroutine.__qualname__} was not called on line {line}: the source seems to "
-                    "await it, so it gave a coroutine, which nothing awaited. Write await before the call."
+                    f"the tool {coroutine.__qualname__} was not called on line {place.line}: the source "
+                    "seems to await it, so it gave a coroutine, which nothing awaited. "
+                    "Write await before the call."
                 )
         return None
 

@@ -10,6 +10,7 @@ import itertools
 import linecache
 import re
 from types import CodeType, FrameType
+from typing import NamedTuple
 
 from glovebox import source
 from glovebox.tools import flow, names
@@ -17,8 +18,18 @@ from glovebox.tools import flow, names
 _CO_COROUTINE = 0x80
 
 
-def find_awaiter(caller: FrameType) -> FrameType | None:
-    """Return the frame that will await what the caller is calling now: itself, or one that it returns to."""
+class Place(NamedTuple):
+    """A call in the user's code, and where a tool's result is in what it gives."""
+
+    file: str
+    line: int
+    code: CodeType
+    offset: int
+    path: flow.Path
+
+
+def find_awaiter(caller: FrameType) -> Place | None:
+    """Return where the caller's present call will be awaited: in its frame, or one that it returns to."""
     frame: FrameType | None = caller
     fate: bool | flow.Path = ()
     is_followed = False
@@ -28,15 +39,22 @@ def find_awaiter(caller: FrameType) -> FrameType | None:
         code = frame.f_code
         # A library that calls a tool, as a decorator does, is taken to return the result.
         if source.is_users(frame) and not is_followed:
-            fate = _fate(code.co_filename, code, frame.f_lasti, fate)
+            path, fate = fate, _fate(code.co_filename, code, frame.f_lasti, fate)
             if fate is True:
-                return frame
+                return Place(code.co_filename, frame.f_lineno, code, frame.f_lasti, path)
             if code.co_name == "<genexpr>" and not isinstance(fate, bool):
                 fate = fate[1:]  # it gives its members one by one
         # Before Python 3.12 a comprehension has a frame, and the source has led through the next one too.
         is_followed = code.co_name in ("<listcomp>", "<setcomp>", "<dictcomp>")
         frame = frame.f_back
     return None
+
+
+def may_pass_for_a_value(place: Place) -> bool:
+    """Report whether the code can do anything with that call's coroutine but await it or leave it."""
+    tree = _parse(place.file)
+    call = tree and _call_at(tree, *_position(place.code, place.offset))
+    return not isinstance(call, ast.Call) or flow.may_pass_for_a_value(call, place.path, _cells_that_define)
 
 
 def forget() -> None:
@@ -50,8 +68,12 @@ def _fate(file: str, code: CodeType, offset: int, path: flow.Path) -> bool | flo
     """Do flow.follow for the call at that instruction."""
     if (tree := _parse(file)) is None:
         return bool(code.co_flags & _CO_COROUTINE) or path
-    call = _call_at(tree, *next(itertools.islice(code.co_positions(), offset // 2, None)))
+    call = _call_at(tree, *_position(code, offset))
     return flow.follow(call, path, _cells_that_define) if isinstance(call, ast.Call) else False
+
+
+def _position(code: CodeType, offset: int) -> tuple[int | None, ...]:
+    return next(itertools.islice(code.co_positions(), offset // 2, None))
 
 
 def _call_at(tree: ast.AST, *place: int | None) -> ast.AST | None:

@@ -1,7 +1,7 @@
 """Follows a call's result through containers, variables and functions, to see whether it is awaited.
 
 Where it loses the trail, the call is plain: awaiting a value is an error, and hints.py says what to
-write. The opposite mistake gives a coroutine that is never awaited, which fails the run at its end.
+write. The opposite mistake gives a coroutine that passes for a value, which fails the run at its end.
 """
 
 import ast
@@ -49,6 +49,28 @@ def follow(call: ast.Call, path: Path, definitions: Definitions) -> bool | Path:
             if len(holder[1]) <= _DEEPEST and holder not in holders:
                 holders.append(holder)
     return returned
+
+
+def may_pass_for_a_value(call: ast.Call, path: Path, definitions: Definitions) -> bool:
+    """Report whether anything but an await may take what the call gives at path."""
+    trail = _Trail(definitions)
+    holders: list[Holder] = [(call, path)]
+    for node, at in holders:
+        parent = names.parent(node)
+        if (isinstance(parent, ast.Await) and not at) or trail.is_taken(node, parent):
+            continue
+        onward = [holder for holder in trail.next_holders(node, at, parent) if len(holder[1]) <= _DEEPEST]
+        if not onward and not (at and _leaves_members_alone(parent)):
+            return True
+        holders.extend(holder for holder in onward if holder not in holders)
+    return False
+
+
+def _leaves_members_alone(use: ast.AST) -> bool:
+    match use:
+        case ast.If() | ast.Call(func=ast.Name(id="len")) | ast.Attribute(attr="append" | "extend" | "add"):
+            return True
+    return False
 
 
 def _gives_back(node: ast.AST) -> bool:
