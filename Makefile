@@ -46,7 +46,7 @@ test-suites: ## CPython's, NumPy's and pandas' own tests, inside a sandbox and o
 test-firefox: ## the example reports, in Firefox (long)
 	go test -tags firefox -count 1 -timeout 30m -v -run TestExamplesInFirefox ./internal/report
 
-soak: ## 50,000 mixed runs from 32 clients (long)
+soak: ## 200,000 mixed runs from 32 clients (long)
 	go test -tags soak -count 1 -timeout 120m -v -run TestSoak ./test/trust
 
 FUZZTIME = 1m

@@ -20,7 +20,7 @@ import (
 	"glovebox/internal/testkit/binarytest"
 )
 
-var soakRuns = flag.Int("runs", 50_000, "how many runs the soak makes")
+var soakRuns = flag.Int("runs", 200_000, "how many runs the soak makes")
 
 const (
 	soakClients = 32
