@@ -204,7 +204,7 @@ func soakOnce(t *testing.T, tenant *client.Client, session *client.Session, work
 	}
 	lastLine := work.request.Code[strings.LastIndexByte(work.request.Code, '\n')+1:]
 	if x.Status != work.status || x.Status == client.StatusOK && string(x.Result) != fmt.Sprint(n+1) {
-		return fmt.Errorf("%q with n = %d gave %s %s: %w", lastLine, n, x.Status, x.Result, x.Err())
+		return fmt.Errorf("%.80q (%s) with n = %d gave %s %s, using %+v: %w", work.request.Code, work.request.Language, n, x.Status, x.Result, x.Usage, x.Err())
 	}
 	if want := strings.Count(work.request.Code, "out.txt") + strings.Count(work.request.Code, "plt.bar"); len(x.Files)+len(x.Images) != want {
 		return fmt.Errorf("%q gave %d files and %d images", lastLine, len(x.Files), len(x.Images))

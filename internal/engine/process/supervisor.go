@@ -75,12 +75,15 @@ func (r *Run) watch() {
 	var graceOver <-chan time.Time
 	var asked time.Time
 	var thrashing thrashMeter
-	began, demoted := time.Now(), false
-	defer func() {
-		if demoted { // a session's jail outlives the job
-			_ = j.SetPriority(jail.Foreground) // priorities are only a courtesy
+	pace := pacer{longAfter: time.Now().Add(r.job.UsualLength), checked: time.Now(), cpu: j.CPU()}
+	priority := jail.Foreground
+	setPriority := func(next jail.Priority) {
+		if next != priority {
+			priority = next
+			_ = j.SetPriority(next) // priorities are only a courtesy
 		}
-	}()
+	}
+	defer setPriority(jail.Foreground) // a session's jail outlives the job
 	for stopping := r.ctx.Done(); ; {
 		select {
 		case <-r.finished:
@@ -92,7 +95,7 @@ func (r *Run) watch() {
 			return
 		case <-stopping:
 			stopping, asked, graceOver = nil, time.Now(), time.After(r.job.Grace)
-			_ = j.SetPriority(jail.Foreground)
+			setPriority(jail.Foreground)
 			askToStop(p.Signal)
 		case <-r.quietChanged:
 			if check.Stop(); !r.quiet.Load() {
@@ -118,9 +121,8 @@ func (r *Run) watch() {
 				askToStop(p.SignalFamily)
 			case stopping == nil:
 				askToStop(p.Signal)
-			case !demoted && time.Since(began) > r.job.UsualLength:
-				demoted = true
-				_ = j.SetPriority(jail.Sustained)
+			default:
+				setPriority(pace.priority(time.Now(), j.CPU()))
 			}
 		}
 	}
