@@ -11,7 +11,7 @@ func TestALongJobGivesWayUnlessItIsStarved(t *testing.T) {
 	now, cpu := time.Now(), time.Minute // a session's earlier cells have used some
 	p := pacer{longAfter: now.Add(2 * checkInterval), checked: now, cpu: cpu}
 	for i, step := range []struct {
-		usedMS time.Duration
+		usedMS int
 		want   jail.Priority
 	}{
 		{250, jail.Foreground}, // it is not long yet
@@ -21,7 +21,7 @@ func TestALongJobGivesWayUnlessItIsStarved(t *testing.T) {
 		{8, jail.Foreground},
 		{30, jail.Sustained},
 	} {
-		now, cpu = now.Add(checkInterval), cpu+step.usedMS*time.Millisecond
+		now, cpu = now.Add(checkInterval), cpu+time.Duration(step.usedMS)*time.Millisecond
 		if got := p.priority(now, cpu); got != step.want {
 			t.Errorf("check %d, after %d ms of CPU: got %d, want %d", i, step.usedMS, got, step.want)
 		}
