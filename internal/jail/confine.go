@@ -97,6 +97,11 @@ func (c confinement) confine(guest identity) (*plan, error) {
 	}
 	p.call(unix.SYS_CLOSE_RANGE, initFD, math.MaxInt32, 0)
 
+	// The template's is one open file for all its forks, with flags that any of them could set.
+	p.begin("open standard input")
+	p.call(unix.SYS_CLOSE, 0)
+	p.call(unix.SYS_OPENAT, unix.AT_FDCWD, "/dev/null", unix.O_RDONLY)
+
 	if !c.joins {
 		p.begin("create a user namespace for the jail")
 		p.call(unix.SYS_UNSHARE, unix.CLONE_NEWUSER)

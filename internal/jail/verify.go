@@ -2,6 +2,7 @@ package jail
 
 import (
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -47,6 +48,9 @@ type outside struct {
 	memory     int64 // bytes that no file backs
 }
 
+// sharedMapping matches a line of /proc/PID/maps that is writable, and stays shared after a fork.
+var sharedMapping = regexp.MustCompile(`(?m)^\S+ .w.s .*`)
+
 func observe(template pidfd) (outside, error) {
 	dir, err := template.procDir()
 	if err != nil {
@@ -59,6 +63,13 @@ func observe(template pidfd) (outside, error) {
 	// A fork keeps one thread, and the locks that the others held.
 	if threads := f.number("Threads"); threads != 1 {
 		return outside{}, fmt.Errorf("the template has %d threads, and can fork safely only with one", threads)
+	}
+	mappings, err := kernfs.Read(dir + "/maps")
+	if err != nil {
+		return outside{}, err
+	}
+	if shared := sharedMapping.FindString(mappings); shared != "" {
+		return outside{}, fmt.Errorf("the template has memory through which its forks could reach each other: %s", shared)
 	}
 	return outside{f.namespaces, f.number("Seccomp_filters"), f.number("RssAnon") << 10}, nil
 }

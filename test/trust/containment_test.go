@@ -209,12 +209,13 @@ func TestGuestCannotUseClosedCalls(t *testing.T) {
 
 func TestGuestLeavesNothingForTheNext(t *testing.T) {
 	const python = `
-import builtins, json, os, random
+import builtins, fcntl, json, os, random
 import numpy as np
 places = [d + "/left" for d in ("/work", "/tmp", "/dev/shm")]
 found = [p for p in places if os.path.exists(p)] + [m.__name__ for m in (builtins, json, np) if hasattr(m, "left")]
 found += [name for name in os.environ if name == "LEFT"]
 for p in places: open(p, "w").close()
+found += ["a flag on stdin"] * (fcntl.fcntl(0, fcntl.F_GETSIG) == 42); fcntl.fcntl(0, fcntl.F_SETSIG, 42)
 builtins.left = json.left = np.left = os.environ["LEFT"] = "1"
 draws = [random.random(), float(np.random.random())]
 random.seed(1); np.random.seed(1)
@@ -228,7 +229,8 @@ if ({}.left || process.env.LEFT) found.push("state");
 places.forEach((p) => fs.writeFileSync(p, ""));
 Object.defineProperty(Object.prototype, "left", {value: 1}); process.env.LEFT = "1";
 ({found, draws: [Math.random()]})`,
-		engine.Pyodide: strings.NewReplacer("import numpy as np", "np = random", "np.random", "np", `, "/dev/shm"`, "").Replace(python),
+		engine.Pyodide: strings.NewReplacer("import numpy as np", "np = random", "np.random", "np", `, "/dev/shm"`, "",
+			" fcntl,", "", `found += ["a flag`, "# it has no fcntl: ").Replace(python),
 	}
 	for _, language := range languages {
 		t.Run(string(language), func(t *testing.T) {

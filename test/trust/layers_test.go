@@ -24,7 +24,7 @@ func without(file, text string) edit { return edit{file, text, ""} }
 func loosened(file, text string) edit { return edit{file, text, "16 * " + text} }
 
 // The test of each other layer that names /python must also notice from a shell, and from its warm python3.
-var beforeTheShell = []string{"own session", "single use", "renewed seeds"}
+var beforeTheShell = []string{"own session", "single use", "own stdin", "renewed seeds"}
 
 // TestEachLayerHasATest takes out one layer at a time, and expects its test to fail.
 func TestEachLayerHasATest(t *testing.T) {
@@ -56,6 +56,8 @@ func TestEachLayerHasATest(t *testing.T) {
 		{"strict mounts", "TestStrictIsTheKernels", []edit{{"jail/warden_jail.go", "WorkDir, !o.Strict", "WorkDir, true"}}},
 		{"single use", "TestGuestLeavesNothingForTheNext/python", []edit{{"engine/pool/pools.go",
 			"\tlater := func() {", "\tif s != nil {\n\t\tps.pool(s.kind).putBack(entry[*Sandbox]{thing: s})\n\t\treturn\n\t}\n\tlater := func() {"}}},
+		{"own stdin", "TestGuestLeavesNothingForTheNext/python", []edit{without("jail/confine.go",
+			"p.call(unix.SYS_CLOSE, 0)\n\tp.call(unix.SYS_OPENAT, unix.AT_FDCWD, \"/dev/null\", unix.O_RDONLY)")}},
 		{"renewed seeds", "TestGuestLeavesNothingForTheNext/python", []edit{without("guest/python/glovebox/template.py", "    randomness.renew()\n")}},
 		{"renewed seeds in a shell", "TestGuestForksOfAShellShareNothing", []edit{without("guest/python/glovebox/shell/interpreter.py", "        randomness.renew()\n")}},
 		{"a shell's own network namespace", "TestGuestReachesNoOtherShell", []edit{without("jail/warden_jail.go", " | unix.CLONE_NEWNET")}},
