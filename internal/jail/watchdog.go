@@ -35,6 +35,7 @@ type watchdog struct {
 	newest  []*Process // guests that have no rlimit on memory yet
 	limit   int64      // zero until the first guest is about to get code
 	timer   *time.Timer
+	due     time.Time // of the next check
 	resting bool
 	stopped bool
 
@@ -127,9 +128,17 @@ func (w *watchdog) watch() {
 	w.lastBusy = time.Now()
 	if w.timer == nil {
 		w.sampled = time.Now()
-		w.timer = time.AfterFunc(watchInterval, w.check)
+		w.timer, w.due = time.AfterFunc(watchInterval, w.check), time.Now().Add(watchInterval)
 	}
-	w.timer.Reset(watchInterval)
+	// A check is never put off, or a stream of quick calls would keep it from coming.
+	if time.Until(w.due) > watchInterval {
+		w.checkIn(watchInterval)
+	}
+}
+
+func (w *watchdog) checkIn(interval time.Duration) {
+	w.due = time.Now().Add(interval)
+	w.timer.Reset(interval)
 }
 
 func (w *watchdog) check() {
@@ -145,11 +154,11 @@ func (w *watchdog) check() {
 	w.setStopped(w.resting || w.debt > cpuBurst)
 	switch quiet := time.Since(w.lastBusy) > time.Second; {
 	case !quiet:
-		w.timer.Reset(watchInterval)
+		w.checkIn(watchInterval)
 	case !w.resting:
-		w.timer.Reset(quietInterval)
+		w.checkIn(quietInterval)
 	default:
-		w.timer.Reset(restingInterval)
+		w.checkIn(restingInterval)
 	}
 }
 

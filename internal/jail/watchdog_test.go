@@ -1,6 +1,7 @@
 package jail
 
 import (
+	"sync"
 	"testing"
 	"time"
 )
@@ -13,5 +14,18 @@ func TestRestingJailIsStillWatched(t *testing.T) {
 	w.check()
 	if !w.timer.Stop() {
 		t.Error("no further check is due")
+	}
+}
+
+func TestQuickCallsDoNotPutOffACheck(t *testing.T) {
+	w := newWatchdog(&Jail{Disk: &Disk{}})
+	checked := make(chan struct{})
+	w.limit, w.timer = 1<<30, time.AfterFunc(time.Hour, sync.OnceFunc(func() { close(checked) }))
+	w.checkIn(time.Hour)
+	defer w.timer.Stop()
+	for deadline := time.Now().Add(5 * time.Second); !isClosed(checked); {
+		if err := w.Wake(); err != nil || time.Now().After(deadline) {
+			t.Fatalf("no check came: %v", err)
+		}
 	}
 }
