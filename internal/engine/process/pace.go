@@ -6,8 +6,13 @@ import (
 	"glovebox/internal/jail"
 )
 
-// A job that has had less than a core's time divided by this is waiting, or is being starved.
-const starvedShare = 20
+const (
+	// A job that has had less than a core's time divided by this is waiting, or is being starved.
+	starvedShare = 20
+	// maxLead is how much CPU time beyond that share counts against a job later. With none, endless
+	// loops would take turns at starving each other, and half of them would always be in front.
+	maxLead = 100 * time.Millisecond
+)
 
 // pacer has a long job give way to short ones, but only while it is making headway. A
 // flood of short jobs would otherwise hold it up until its time limit, with little to do.
@@ -15,13 +20,14 @@ type pacer struct {
 	longAfter time.Time
 	checked   time.Time
 	cpu       time.Duration // the jail's, when it was checked
+	lead      time.Duration
 }
 
 // priority is for the time until the next check.
 func (p *pacer) priority(now time.Time, cpu time.Duration) jail.Priority {
-	starved := (cpu-p.cpu)*starvedShare < now.Sub(p.checked)
-	p.checked, p.cpu = now, cpu
-	if starved || now.Before(p.longAfter) {
+	lead := p.lead + cpu - p.cpu - now.Sub(p.checked)/starvedShare
+	p.checked, p.cpu, p.lead = now, cpu, min(max(lead, 0), maxLead)
+	if lead < 0 || now.Before(p.longAfter) {
 		return jail.Foreground
 	}
 	return jail.Sustained
