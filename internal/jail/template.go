@@ -28,6 +28,7 @@ type Template struct {
 	control *client
 	process pidfd
 	outside outside
+	words   <-chan string // the end of its output, once that is closed
 
 	mu      sync.Mutex
 	plans   map[confinement]int
@@ -61,8 +62,8 @@ func (h *Host) StartTemplate(ctx context.Context, command Command) (*Template, e
 		theirControl.Close()
 		return nil, &StepError{"connect to a template", err}
 	}
-	complaints := make(chan string, 1)
-	go func() { complaints <- lastWords(output) }()
+	words := make(chan string, 1)
+	go func() { words <- lastWords(output) }()
 
 	made, err := root.warden.ask(order{Template: &templateOrder{command, root.warden.guest}}, 1, root.forTemplates, theirControl, theirOutput)
 	closeAll([]*os.File{theirControl, theirOutput})
@@ -70,11 +71,11 @@ func (h *Host) StartTemplate(ctx context.Context, command Command) (*Template, e
 		control.Close()
 		return nil, err
 	}
-	t := &Template{host: h, root: root, process: pidfd{made[0]}, plans: map[confinement]int{}}
+	t := &Template{host: h, root: root, process: pidfd{made[0]}, words: words, plans: map[confinement]int{}}
 	t.control = newClient(control, "template", func() { t.process.signal(unix.SIGKILL) })
 	if err := t.awaitReady(ctx); err != nil {
 		t.kill()
-		if words := <-complaints; words != "" {
+		if words := t.LastWords(); words != "" {
 			err = fmt.Errorf("%w: %s", err, words)
 		}
 		return nil, &StepError{"start " + command.Argv[0], err}
@@ -111,6 +112,16 @@ func lastWords(output io.ReadCloser) string {
 		if err != nil {
 			return strings.TrimSpace(string(tail))
 		}
+	}
+}
+
+// LastWords returns, once, the end of what a template that has ended wrote.
+func (t *Template) LastWords() string {
+	select {
+	case words := <-t.words:
+		return words
+	case <-time.After(time.Second): // something that it started still has the pipe
+		return ""
 	}
 }
 
@@ -203,6 +214,9 @@ func (t *Template) fork(p *Process, c confinement, files []*os.File) error {
 			p.status = reply.Status
 		case <-t.control.gone:
 			p.handle.wait(time.Time{})
+			if len(answers) > 0 { // it said so before it went
+				p.status = (<-answers).Status
+			}
 		}
 	}()
 	return nil

@@ -3,6 +3,7 @@ package jail
 import (
 	"errors"
 	"os"
+	"strings"
 	"testing"
 	"time"
 
@@ -28,7 +29,7 @@ func TestStuckWardenIsKilled(t *testing.T) {
 	}
 
 	stuck.patience = time.Millisecond
-	if _, err := stuck.ask(order{}, 0); !errors.Is(err, ErrGone) {
+	if _, err := stuck.ask(order{}, 0); !errors.Is(err, ErrGone) || !strings.Contains(err.Error(), "no answer for 1ms") {
 		t.Errorf("the order gave %v", err)
 	}
 	deadline := time.Now().Add(time.Minute)

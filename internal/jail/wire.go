@@ -216,6 +216,9 @@ func (c *client) call(request any, answers <-chan answer, want int, files ...*os
 		}
 		return reply.files, nil
 	case <-c.gone:
+		if !stuck.Stop() {
+			return nil, fmt.Errorf("the %s %w: it was killed, as it gave no answer for %s", c.peer, ErrGone, c.patience)
+		}
 		return nil, fmt.Errorf("the %s %w", c.peer, ErrGone)
 	}
 }

@@ -131,7 +131,7 @@ func (ps *Pools) makeRoom(wanted *lease) bool {
 // endLease empties a lease's pools, and then ends its template. The caller has demand.mu.
 func (ps *Pools) endLease(l *lease) {
 	l.held = false
-	busy := false
+	busy := l.source.isStarting()
 	for k := range l.kinds {
 		busy = ps.pool(k).resize(0, 0) || busy
 	}

@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -159,4 +160,37 @@ func TestAReplacedTemplateCountsUntilItsLastForkEnds(t *testing.T) {
 	}
 	ps.Discard(old)
 	eventually(t, "they no longer counted", func() bool { return host.RetiredMemory() == 0 })
+}
+
+func TestATemplateThatIsBeingReplacedGoesWithItsLease(t *testing.T) {
+	ps, _ := realPools(t)
+	flavour, isRunning := onDemand("replaced")
+	source, prepare := ps.template(flavour.Template), flavour.Template.Prepare
+	var held sync.Mutex
+	flavour.Template.Prepare = func(ctx context.Context, tools *toolchain.Toolchain) (jail.Command, error) {
+		held.Lock()
+		defer held.Unlock()
+		return prepare(ctx, tools)
+	}
+	eventually(t, "it was ready", func() bool { return ps.chooses(flavour) })
+	eventually(t, "its pool was idle", func() bool { return !ps.pool(Kind{Flavour: flavour}).resize(0, 0) })
+
+	held.Lock()
+	source.mu.Lock()
+	source.forks = templateForks
+	source.mu.Unlock()
+	_, replacement := source.claim()
+	ps.expire(flavour)
+	held.Unlock()
+	<-replacement.done
+	eventually(t, "both templates had gone", func() bool { return !isRunning() })
+}
+
+func TestATemplateWithSharedMemoryIsRefused(t *testing.T) {
+	ps, host := realPools(t)
+	command := testkit.Must(bare.Template.Prepare(t.Context(), ps.tools))
+	command.Argv = []string{command.Argv[0], "-c", "import mmap; shared = mmap.mmap(-1, 1); from glovebox import template; template.main()"}
+	if _, err := host.StartTemplate(t.Context(), command); err == nil || !strings.Contains(err.Error(), "forks could reach each other") {
+		t.Errorf("it gave %v", err)
+	}
 }

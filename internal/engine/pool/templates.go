@@ -67,7 +67,7 @@ func (s *templateSource) claim() (*jail.Template, *templateStart) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.current != nil && !s.current.Alive() {
-		s.pools.options.Logger.Warn("a template has died, and will be replaced")
+		s.pools.options.Logger.Warn("a template has died, and will be replaced", "last_words", s.current.LastWords())
 		s.current.Retire()
 		s.current = nil
 	}
@@ -115,6 +115,12 @@ func (s *templateSource) isUp() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.current != nil && s.current.Alive()
+}
+
+func (s *templateSource) isStarting() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.starting != nil
 }
 
 func (s *templateSource) retire() {
