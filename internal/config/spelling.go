@@ -34,6 +34,7 @@ func (c *Config) checkVariables(environment []string) error {
 	for _, key := range keys {
 		known = append(known, variableOf(key))
 	}
+	all := fileKeys(reflect.TypeFor[Config](), "", nil)
 	var mistakes []error
 	for _, variable := range slices.Sorted(slices.Values(environment)) {
 		name, value, _ := strings.Cut(variable, "=")
@@ -45,7 +46,10 @@ func (c *Config) checkVariables(environment []string) error {
 			continue
 		}
 		section, _, _ := strings.Cut(rest, "_")
+		inFile := slices.IndexFunc(all, func(key string) bool { return variableOf(key) == name })
 		switch near := nearest(rest, keys); {
+		case len(near) > 0 && inFile >= 0:
+			mistakes = append(mistakes, fmt.Errorf("the variable %s is no setting: %s can only be set in the file", name, all[inFile]))
 		case len(near) > 0:
 			for i, key := range near {
 				near[i] = variableOf(key)

@@ -21,6 +21,8 @@ func TestMisspeltVariablesAreRefused(t *testing.T) {
 		"GLOVEBOX_LLM_API_KEY":          "GLOVEBOX_LLM_API_KEY_ENV",
 		"GLOVBOX_POLICY":                "did you mean GLOVEBOX_POLICY?",
 		"glovebox_policy":               "did you mean GLOVEBOX_POLICY?",
+		"GLOVEBOX_LLM_EXTRA_BODY":       "llm.extra_body can only be set in the file",
+		"GLOVEBOX_CLUSTER_PEERS":        "cluster.peers can only be set in the file",
 		"GLOVEBOX_DATASOURCES_SHOP_URL": "only be set in the file",
 	} {
 		err := Default().checkVariables([]string{name + "=secret"})
