@@ -58,7 +58,7 @@ def find(sheet: Sheet, start: int, header_row: int | None, notes: Notes) -> Head
             is_passed_over or grid.describes(i, bottom)
         ):
             last = i
-    if last > bottom:
+    if any(cell.strip("-:") for i in range(bottom + 1, last + 1) for cell in grid.rows[i].values()):
         detail = f"{name_rows(range(bottom + 2, last + 2))}: {grid.show(bottom + 1)}"
         notes.add("Units or labels below the header were left out", detail)
     above = [[grid.rows[i].get(c, "") for c in range(grid.lengths[i])] for i in grid.used if i <= last]

@@ -49,7 +49,6 @@ test_messy_files_equal_their_clean_twin = cases(
                 ",",
                 " | ",
             ),
-            "Units or labels",
         ),
         "units row": twin(sales_with("price\n", "price\n,,-,-,EUR\n"), "Units or labels"),
         "repeated header": twin(sales_with("19.99\n", "19.99\n" + header + "\n"), "repeat"),
