@@ -21,3 +21,23 @@ func TestNarrowingChangesNoAnswer(t *testing.T) {
 		wantRows(t, v, nil, c.sql, c.want)
 	}
 }
+
+func TestANumberInQuotesIsNotRoundedToItsColumn(t *testing.T) {
+	t.Parallel()
+	db := postgresServer.create(t, `
+		CREATE TABLE sale (id int, price numeric(10, 2), units numeric, share numeric, code text);
+		INSERT INTO sale VALUES (1, 10, 10, 0.333333333333, '9.995'), (2, -10, 9, 0.5, '9.9950')`)
+	v := open(t, serve(t, Source{URL: db.reader(t)}, map[string]Role{"all": {Allow: []string{"shop.*"}}}), "all", nil)
+	for _, c := range []struct{ test, want string }{
+		{"price > 9.995", "1"},
+		{"price > '9.995'", "1"},
+		{"price < '-9.995'", "2"},
+		{"price IN ('9.995', '-10')", "2"},
+		{"units > '9.5'", "1"},
+		{"units BETWEEN '8' AND '9.5'", "2"},
+		{"share = '0.333333333333'", "1"},
+		{"code = '9.995'", "1"},
+	} {
+		wantRows(t, v, nil, "SELECT id FROM sale WHERE "+c.test, c.want)
+	}
+}

@@ -4,12 +4,14 @@
 | A PostgreSQL enum is compared with 'low' by rank | as text | the constant is cast |
 | A MySQL enum is compared as text, but sorted by rank | one way for both | ORDER BY gains a key |
 | A 4-byte float is compared with 0.1 as a double | as a float | the constant is cast |
+| A server's decimal is compared with all of '9.995' | rounds it | the quotes are dropped |
 | Spaces at the end of a text may not count | they count | the constant is trimmed |
 
 Columns are found by name, without binding. No change here can reach other data.
 """
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -18,6 +20,7 @@ from sqltasks.fields import Field, Table, enum_type, literal
 
 Node = dict[str, Any]
 
+_QUOTED_FRACTION = re.compile(r"'-?\d*\.(\d+)'")
 _KEEP_TYPE = {"min", "max", "any_value", "first", "last", "greatest", "least", "ifnull", "nullif"}
 # To these, trailing spaces count in every source.
 _SEE_SPACES = {
@@ -59,7 +62,8 @@ class Query:
         self._tables: list[Table] = params["tables"]
         self._compared: set[str] | None = None
         traits = {"labels", "single", "pad", "letters"}
-        if not any(traits.intersection(field) for table in self._tables for field in table["fields"]):
+        fields = [field for table in self._tables for field in table["fields"]]
+        if not any(traits.intersection(field) or self._would_round(field, self.sql) for field in fields):
             return
         tree = self._parse(self.sql)
         if tree["error"]:  # a PIVOT, or a mistake that running it will explain
@@ -73,6 +77,12 @@ class Query:
     def compares(self, column: str) -> bool:
         """Whether the query may compare, group or sort by a column, and not only show it."""
         return self._compared is None or column.lower() in self._compared
+
+    def _would_round(self, field: Field, sql: str) -> bool:
+        """Whether sql has a number in quotes with more places than a server's decimal column may have."""
+        if field["kind"] != "decimal" or self._source not in ("postgres", "mysql"):
+            return False
+        return any(len(places) > field.get("scale", 0) for places in _QUOTED_FRACTION.findall(sql))
 
     def _parse(self, sql: str) -> Any:
         return json.loads(self._database.execute("SELECT json_serialize_sql(?)", [sql]).fetchall()[0][0])
@@ -133,6 +143,8 @@ class Query:
                 _replace(constant, self._wrap(f"CAST(x AS {enum_type(field)})", constant))
             elif kind == "STRING" and field.get("pad") and compared:
                 constant["literal"]["text"] = text.rstrip(" ")
+            elif kind == "STRING" and compared and "'" not in text and self._would_round(field, f"'{text}'"):
+                _replace(constant, self._wrap(text, constant))
             elif kind in ("NUMERIC", "INTEGER") and field.get("single") and as_double:
                 _replace(constant, self._wrap("CAST(x AS DOUBLE)", constant))
 
