@@ -16,6 +16,7 @@ func TestAnswers(t *testing.T) {
 		"are never half of one":      areNeverHalfOfOne,
 		"carry their reasoning":      carryTheirReasoning,
 		"link to earlier work":       linkToEarlierWork,
+		"link to no undone file":     linkToNoUndoneFile,
 		"may be a question":          mayBeAQuestion,
 	})
 }
@@ -65,6 +66,17 @@ func carryTheirReasoning(t *testing.T, r rig) {
 
 	history[1].State = "changed!"
 	r.ask(t, "/v1/analyses", fields{"history": history}).Want(t, http.StatusUnprocessableEntity, "history[1].state")
+}
+
+func linkToNoUndoneFile(t *testing.T, r rig) {
+	r.script(t, modeltest.Use(
+		modeltest.Python("import os, pathlib; pathlib.Path('a.txt').write_text('whole')"),
+		modeltest.Python("pathlib.Path('a.txt').write_text('ha'); pathlib.Path('b.txt').write_text('lf'); os.abort()"),
+	), modeltest.Say("[A](a.txt) and [B](b.txt)"))
+	analysis := r.analyze(t, fields{})
+	if files := analysis.Files; len(files) != 1 || analysis.Answer != "[A]("+files[0].URL+") and B (b.txt)" {
+		t.Errorf("the answer is %q, with the files %+v", analysis.Answer, files)
+	}
 }
 
 func linkToEarlierWork(t *testing.T, r rig) {

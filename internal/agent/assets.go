@@ -41,7 +41,11 @@ func (a *assetNames) id(name string) string {
 }
 
 // add names what a cell stored, and returns the names of its charts.
+// After one that was undone, each name means what it did before.
 func (a *assetNames) add(e *engine.Execution) (charts []string) {
+	if e.Undone {
+		return nil
+	}
 	for _, file := range Links(e.Files) {
 		a.links[file.ID], a.made[file.Name] = file, file.ID
 	}
