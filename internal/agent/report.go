@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -45,6 +46,8 @@ type reportGoal struct {
 	report   store.Report
 	question string
 	names    *assetNames
+	// frames has the workspace's, by name, as they were when the report was made.
+	frames map[string]string
 }
 
 func (*reportGoal) instructions(b briefing) string {
@@ -67,7 +70,10 @@ func (g *reportGoal) assets() map[string]string { return g.names.made }
 func (g *reportGoal) accept(ctx context.Context, l *loop, answer string) (history string, err error) {
 	earlier := g.report
 	if earlier.ID != "" && (!holdsCode(answer) || report.Extract(answer) == earlier.Source) {
-		return g.history(), nil
+		if !g.isOutdated(l.workspace) {
+			return g.history(), nil
+		}
+		answer = g.history()
 	}
 	if asksBack(answer) {
 		g.question = markdown.Clean(answer, func(string, bool) markdown.Target { return markdown.Target{} })
@@ -77,12 +83,13 @@ func (g *reportGoal) accept(ctx context.Context, l *loop, answer string) (histor
 	}
 	l.journal.begin(Step{Kind: KindVerify, Title: "Verify the report", Input: answer})
 	g.spec.Code = answer
+	frames := l.workspace.Frames()
 	made, err := l.workspace.createReport(ctx, g.spec)
 	if err != nil {
 		l.journal.fail(err)
 		return "", err
 	}
-	g.report = made
+	g.report, g.frames = made, frames
 	l.journal.end(true, strings.Join(made.Warnings, "\n"))
 	switch {
 	case earlier.ID != "":
@@ -91,6 +98,16 @@ func (g *reportGoal) accept(ctx context.Context, l *loop, answer string) (histor
 		l.review = prompt("review", made.Warnings)
 	}
 	return g.history(), nil
+}
+
+// isOutdated reports whether a frame in the report has lost its name to another, as when the model mends a query and not the code.
+func (g *reportGoal) isOutdated(w *Workspace) bool {
+	for name, id := range w.Frames() {
+		if was := g.frames[name]; was != id && slices.ContainsFunc(g.report.Frames, func(f store.ReportFrame) bool { return f.ID == was }) {
+			return true
+		}
+	}
+	return false
 }
 
 func (g *reportGoal) history() string { return "<code>\n" + g.report.Source + "\n</code>" }

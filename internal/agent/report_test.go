@@ -43,6 +43,7 @@ func TestReportAgent(t *testing.T) {
 	shared(t).run(t, map[string]func(*testing.T, rig){
 		"mends a wrong column":         mendsAWrongColumn,
 		"looks at its warnings":        looksAtItsWarnings,
+		"holds a corrected frame":      holdsACorrectedFrame,
 		"gives up after its repairs":   givesUpAfterItsRepairs,
 		"sees only what a role may":    seesOnlyWhatARoleMay,
 		"joins an upload to a table":   joinsAnUploadToATable,
@@ -116,6 +117,19 @@ func looksAtItsWarnings(t *testing.T, r rig) {
 	var listed struct{ Reports []struct{} }
 	if r.Get(t, "/v1/reports").Decode(t, &listed); len(listed.Reports) != 3 {
 		t.Errorf("%d reports are stored, want one for each question", len(listed.Reports))
+	}
+}
+
+func holdsACorrectedFrame(t *testing.T, r rig) {
+	query := func(sql string) http.HandlerFunc {
+		return modeltest.Use(modeltest.Call{Name: "execute_sql", Arguments: fields{"sql": sql, "name": "df_1"}})
+	}
+	for question, last := range map[string]http.HandlerFunc{"Send the same code": chartOf("revenue"), "Say that it is mended": modeltest.Say("OK")} {
+		r.model.Script(question, query("select 'Jan' as month, unnest([2, 4]) as revenue"), chartOf("revenue"), query("select 'Jan' as month, 3 as revenue"), last)
+		var report generated
+		if r.ask(t, generate, fields{"question": question}).Want(t, http.StatusCreated).Decode(t, &report); report.Title != "Total 3" {
+			t.Errorf("%s: the title is %q, after %s", question, report.Title, outline(report.Steps))
+		}
 	}
 }
 
