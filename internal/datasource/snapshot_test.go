@@ -170,6 +170,14 @@ func TestSQLiteValueOfTheWrongTypeMeetsNoRule(t *testing.T) {
 	wantKept(t, shop, "notes", ruleCase{"level", ">=", 3, "high"}, ruleCase{"loose", ">", 3, "high"}, ruleCase{"secret", "!=", true, "low"})
 }
 
+func TestSQLiteTimesOfDayMeetRulesByMeaning(t *testing.T) {
+	t.Parallel()
+	shop := Source{URL: "sqlite:" + newSQLite(t, `CREATE TABLE shifts (id TEXT, starts TIME);
+		INSERT INTO shifts VALUES ('early', '06:00:00'), ('noon', '12:00'), ('late', '22:00:00.000'), ('odd', 'n/a'), ('number', 7)`)}
+	wantKept(t, shop, "shifts", ruleCase{"starts", ">", "12:00", "late"}, ruleCase{"starts", "=", "12:00:00", "noon"},
+		ruleCase{"starts", "<", "12:00:00", "early"}, ruleCase{"starts", "not in", []any{"06:00", "22:00"}, "noon"})
+}
+
 func TestFileThatIsNotSQLite(t *testing.T) {
 	t.Parallel()
 	s := serve(t, Source{URL: "sqlite:testdata/shop.sql"}, repRole())

@@ -63,6 +63,9 @@ func sqliteOperands(f filter, arguments []any) sides {
 	switch f.column.holds {
 	case kindDate, kindDatetime:
 		return sides{instant, instant}
+	case kindTime:
+		const clock = "strftime('%H:%M:%f', {})" // alone, this would take a number for a day
+		return sides{"CASE WHEN {} GLOB '[0-9][0-9]:*' THEN " + clock + " END", clock}
 	case kindBoolean:
 		return sides{column: "CASE lower({}) WHEN 'true' THEN 1 WHEN 'false' THEN 0 WHEN '0' THEN 0 WHEN '1' THEN 1 END"}
 	case kindInteger, kindFloat, kindDecimal:
