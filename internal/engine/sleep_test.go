@@ -115,6 +115,35 @@ func TestWhatSurvivesSleep(t *testing.T) {
 	}
 }
 
+// A name for one of a library's own objects must not come back as a copy, which the library would ignore.
+func TestLibrariesOwnObjectsSurviveSleep(t *testing.T) {
+	t.Parallel()
+	s := enginetest.Shared(t).Session(t, engine.Sandbox{})
+	holds(t, s, `
+import decimal, os, random, matplotlib, numpy as np, pandas as pd
+from matplotlib import rcParams
+from numpy.random import rand
+from os import environ
+from pandas import options
+from random import uniform
+from scipy.stats import norm
+context, own = decimal.getcontext(), random.Random(3)
+rcParams['font.size'], environ['BEFORE'], options.display.max_rows, context.prec = 21, 'kept', 7, 5`)
+	sleep(t, s)
+	for _, assertions := range []string{
+		"assert (rcParams['font.size'], environ['BEFORE'], options.display.max_rows, context.prec) == (21, 'kept', 7, 5)",
+		"random.seed(1); assert uniform(0, 1) == random.Random(1).random() and own.random() == random.Random(3).random()",
+		"np.random.seed(1); assert rand() == np.random.RandomState(1).rand()",
+		"np.random.seed(1); assert norm.rvs() == np.random.RandomState(1).standard_normal()",
+		"rcParams['font.size'] = 9; assert matplotlib.rcParams['font.size'] == 9",
+		"environ['AFTER'] = 'set'; assert os.environ['AFTER'] == 'set'",
+		"options.display.max_rows = 9; assert pd.get_option('display.max_rows') == 9",
+		"context.prec = 9; assert decimal.getcontext().prec == 9",
+	} {
+		holds(t, s, assertions)
+	}
+}
+
 // Each case is what a session does, and what must hold afterwards.
 func TestWhatPickleAloneWouldChange(t *testing.T) {
 	t.Parallel()

@@ -25,6 +25,14 @@ _FUNCTION_ATTRIBUTES = [
 _FILES = (io.TextIOWrapper, io.BufferedReader, io.BufferedWriter, io.BufferedRandom, io.FileIO)
 # Nobody can tell whether two variables share one of these.
 _IMMUTABLE = frozenset({int, float, bool, str, bytes, tuple, type(None), pickle.PickleBuffer})
+# Libraries' own objects, whose state is saved with the options. After `from random import choice`,
+# a copy of the generator would be deaf to random.seed.
+_LIBRARIES_OWN = (
+    ("os", "environ"),
+    ("random", "_inst"),
+    ("numpy.random.mtrand", "_rand"),
+    ("matplotlib", "rcParams"),
+)
 
 OutOfBand = Callable[[pickle.PickleBuffer], bool]
 
@@ -32,8 +40,11 @@ OutOfBand = Callable[[pickle.PickleBuffer], bool]
 class _Pickler(_Base):  # type: ignore[misc]
     def __init__(self, file: Any, buffer_callback: OutOfBand | None) -> None:
         super().__init__(file, protocol=5, buffer_callback=buffer_callback)
+        self._references = _references()
 
     def reducer_override(self, obj: Any) -> Any:
+        if id(obj) in self._references:
+            return self._references[id(obj)][1]
         kind = type(obj)
         if kind is types.FunctionType and obj.__globals__ is rebuild.namespace:
             attributes = {name: getattr(obj, name) for name in _FUNCTION_ATTRIBUTES}
@@ -62,6 +73,18 @@ class _Pickler(_Base):  # type: ignore[misc]
             return _map_again(obj)
         inherited = getattr(super(), "reducer_override", None)
         return inherited(obj) if inherited else NotImplemented
+
+
+def _references() -> dict[int, tuple[object, Any]]:
+    """Return each library's own object by its id, with how a pickle is to find it again."""
+    found: list[tuple[object, Any]] = [
+        (own, (getattr, (sys.modules[module], name)))
+        for module, name in _LIBRARIES_OWN
+        if (own := getattr(sys.modules.get(module), name, None)) is not None
+    ]
+    if getcontext := getattr(sys.modules.get("decimal"), "getcontext", None):
+        found.append((getcontext(), (getcontext, ())))
+    return {id(entry[0]): entry for entry in found}
 
 
 def _map_again(array: Any) -> Any:
