@@ -97,8 +97,8 @@ func (s *Service) convert(ctx context.Context, o store.Owner, hostPath string, u
 }
 
 // Load adds the tables of a file of the host's, whatever its name, and keeps no copy of it. They
-// take the names of those that it had when last loaded. A file of another kind is added as a file.
-func (s *Service) Load(ctx context.Context, w *agent.Workspace, source string, content io.Reader, options ingest.Options) (Uploaded, error) {
+// take the names of those that it had when last loaded. A file of another kind is added at workPath.
+func (s *Service) Load(ctx context.Context, w *agent.Workspace, source, workPath string, content io.Reader, options ingest.Options) (Uploaded, error) {
 	options, err := options.Checked()
 	if err != nil {
 		return Uploaded{}, err
@@ -115,7 +115,7 @@ func (s *Service) Load(ctx context.Context, w *agent.Workspace, source string, c
 		if err != nil {
 			return Uploaded{}, err
 		}
-		return s.AddFile(ctx, w, Upload{Path: u.Path, Content: staged, NoTables: true})
+		return s.AddFile(ctx, w, Upload{Path: workPath, Content: staged, NoTables: true})
 	} else if err != nil {
 		return Uploaded{}, err
 	}

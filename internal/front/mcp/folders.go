@@ -80,6 +80,21 @@ func (all folders) open(path string) (file *os.File, isFolder bool, err error) {
 	return nil, false, err
 }
 
+// ownName returns a relative name that no other file in the folders has: its path within its
+// folder, unless an earlier folder has that too.
+func (all folders) ownName(path string) string {
+	for i, f := range all {
+		if name, ok := f.locate(path); ok {
+			other, _, err := all[:i].open(name)
+			if err != nil {
+				return name
+			}
+			other.Close()
+		}
+	}
+	return strings.TrimPrefix(path, "/")
+}
+
 // locate only picks the folder. It is open that keeps a path inside it.
 func (f folder) locate(path string) (name string, ok bool) {
 	if !filepath.IsAbs(path) {

@@ -53,7 +53,8 @@ func (s *Server) load(ctx context.Context, w *agent.Workspace, a loadArguments) 
 	if isFolder {
 		return s.list([]string{a.Path})
 	}
-	loaded, err := s.workspaces.Load(ctx, w, filepath.Clean(file.Name()), file, a.Options)
+	source := filepath.Clean(file.Name())
+	loaded, err := s.workspaces.Load(ctx, w, source, s.folders.ownName(source), file, a.Options)
 	if err != nil {
 		return agent.Result{}, err
 	}

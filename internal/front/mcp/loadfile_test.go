@@ -55,3 +55,19 @@ func TestLoadFileStaysInsideTheAllowedFolders(t *testing.T) {
 
 	connect(t, servertest.Shared(t).Client, "").fails(t, "load_file", arguments{"path": dir + "/second/targets.csv"}, "--allow-dir")
 }
+
+func TestLoadedFilesOfOneNameDoNotReplaceEachOther(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	h := connect(t, servertest.Start(t, fmt.Sprintf("mcp.allow_dirs = [%q, %q]", dir+"/first", dir+"/second")).Client, "")
+	for i, c := range []struct{ source, name string }{
+		{"/first/2023/scan.pdf", "2023/scan.pdf"},
+		{"/first/2024/scan.pdf", "2024/scan.pdf"},
+		{"/second/2024/scan.pdf", dir[1:] + "/second/2024/scan.pdf"},
+	} {
+		write(t, dir+c.source, fmt.Sprint("%PDF-1.", i))
+		h.succeeds(t, "load_file", arguments{"path": dir + c.source}, fmt.Sprintf("%q", c.name))
+	}
+	h.succeeds(t, "execute_python", code("from pathlib import Path\n' '.join(sorted(p.read_text() for p in Path().rglob('*.pdf')))"),
+		"%PDF-1.0 %PDF-1.1 %PDF-1.2")
+}
