@@ -252,3 +252,16 @@ func TestDerivedDataKeepsItsRole(t *testing.T) {
 	_, err = rig.Engine.Session(t.Context(), as("south"), s.ID())
 	wantFault(t, err, fault.NotFound, "no session")
 }
+
+func TestARefusedCallIsNoCell(t *testing.T) {
+	t.Parallel()
+	s := enginetest.Shared(t).Session(t, engine.Sandbox{})
+	first := engine.Request{Code: "import os; os.environ['SET_UP']", Setup: engine.Setup{Env: map[string]string{"SET_UP": "yes"}}}
+	refused := first
+	refused.Frames = map[string]string{"df": "df_missing"}
+	_, err := s.Run(t.Context(), refused)
+	wantFault(t, err, fault.NotFound, "df_missing")
+	if x := testkit.Must(s.Run(t.Context(), first)); x.Cell != 1 || string(x.Result) != `"yes"` {
+		t.Errorf("cell %d gave %s, %+v", x.Cell, x.Result, x.Error)
+	}
+}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"glovebox/internal/engine/process"
 	"glovebox/internal/fault"
 	"glovebox/internal/guest"
 )
@@ -76,15 +77,23 @@ func (r *resident) prepare(ctx context.Context, language *guest.Language, fileBy
 
 func (r *resident) run(ctx context.Context, language *guest.Language, call *run) (*Execution, error) {
 	last := r.versions[language.Name]
-	if r.versions[language.Name] = last.follow(language); last != nil && last.wanted {
-		r.parkAfterReply(r.versions[language.Name])
+	next := last.follow(language)
+	if r.versions[language.Name] = next; last != nil && last.wanted {
+		r.parkAfterReply(next)
 	}
-	call.execution.Cell = r.versions[language.Name].cells
+	call.execution.Cell = next.cells
 	r.runningIn.Store(language)
 	defer r.runningIn.Store(nil)
-	call.started, call.tick, call.session = r.setRunning, r.measure, r
+	refused := true
+	call.started = func(running *process.Run) {
+		refused = false
+		r.setRunning(running)
+	}
+	call.tick, call.session = r.measure, r
 	err := call.execute(ctx, r.box)
-	r.setRunning(nil)
+	if r.setRunning(nil); refused { // so the caller's next try is still the first cell, if this was
+		next.cells--
+	}
 	execution, err := call.finish(ctx, cmp.Or(context.Cause(r.life), err))
 	if call.end.Failure != nil {
 		r.box.Kill(language.Session) // it has lost its place in the protocol
