@@ -301,6 +301,7 @@ func (s *Session) Rollback(ctx context.Context, id string) error {
 			return context.Cause(ctx)
 		}
 		defer r.files.Release(maxUsers)
+		r.forgetStale()
 		// A caller that hangs up must not leave it half done.
 		return r.goBack(context.WithoutCancel(ctx), m)
 	})

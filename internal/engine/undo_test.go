@@ -240,3 +240,20 @@ func TestAnUploadIsUndoneOnlyByARollback(t *testing.T) {
 	rollBack(t, s, id)
 	holds(t, s, "import os; assert not os.path.exists('upload')")
 }
+
+func TestRollbackUndoesWhatAThreadDidBetweenCalls(t *testing.T) {
+	t.Parallel()
+	s := enginetest.Shared(t).Session(t, engine.Sandbox{})
+	holds(t, s, `
+import os, threading, time
+done = []
+def work():
+    while not os.path.exists('go'): time.sleep(0.05)
+    done.append(1); open('done', 'w').close()
+threading.Thread(target=work).start()`)
+	before := checkpoint(t, s)
+	testkit.Must(s.PutFile(t.Context(), "go", strings.NewReader("")))
+	eventually(t, "the thread is done", func() bool { return len(testkit.Must(s.Files(t.Context()))) == 2 })
+	rollBack(t, s, before)
+	holds(t, s, "assert done == [] and not os.listdir()")
+}
