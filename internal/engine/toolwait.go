@@ -93,7 +93,9 @@ func (r *run) waitFor(running *process.Run, calls *round) (results *budget.Spool
 			look.Reset(w.rest())
 		}
 	}
-	r.background.endRound()
+	if r.background.endRound(); len(calls.results) > 0 { // they came as the wait ended
+		(<-calls.results).Close()
+	}
 	if w.end(results != nil); results != nil && ctx.Err() != nil {
 		results.Close()
 		return nil
