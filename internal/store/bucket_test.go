@@ -274,3 +274,24 @@ func TestOutageIsNotMistakenForAbsence(t *testing.T) {
 	testkit.Must(frameData(s, alice, id))
 	wantObjects(t, s, 2)
 }
+
+func TestAWriteWhoseReplyIsLostCountsOnce(t *testing.T) {
+	var lose atomic.Bool
+	forward := httputil.NewSingleHostReverseProxy(testkit.Must(url.Parse(bucketOptions().Endpoint)))
+	s := behindProxy(t, 0, store.Options{}, func(w http.ResponseWriter, r *http.Request) bool {
+		if r.Header.Get("If-None-Match")+r.Header.Get("If-Match") == "" || !lose.Swap(false) {
+			return false
+		}
+		forward.ServeHTTP(httptest.NewRecorder(), r)
+		w.WriteHeader(http.StatusBadGateway)
+		return true
+	})
+	w := testkit.Must(s.CreateWorkspace(t.Context(), store.Workspace{ID: "chat", Owner: alice.Owner}))
+	lose.Store(true)
+	w = testkit.Must(s.UpdateWorkspace(t.Context(), w, func(w *store.Workspace) error { w.Title += "x"; return nil }))
+	if w.Title != "x" {
+		t.Errorf("one update made the title %q", w.Title)
+	}
+	lose.Store(true)
+	check(t, errorOf(s.CreateWorkspace(t.Context(), store.Workspace{ID: "another", Owner: alice.Owner})))
+}

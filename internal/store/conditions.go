@@ -1,10 +1,12 @@
 package store
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"hash/crc32"
+	"os"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -46,7 +48,11 @@ func (s *Store) replaceRecord(ctx context.Context, file Upload, expected Version
 	case err != nil:
 		return Absent, err
 	case obeyed:
-		return s.backend.Replace(ctx, file, expected)
+		version, err := s.backend.Replace(ctx, file, expected)
+		if s.options.Remote != nil && errors.Is(err, ErrChanged) {
+			return s.findOwnWrite(ctx, file)
+		}
+		return version, err
 	case s.options.HasReplicas:
 		return Absent, errNoConditions
 	}
@@ -61,6 +67,20 @@ func (s *Store) replaceRecord(ctx context.Context, file Upload, expected Version
 	}
 	_, version, err := s.backend.Read(ctx, file.Key)
 	return version, err
+}
+
+// findOwnWrite returns the object's version if it holds what file does, and otherwise ErrChanged.
+// A write whose reply is lost is sent again, and the bucket then refuses it because of the first.
+func (s *Store) findOwnWrite(ctx context.Context, file Upload) (Version, error) {
+	sent, err := os.ReadFile(file.Path)
+	if err != nil {
+		return Absent, err
+	}
+	found, version, err := s.backend.Read(ctx, file.Key)
+	if err != nil || !bytes.Equal(found, sent) {
+		return Absent, cmp.Or(ignoreMissing(err), ErrChanged)
+	}
+	return version, nil
 }
 
 // tryFalseConditions makes two writes that should fail. Each writes what the object already holds.
