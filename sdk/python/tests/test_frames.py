@@ -111,3 +111,11 @@ def test_what_cannot_be_sent_is_named(box):
     with pytest.raises(glovebox.APIError, match=r"limits\.upload"):
         box.upload(pd.DataFrame({"n": np.zeros(3_000_000)}))
     assert box.run("1").result == 1
+
+
+def test_an_array_of_dates_travels_as_its_items_do(box):
+    days = pd.Series(["2024-03-01", None], dtype="datetime64[ns]").to_numpy()
+    variables = {"whole": days.reshape(1, 2), "items": [list(days)]}
+    whole, items = box.run("[whole, items]", variables=variables).result
+    assert whole == items
+    assert whole[0][0].startswith("2024-03-01")

@@ -20,6 +20,8 @@ def _plain(value: Any) -> object:
         raise TypeError("a DataFrame can't travel as JSON: pass it in frames={'name': df}")
     if kind == "datetime64":
         return None if str(value) == "NaT" else str(value)
+    if kind == "ndarray" and value.dtype.name == "datetime64[ns]":  # tolist() would give plain integers
+        return list(value) if value.ndim else value[()]
     if isinstance(value, (datetime.date, datetime.time)):
         return value.isoformat()
     if isinstance(value, (decimal.Decimal, uuid.UUID)):
