@@ -1,7 +1,15 @@
 /** A DataTable's columns: what the report asked for, completed from the data. */
 import { isValidElement, type ReactNode } from "react";
 import { parseDate } from "./dates";
-import { type Format, type Formatting, formatNameOf, formatValue, humanize, type Row } from "./format";
+import {
+  type Format,
+  type Formatting,
+  formatNameOf,
+  formatValue,
+  humanize,
+  type Row,
+  takesSetting,
+} from "./format";
 import { formattingFor } from "./identifiers";
 import { isBlank, readQuantities } from "./sorting";
 
@@ -39,7 +47,8 @@ export function fieldOf(option: string | ColumnOption): string | undefined {
 }
 
 export function rendererOf({ render, formatter, format }: ColumnOption): Renderer | undefined {
-  return render ?? formatter ?? (typeof format === "function" ? (format as Renderer) : undefined);
+  const given = render ?? formatter ?? (typeof format === "function" ? (format as Renderer) : undefined);
+  return given && takesSetting.has(given) ? (value) => (given as (value: unknown) => string)(value) : given;
 }
 
 export function fieldsIn(rows: Row[]): string[] {

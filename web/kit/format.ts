@@ -106,8 +106,10 @@ function keepsItsForm(value: number, how: Formatting): boolean {
 export function formatShort(value: number, how: Formatting = {}): string {
   const size = Math.abs(value);
   if (keepsItsForm(value, how) || size < 100) return formatValue(value, how);
-  if (size < 10_000) return formatValue(Math.round(value), how);
-  return formatCompact(value, how, 3);
+  if (size >= 10_000) return formatCompact(value, how, 3);
+  // These would write zeros in place of the decimals, as in $123.00 for 123.45.
+  const needsDecimals = typeof how.format === "object" || formatNameOf(how) === "percent";
+  return formatValue(needsDecimals ? value : Math.round(value), how);
 }
 
 function formatCompact(value: number, how: Formatting, maximumSignificantDigits: number): string {
@@ -120,10 +122,21 @@ export function formatTick(value: number, how: Formatting = {}): string {
   return keepsItsForm(value, how) ? formatValue(value, how) : formatCompact(value, how, 8);
 }
 
-export const formatNumber = (value: unknown, format?: Format): string =>
-  formatValue(value, { format: format ?? "number" });
+/** Given as a callback, a formatter is also passed an index, or a series' name and more. Those are no settings. */
+export function settingAmong(given: unknown[]): unknown {
+  return given.length > 1 || typeof given[0] === "number" ? undefined : given[0];
+}
+
+export const formatNumber = (value: unknown, ...given: unknown[]): string =>
+  formatValue(value, { format: (settingAmong(given) as Format | undefined) ?? "number" });
 export const formatPercent = (fraction: unknown): string => formatValue(fraction, { format: "percent" });
-export const formatCurrency = (value: unknown, currency = "USD"): string => formatValue(value, { currency });
+export function formatCurrency(value: unknown, ...given: unknown[]): string {
+  const currency = settingAmong(given) as string | undefined;
+  return formatValue(value, { currency: currency === undefined ? "USD" : currency });
+}
+
+/** The formatters that would take a table's row for their setting. */
+export const takesSetting = new WeakSet<object>([formatNumber, formatCurrency]);
 
 /** Turns `unit_price` or `unitPrice` into "Unit price". */
 export function humanize(field: string): string {

@@ -18,7 +18,8 @@ const scales: Record<string, number> = {
 };
 const negative = /[-−(▼↓]/;
 const decoration = /[-−+()▲▼↑↓\s\p{Cf}]/gu;
-const monthNames = "jan feb mar apr may jun jul aug sep oct nov dec".split(" ");
+const monthNames =
+  "january february march april may june july august september october november december".split(" ");
 
 /** One number that shows its decimal mark settles the column. Failing that, the locale does. */
 function decimalMark(numbers: string[]): string {
@@ -57,8 +58,10 @@ export function readQuantities(texts: string[]): number[] | undefined {
 function readNamedDate(text: string): number | undefined {
   const [, before, name = "", after, year = 0, rest] =
     /^(?:[a-z]+, )?(?:(\d\d?) )?([a-z]{3,9})\.?(?: (\d\d?)\b)?(?:,? (\d{4}))?(, .*)?$/i.exec(text) ?? [];
-  const month = monthNames.indexOf(name.slice(0, 3).toLowerCase());
-  if (month < 0) return undefined;
+  // With no day or year beside it, "Marketing" must not pass for March.
+  const start = (before || after || year ? name.slice(0, 3) : name).toLowerCase();
+  const month = monthNames.findIndex((full) => full.startsWith(start));
+  if (!name || month < 0) return undefined;
   const time = rest ? Date.parse(`1 Jan 1970${rest} UTC`) : 0;
   return Date.UTC(Number(year) || 2000, month, Number(before ?? after ?? 1)) + time;
 }

@@ -1,7 +1,14 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { meaningsOf, resolveColumns } from "../kit/columns";
-import { type Formatting, formatTick, formatValue } from "../kit/format";
+import {
+  type Formatting,
+  formatCurrency,
+  formatNumber,
+  formatShort,
+  formatTick,
+  formatValue,
+} from "../kit/format";
 import { areIdentifiers } from "../kit/identifiers";
 import { buildPlot, overall, ranked } from "../kit/series";
 import { setLocale } from "../kit/settings";
@@ -25,6 +32,31 @@ test("small values don't read as zero, and noise does", () => {
   for (const [value, how, want] of cases) assert.equal(formatValue(value, how), want);
   assert.equal(formatValue(0.0004, { format: "percent" }, 1), "0.04%");
   assert.equal(formatTick(2024, { format: "text" }), "2024");
+});
+
+test("a short form shows no decimals that it has rounded away", () => {
+  assert.equal(formatShort(123.45, { format: { style: "currency", currency: "USD" } }), "$123.45");
+  assert.equal(formatShort(1234.56, { format: { minimumFractionDigits: 1 } }), "1,234.56");
+  assert.equal(formatShort(123.456, { format: "percent" }), "12,345.6%");
+  assert.equal(formatShort(123.45, { format: "currency" }), "$123");
+});
+
+test("a formatter takes no setting from what a callback is passed", () => {
+  assert.deepEqual([5, 6].map(formatCurrency), ["$5", "$6"]);
+  // As a Recharts tooltip and an axis call it.
+  assert.equal(formatCurrency(5, "net", {}, 0, []), "$5");
+  assert.equal(formatNumber(5, "percent", {}, 0, []), "5");
+  assert.equal(formatCurrency(5, 1), "$5");
+  assert.equal(formatCurrency(5, "EUR"), "€5");
+  const row = { n: 5, unit: "kg", style: "slim" };
+  const columns = resolveColumns(
+    [row],
+    [formatCurrency, formatNumber].map((render) => ({ field: "n", render })),
+  );
+  assert.deepEqual(
+    columns.map(({ show }) => show(row)),
+    ["$5", "5"],
+  );
 });
 
 test("identifiers and years are told from quantities", () => {
@@ -59,6 +91,8 @@ test("text is sorted by what it means", () => {
     ["1 day", "9 days", "1,000 days"],
     ["Dec 5, 2023", "Jan 5, 2024", "Jan 15, 2024", "Feb 1, 2024"],
     ["31.12.2023", "05.01.2024", "01.02.2024"],
+    ["January", "Feb", "Sept", "December"],
+    ["Decor", "Junior", "Marketing"],
     ["Box 10", "Item 2", "Item 10"],
     ["SKU-9", "SKU-10"],
     ["1.2.3", "1.10.0"],

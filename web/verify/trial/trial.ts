@@ -9,6 +9,7 @@ import type { Icon } from "../../frame/messages";
 import { type Environment, evaluate, type Module, modulesOf } from "../../frame/program";
 import { Theme } from "../../frame/theme";
 import * as kit from "../../kit";
+import { settingAmong, takesSetting } from "../../kit/format";
 import { Panel } from "../../kit/panel";
 import { TabsContent } from "../../ui";
 import type { Diagnostic, Place } from "../diagnostic";
@@ -163,19 +164,21 @@ export class Trial {
 
   private watchedKit(): Module {
     const { formatCurrency, formatNumber, formatPercent } = kit;
-    const watched = Object.entries({ formatCurrency, formatNumber, formatPercent }).map(([name, format]) => [
-      name,
-      (value: unknown, how: never) => {
-        const complaint = format === formatNumber && typeof how !== "number" && checkWord("format", how);
+    const watched = Object.entries({ formatCurrency, formatNumber, formatPercent }).map(([name, format]) => {
+      const watch = (value: unknown, ...given: unknown[]) => {
+        const complaint = format === formatNumber && checkWord("format", settingAmong(given));
         if (complaint)
           this.findings.add({
             kind: "field",
             ...complaint,
             ...this.setup.program.placeIn(new Error().stack),
           });
-        return format(value, how) + (typeof value === "number" && !Number.isFinite(value) ? lostNumber : "");
-      },
-    ]);
+        const isLost = typeof value === "number" && !Number.isFinite(value);
+        return format(value, ...given) + (isLost ? lostNumber : "");
+      };
+      if (takesSetting.has(format)) takesSetting.add(watch);
+      return [name, watch];
+    });
     return { ...kit, ...Object.fromEntries(watched) };
   }
 
