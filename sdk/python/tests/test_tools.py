@@ -95,6 +95,24 @@ def test_what_a_tool_may_return(box):
     assert "type object" in run.error.message
 
 
+def test_a_tools_table_keeps_its_labels(box):
+    values = [
+        pd.DataFrame({"n": [5, 7]}, [2023, 2024]),
+        pd.DataFrame({"n": [7, 5]}).sort_values("n"),
+        pd.Series([4, 4, 9]).value_counts(),
+        pd.Series([1, 2]),
+        pd.Series([1, 2], ["a", "a"], name="n"),
+    ]
+    run = box.run("[get(i=i) for i in range(5)]", tools=[glovebox.Tool(lambda i: values[i], name="get")])
+    assert run.result == [
+        [{"index": 2023, "n": 5}, {"index": 2024, "n": 7}],
+        [{"n": 5}, {"n": 7}],
+        {"4": 2, "9": 1},
+        [1, 2],
+        [{"index": "a", "n": 1}, {"index": "a", "n": 2}],
+    ]
+
+
 def test_what_cannot_be_a_tool_is_named(box):
     async def later():
         pass

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from ._labels import has_labels
+
 try:
     import pyarrow as pa
 except ImportError as error:
@@ -44,13 +46,7 @@ def _to_table(data: object) -> pa.Table:
         except (pa.ArrowException, OverflowError) as error:
             reason = "; ".join(map(str, error.args))
             raise TypeError(f"{reason}. Give the column one type, as with astype(str)") from error
-        # Integers in the index may be years or ids. Only those of a table that is merely sorted can't be.
-        is_sorted = (
-            frame.index.dtype.kind == "i"
-            and frame.index.is_unique
-            and frame.index.min() == 0 == frame.index.max() + 1 - len(frame)
-        )
-        labelled = b'{"labelled": %s}' % (b"false" if is_sorted or not len(frame) else b"true")
+        labelled = b'{"labelled": %s}' % (b"true" if has_labels(frame) else b"false")
         return table.replace_schema_metadata({**table.schema.metadata, b"glovebox": labelled})
     if hasattr(data, "__arrow_c_stream__"):
         # A file can have only one dictionary for each column.

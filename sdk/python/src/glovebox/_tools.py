@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 
 from . import _json, _schema
 from ._io import IO
+from ._labels import has_labels
 
 
 @dataclass(frozen=True)
@@ -91,14 +92,18 @@ def result_of(call_id: str, value: Any) -> dict[str, object]:
     """Word a value or an exception for the server. A traceback would show the caller's source to the code."""
     if isinstance(value, Exception):
         return {"id": call_id, "error": f"{type(value).__name__}: {value}"}
-    if type(value).__name__ == "DataFrame":
-        value = _rows(value)
+    if type(value).__name__ in ("DataFrame", "Series"):
+        value = _with_labels(value)
     # Encoded now, so that a value with no JSON form fails its own call and not the round.
     return {"id": call_id, "value": json.loads(_json.dumps(value))}
 
 
-def _rows(frame: Any) -> object:
-    if hasattr(frame, "to_dicts"):  # Polars
-        return frame.to_dicts()
-    is_labelled = any(frame.index.names) or frame.index.dtype.kind != "i"
-    return (frame.reset_index() if is_labelled else frame).to_dict("records")
+def _with_labels(data: Any) -> object:
+    """Return a DataFrame as rows, and a Series as an object by label or, if it has none, a list."""
+    if not hasattr(data, "iloc"):  # Polars
+        return data.to_dicts() if hasattr(data, "to_dicts") else data.to_list()
+    if not any(data.index.names) and not has_labels(data):
+        return data.to_dict("records") if data.ndim > 1 else data.tolist()
+    if data.ndim == 1 and data.index.is_unique and data.index.nlevels == 1:
+        return dict(zip(data.index.astype(str), data.tolist(), strict=True))
+    return data.reset_index().to_dict("records")
