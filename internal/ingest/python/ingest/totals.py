@@ -96,7 +96,7 @@ class _Search:
 
     def tiling(self, left: Integers) -> list[int]:
         """Return the subtotals of a table that is all groups, as a pivot table is. Together they prove it."""
-        if self._called[left].sum() > 2 and self.proven(left):
+        if self._called[left].sum() > (0 if self.has_totals else 2) and self.proven(left):
             return []  # labels are the better guide
         for order in (left, left[::-1], left[1:], left[-2::-1]):
             for fewest in (2, 1):
@@ -138,7 +138,7 @@ class _Search:
         """Return the averages, counts and closing balances at the foot."""
         for size in range(min(_FOOT, len(left) - 2), 0, -1):
             data, foot = left[:-size], left[-size:]
-            if self._single[foot].all() and all(self._is_statistic(entry, data) for entry in foot):
+            if self._single[foot].all() and all(self._is_statistic(e, data, foot[-1]) for e in foot):
                 return list(foot)
         return []
 
@@ -190,7 +190,9 @@ class _Search:
                 best = int(agree.sum(axis=1).argmax())
                 begin = starts[best][0]
                 odds = self._odds(order, begin, i, summed[best], int(added[best]))
-                odds -= 2 * math.log10(len(inner) + 1) if begin > start else 0
+                # A group could begin anywhere, unless it follows a total that is already left out.
+                if begin > start and abs(order[begin] - order[begin - 1]) == 1:
+                    odds -= 2 * math.log10(len(inner) + 1)
                 if (
                     threshold > 0
                     and not called[i]
@@ -230,8 +232,10 @@ class _Search:
         stated, parts = self._amounts[entry], self._amounts[group[self._single[group]][-2000:]]
         agree = self._agree(stated, summed, added)
         oddness = self._oddness(entry, group[0], group[-1])
-        odds = oddness + 1.5 * self._names_group(entry, group[-1])
-        if added == 1:  # two equal rows prove nothing by their digits
+        is_headed = not self._amounts[group[0]].any()
+        is_named = self._names_group(entry, group[-1]) or (is_headed and self._names_group(entry, group[0]))
+        odds = oddness + 1.5 * is_named
+        if added <= 1 + (is_headed and self.has_totals):  # two equal rows prove nothing by their digits
             odds += 1 if self.has_totals or (len(order) == 2 and words.is_total(label)) else -1
         else:
             odds += min(2.1, 0.7 * (added - 2)) + 0.5 * (agree.sum() - 1)
@@ -316,17 +320,19 @@ class _Search:
         stated = self._amounts[entry]
         return bool(((stated != 0) & (abs(stated - means) <= np.minimum(0.5, abs(means) / 20))).any())
 
-    def _is_statistic(self, entry: int, data: Integers) -> bool:
+    def _is_statistic(self, entry: int, data: Integers, last: int) -> bool:
         label, amounts = self._label(entry), self._ledger.amounts[data]
         follows_total = entry - data[-1] > 1 and self.has_totals and (entry - data[-1]) <= _FOOT + 1
         counted = (~np.isnan(amounts) * self._weights[data, None]).sum(axis=0)
-        is_mean = self._is_mean(entry, self._amounts[data].sum(axis=0) / np.maximum(counted, 1))
+        stated, means = self._amounts[entry], self._amounts[data].sum(axis=0) / np.maximum(counted, 1)
+        is_mean = self._is_mean(entry, means)
         is_odd = self._oddness(entry, data[0], data[-1]) >= 1
         if words.is_statistic(label):
             return follows_total or is_odd or (is_mean and len(data) > 2)
-        return (words.is_balance(label) and is_odd) or (
-            follows_total and (is_mean or not self._amounts[entry].any())
-        )
+        # The last group's rows follow a total too. Then another closes the table, or one opened it.
+        is_grouped = data[0] > 0 or last < len(self._weights) - 1
+        is_average = is_mean and not is_grouped and (abs(stated - means) <= 0.5)[stated != 0].all()
+        return (words.is_balance(label) and is_odd) or (follows_total and (is_average or not stated.any()))
 
 
 def _unit(values: Floats) -> float:

@@ -41,6 +41,32 @@ LEFT_OUT = {
     ),
     "an average": table("a,5|b,9|c,13|*Average,9"),
     "a closing balance": table("2024-01-15,a,5|2024-01-16,b,9|*,Closing balance,114", "day,k,n"),
+    "around rows with an average quantity": table(
+        "a,1,515.89|b,3,194.2|*Subtotal,,710.09|c,2,270.91|d,2,433.94|*Subtotal,,704.85", "k,qty,n"
+    ),
+    "above a row with an average quantity": table(
+        "a,1,515.89|b,3,194.2|*Subtotal,,710.09|c,2,70.91", "k,qty,n"
+    ),
+    "around an average row": table("a,2|b,4|*Subtotal,6|c,3|*Subtotal,3|*Total,9"),
+    "above an average row": table("*Subtotal,6|a,2|b,4|*Subtotal,3|c,3"),
+    "of one row below a heading": table(
+        "Ann,,|ink,2,340.36|*Total for Ann,,340.36|Bob,,|pen,1,370.41|ink,3,184.16|*Total for Bob,,554.57"
+        "|Cy,,|pen,4,725.2|pad,3,626.22|*Total for Cy,,1351.42|*TOTAL,,2246.35",
+        "k,qty,n",
+    ),
+    "of numbered rows below headings": table(
+        "Ann,,,|,2024-01-15,1,100|,2024-01-16,2,250|*Total for Ann,,,350"
+        "|Bob,,,|,2024-01-17,3,70|*Total for Bob,,,70|*TOTAL,,,420",
+        "k,day,num,n",
+    ),
+    "of one row, near equal quantities": table(
+        "ink,2,173.87|pad,4,730.94|pen,2,701.95|*Total for Ann,,1606.76|pad,2,647.29|*Total for Bob,,647.29"
+        "|red pad,2,671.56|ink,2,730.49|*Total for Cy,,1402.05|ink,1,97.09|*Total for Di,,97.09",
+        "k,qty,n",
+    ),
+    "of one row below a heading that it doesn't name": table(
+        "Ann,|a,636.74|*Total,636.74|Bob,|b,419.62|c,29.69|*Total,449.31|Cy,|d,739.48|e,726.63|*Total,1466.11"
+    ),
     "an invoice": table("pen,10|ink,25|*Subtotal,35|Tax,7|*Total,42"),
 }
 KEPT = {
