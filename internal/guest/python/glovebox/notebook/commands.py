@@ -17,6 +17,7 @@ from glovebox.shell.relay import Relay
 _PLACEHOLDER = re.compile(r"\{\{([^{}]*)\}\}|\$\$(?=\w)|\$([A-Za-z_]\w*)|\$?\{([^{}]+)\}")
 
 # All but a quotation mark that is never closed.
+_FORMAT_SPEC = re.compile(r":([\w.,<>^=+#%-]+)$")
 _QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*"|[^'"]""")
 
 
@@ -49,9 +50,10 @@ def expand(command: str, caller: FrameType) -> str:
         if variable:
             is_quoted = _QUOTED.sub("", command[: match.start()] + '"').startswith("'")
             return str(names[variable]) if variable in names and not is_quoted else match[0]
+        expression, spec, *_ = [*_FORMAT_SPEC.split(expression.strip()), ""]
         with suppress(Exception):  # such as a program for awk
-            if names.keys() & compile(expression.strip(), "<string>", "eval").co_names:
-                return str(eval(expression.strip(), names))
+            if names.keys() & compile(expression, "<string>", "eval").co_names:
+                return format(eval(expression, names), spec)
         return match[0]
 
     return _PLACEHOLDER.sub(replace, command)

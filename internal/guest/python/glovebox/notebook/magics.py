@@ -4,8 +4,8 @@ import os
 import re
 import shlex
 import sys
-import time
 from collections.abc import Callable
+from functools import partial
 from types import CodeType, FrameType, ModuleType
 from typing import Any
 
@@ -20,7 +20,6 @@ _SILENCER = re.compile(r"\s*(?:[12&]?> */dev/null|2>&1|\| *(?:tail|head)(?: +-n)
 _SHELL_ALIASES = ("ls", "cat", "cp", "mv", "rm", "rmdir", "mkdir")
 # These ask for what happens here anyway, or set up a screen that there isn't.
 _NEEDLESS = ("matplotlib", "config", "load_ext", "reload_ext", "autoreload", "precision", "xmode", "pdb")
-_TIMEIT_SECONDS = 1.0
 
 
 class UsageError(Exception):
@@ -39,8 +38,8 @@ def line(name: str, arguments: str) -> object:
         return None
     if name in _SHELL_ALIASES:
         return _system(f"{name} {_expand(arguments, caller)}", caller)
-    if name in ("time", "timeit"):
-        return _TIMERS[name](_compile(_without_options(arguments), caller, caller.f_lineno), caller)
+    if name in _TIMERS:
+        return _TIMERS[name](arguments, None, caller)
     if name not in _LINE_MAGICS:
         raise _unknown(f"%{name}")
     return _LINE_MAGICS[name](_expand(arguments, caller), caller)
@@ -50,7 +49,7 @@ def cell(name: str, arguments: str, body: str) -> object:
     """Run `%%name arguments`, which takes the rest of the cell."""
     caller = sys._getframe(1)
     if name in _TIMERS:
-        return _TIMERS[name](_compile(body, caller, caller.f_lineno + 1), caller)
+        return _TIMERS[name](arguments, body, caller)
     if name == "script" and arguments in ("bash", "sh"):
         name = arguments
     if name not in _CELL_MAGICS:
@@ -169,35 +168,22 @@ def _evaluate(code: CodeType, caller: FrameType) -> object:
     return names.pop(source.RESULT, None)
 
 
-def _without_options(arguments: str) -> str:
-    return re.sub(r"^(-[nrp] *\d+ +|-[oq] +)*", "", arguments)
+def _time(arguments: str, body: str | None, caller: FrameType) -> object:
+    from glovebox.notebook import timing
+
+    code = _compile(arguments if body is None else body, caller, caller.f_lineno + (body is not None))
+    return timing.once(lambda: _evaluate(code, caller))
 
 
-def _time(code: CodeType, caller: FrameType) -> object:
-    wall, cpu = time.perf_counter(), time.process_time()
-    value = _evaluate(code, caller)
-    print(
-        f"CPU times: total: {_span(time.process_time() - cpu)}\n"
-        f"Wall time: {_span(time.perf_counter() - wall)}"
-    )
-    return value
+def _timeit(arguments: str, body: str | None, caller: FrameType) -> object:
+    from glovebox.notebook import timing
 
-
-def _timeit(code: CodeType, caller: FrameType) -> None:
-    names, loops, spent = {**caller.f_globals, **caller.f_locals}, 0, 0.0
-    while spent < _TIMEIT_SECONDS / 2:
-        batch, start = loops or 1, time.perf_counter()
-        for _ in range(batch):
-            eval(code, names)
-        loops, spent = loops + batch, spent + time.perf_counter() - start
-    print(f"{_span(spent / loops)} per loop (mean of {loops:,} loops)")
-
-
-def _span(seconds: float) -> str:
-    for unit, size in ("s", 1), ("ms", 1e-3), ("μs", 1e-6):
-        if seconds >= size:
-            return f"{seconds / size:.3g} {unit}"
-    return f"{seconds * 1e9:.3g} ns"
+    options, statement = timing.split_options(arguments)
+    # Above a body, the statement on the magic's own line sets up each run.
+    set_up = _compile("" if body is None else statement, caller, caller.f_lineno)
+    code = _compile(statement if body is None else body, caller, caller.f_lineno + (body is not None))
+    names = {**caller.f_globals, **caller.f_locals}
+    return timing.repeatedly(partial(eval, code, names), partial(eval, set_up, names), options)
 
 
 def _writefile(arguments: str, body: str, _caller: FrameType) -> None:
@@ -214,6 +200,8 @@ def _writefile(arguments: str, body: str, _caller: FrameType) -> None:
 
 def _bash(arguments: str, body: str, caller: FrameType) -> None:
     words = shlex.split(arguments)
+    if {"--out", "--err"} & set(words):
+        raise UsageError("%%bash has no --out or --err here: use %%capture, or lines = !command")
     given = f"set -- {shlex.join(words[words.index('-s') + 1 :])};" if "-s" in words else ""
     status, _ = _commands(caller).run(given + "\n" * caller.f_lineno + body)
     if status and "--no-raise-error" not in words:
