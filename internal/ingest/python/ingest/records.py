@@ -15,6 +15,7 @@ from ingest.sheet import NATIVE, Batch, Header, Row, Sheet, check_width, find_sh
 Items = Callable[[], Iterable[Any]]
 
 _WRAPPERS = ("data", "rows", "values", "results", "items", "records")
+_ASIDES = ("errors", "error", "warnings", "messages", "links", "_links", "metadata", "extensions")
 _NAME_LISTS = ("columns", "column_names", "headers", "fields", "meta")
 
 
@@ -70,6 +71,10 @@ def _all(values: Iterable[object], kind: type) -> bool:
 
 def _unwrap(document: dict[str, Any], notes: Notes) -> dict[str, list[Any]]:
     """Return the rows of each table in a file that is one object."""
+    if any(document[key] in ([], {}, None) for key in _WRAPPERS if key in document):
+        tables = dict(_lists_of_rows(document, ""))
+        if tables and all(name.partition(".")[0].lower() in _ASIDES + _NAME_LISTS for name in tables):
+            raise Refusal(f"it has no rows, only {', '.join(map(quote, tables))}")
     if (rows := _split_rows(document)) is not None or (rows := _column_rows(document)) is not None:
         return {"data": rows}
     values, tables = list(document.values()), dict(_lists_of_rows(document, ""))

@@ -51,6 +51,11 @@ test_layouts = rig.cases(
             notes=('rows from "days"',),
         ),
         "wrapped nothing": Case('{"data":[],"count":0}', refusal="no rows"),
+        "only errors": Case('{"data":[],"errors":[{"message":"x"}]}', refusal='no rows, only "errors"'),
+        "null and errors": Case('{"data":null,"errors":[{"message":"x"}]}', refusal='no rows, only "errors"'),
+        "rows beside an empty list": Case(
+            '{"items":[],"orders":[{"n":1}]}', want="n:integer\n1\n", notes=("beside the rows",)
+        ),
         "one record": Case('{"a":1,"b":"x"}', want="a:integer,b:string\n1,x\n"),
         "two tables": Case('{"a":[{"x":1}],"b":[{"y":true}]}', want="x:integer\n1\n\ny:boolean\nTrue\n"),
         "nested": Case(
