@@ -25,6 +25,7 @@ _FEW_ROWS = 2000
 
 Row = list[str]
 Mask = npt.NDArray[np.bool_]
+Floats = npt.NDArray[np.float64]
 Integers = npt.NDArray[np.int64]
 Merge = tuple[tuple[int, int], tuple[int, int]]  # its first and last cell, as row and column from 0
 

@@ -19,7 +19,7 @@ from ingest.choices import Options, Question
 from ingest.columns import Column, Typist
 from ingest.evidence import Evidence, gather
 from ingest.notes import Notes, name_rows, quote
-from ingest.sheet import Batch, Header, Integers, Mask, Sheet, together
+from ingest.sheet import Batch, Floats, Header, Integers, Mask, Sheet, together
 
 _HEAD_ROWS = 1000
 _HEAD_CELLS = 2_000_000
@@ -132,7 +132,9 @@ class Table:
         data = ~is_remark
         ledger = totals.Ledger(ledger.amounts[data], ledger.weights[data], rows.keep(data), ledger.columns)
         found = totals.find(ledger, self._options.totals)
-        if ledger.weights.max() > 1 and any(1 < entry < len(ledger.weights) - _FOOT_ROWS for entry in found):
+        if found is None or (
+            ledger.weights.max() > 1 and any(1 < entry < len(ledger.weights) - _FOOT_ROWS for entry in found)
+        ):
             return self._unwanted(self._survey(None, every_row=True)[0])  # there may be more, among the runs
         if is_remark.any():
             text = next(filter(None, rows.row(int(is_remark.argmax()))))
@@ -212,7 +214,7 @@ class _Amounts:
         weights = np.diff(starts, append=len(batch))
         self.parts.append(totals.Ledger(amounts.T, weights, batch.keep(begins), list(self._readers)))
 
-    def _stand_out(self, amounts: totals.Floats) -> Mask:
+    def _stand_out(self, amounts: Floats) -> Mask:
         own = np.full(amounts.shape[1], self._every_row)
         own[-_FOOT_ROWS:] = True
         if not self.parts:

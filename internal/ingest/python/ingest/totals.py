@@ -3,29 +3,31 @@
 A row is a total if it has the sums of the rows next to it, and that can't be chance. The odds
 against chance are counted in digits: 687 as the sum of three rows has more than 30 as the sum of
 two. A label such as "Total" adds some, and so does a gap where the other rows have a label.
+
+The best reading is an outline, in which every row is in a group and every total adds up. Failing
+that, totals are proven one by one, and the labelled ones that are left are a check on the result.
 """
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-import numpy.typing as npt
-import pyarrow.compute as pc
 
-from ingest import cells, words
+from glovebox.task import Refusal
+from ingest import outline, words
 from ingest.choices import Choice, Clue, choose
+from ingest.labels import Labels
 from ingest.notes import quote
-from ingest.sheet import Batch, Integers, Mask, mask_of
-
-Floats = npt.NDArray[np.float64]
+from ingest.sheet import Batch, Floats, Integers, Mask
 
 _PROOF = 3.3  # digits
 _DOUBT = 2.8
 _FOOT = 4  # rows of statistics that may follow a total
 _MOST_STARTS = 500
 _ROUNDS = 4
+_SAMPLE = 50  # totals, by which to judge many
 
 
 @dataclass(frozen=True)
@@ -44,31 +46,40 @@ class _Total:
     odds: float
 
 
-def find(ledger: Ledger, option: str) -> list[int]:
-    """Return the entries that are totals, or statistics below them."""
+def find(ledger: Ledger, option: str) -> list[int] | None:
+    """Return the entries that are totals, or statistics below them. None means that runs hide some."""
     if option == "keep" or len(ledger.weights) < 2 or not ledger.columns:
         return []
     search = _Search(ledger)
     left = everything = np.arange(len(ledger.weights))
     for _ in range(_ROUNDS):
-        found = search.tiling(left) or search.proven(left) or search.scattered(left)
+        found = search.outlined(left) or search.tiling(left) or search.proven(left) or search.scattered(left)
         if not found:
             break
         left = np.setdiff1d(left, found)
         search.has_totals = True
-        if len(left) < 2:
+        if len(left) < 2 or search.adds_up:
             break
     left = np.setdiff1d(left, search.statistics(left))
-    if doubtful := search.doubtful(left):
-        shown = quote(", ".join(filter(None, search.row(doubtful[0]))))
-        doubt = f"row {ledger.rows.numbers[doubtful[0]]} ({shown}) could be a total, or data"
+    unexplained, hidden = ([], []) if search.adds_up else search.unexplained(left)
+    if unexplained and ledger.weights.max() > 1:
+        return None
+    if doubtful := unexplained + search.doubtful(left):
+        shown = quote(", ".join(filter(None, ledger.rows.row(doubtful[0]))))
+        row = f"row {ledger.rows.numbers[doubtful[0]]} ({shown})"
         readings = {
             "drop": Choice("totals", "drop", "it is left out, as a total"),
             "keep": Choice("totals", "keep", "every row is data"),
         }
-        clues = [Clue(option, [option]), Clue(search.has_totals, ["drop"], "the table has other totals")]
-        choose(doubt, readings, clues)
-        left = np.setdiff1d(left, doubtful)
+        is_usual = search.has_totals and not unexplained
+        clues = [Clue(option, [option]), Clue(is_usual, ["drop"], "the table has other totals")]
+        choose(f"{row} could be a total, or data", readings, clues)
+        if hidden is None:
+            raise Refusal(
+                f"{row} is less than the sum of its rows, so some seem to be subtotals, but it isn't "
+                'clear which: label them "Subtotal" or remove them, or set totals to keep'
+            )
+        left = np.setdiff1d(left, doubtful + hidden)
     found_entries: list[int] = np.setdiff1d(everything, left).tolist()
     return found_entries
 
@@ -81,21 +92,38 @@ class _Search:
         self._amounts = np.nan_to_num(ledger.amounts, posinf=0, neginf=0)
         self._single = ledger.weights == 1
         self._units = np.array([_unit(column[self._single][:2000]) for column in self._amounts.T])
-        self.has_totals = False
-        self._called = np.zeros(len(self._weights), np.bool_)
-        for values in ledger.rows.columns[:30]:
-            if cells.wordy(values).any():
-                encoded = values.fill_null("").dictionary_encode()
-                maybe = mask_of(pc.match_substring_regex(encoded.dictionary, words.TOTAL, ignore_case=True))
-                maybe[maybe] = list(map(words.has_total, encoded.dictionary.filter(maybe).to_pylist()))
-                self._called |= maybe[encoded.indices.to_numpy()] & self._single
+        self.has_totals = self.adds_up = False
+        self._likely: list[int] = []  # the totals of an outline that falls short of proof
+        self._labels = Labels(ledger.rows, ledger.weights, ledger.columns)
+        self._called, self._label = self._labels.called, self._labels.of
+        self._labelled = np.flatnonzero(self._called)  # even those that turn out to be companies
 
-    def row(self, entry: int) -> list[str]:
-        """Return an entry's cells."""
-        return self._ledger.rows.row(entry)
+    def outlined(self, left: Integers) -> list[int]:
+        """Return the totals of a table that is all groups, as a pivot table is. Together they prove it."""
+        body = left[: len(left) - sum(words.is_statistic(self._label(entry)) for entry in left[-_FOOT:])]
+        ranks: dict[tuple[int, ...], tuple[float, ...]] = {}
+        columns = defaultdict(set)  # in which each reading holds
+        for c, column in enumerate(self._amounts.T):
+            entries = body[column[body] != 0]
+            for levels in outline.readings(column[entries], self._weights[entries], self._units[c]):
+                heads = [entries[[head for head, _, _ in level]] for level in levels]
+                if any(len(set(self._called[level])) > 1 for level in heads):
+                    continue
+                found = tuple(np.sort(np.concatenate(heads)).tolist())
+                data, called = np.isin(entries, found, invert=True), self._called[list(found)]
+                odds = [sum(self._group_odds(entries, data, *g) for g in level[:_SAMPLE]) for level in levels]
+                if max(odds[0], sum(odds)) > _PROOF + (not called.all()):
+                    columns[found].add(c)
+                    rank = (len(columns[found]), called.sum(), -len(levels), round(sum(odds), 6))
+                    ranks[found] = max(rank, ranks.get(found, rank))
+                elif len(levels[0]) > 1 and sum(odds) > _DOUBT and not self.has_totals:
+                    self._likely = list(found)
+        best = [list(found) for found, rank in ranks.items() if rank == max(ranks.values())]
+        self.adds_up = len(best) == 1
+        return best[0] if self.adds_up else []
 
     def tiling(self, left: Integers) -> list[int]:
-        """Return the subtotals of a table that is all groups, as a pivot table is. Together they prove it."""
+        """Return totals that follow on from each other at any depth, as those of an income statement do."""
         if self._called[left].sum() > (0 if self.has_totals else 2) and self.proven(left):
             return []  # labels are the better guide
         for order in (left, left[::-1], left[1:], left[-2::-1]):
@@ -142,8 +170,39 @@ class _Search:
                 return list(foot)
         return []
 
+    def unexplained(self, left: Integers) -> tuple[list[int], list[int] | None]:
+        """Return the labelled totals that sums among their rows could explain, and those sums if they do."""
+        called, rest = np.intersect1d(left, self._labelled), np.setdiff1d(left, self._labelled)
+        edges = np.concatenate([[0], rest.searchsorted(self._labelled), [len(rest)]])
+        labels = Counter(map(self._label, [*self._labelled[:_SAMPLE], *self._labelled[_SAMPLE:][-_SAMPLE:]]))
+        # A grand total is a check even if some of its rows proved it.
+        for entry in np.intersect1d(self._labelled, [0, len(self._weights) - 1]).tolist():
+            label = self._label(entry)
+            is_grand = labels[label] == 1 and (words.is_total(label) or words.is_subtotal(label))
+            if is_grand and (ways := self._repairs(entry, rest)) is not None and ways != [[]]:
+                return [entry], ways[0] if len(ways) == 1 else None
+        for side in (0, 1) if len(called) > 1 else ():
+            places = enumerate(self._labelled.searchsorted(called[:_MOST_STARTS]) + side)
+            tried = {
+                int(called[i]): self._repairs(called[i], rest[edges[k] : edges[k + 1]]) for i, k in places
+            }
+            found = {entry: ways for entry, ways in tried.items() if ways is not None}
+            if 2 * len(found) > len(tried):  # a few of a company's rows fit by chance
+                is_known = all(len(ways) == 1 for ways in found.values()) and len(tried) == len(called)
+                return list(found), [e for ways in found.values() for e in ways[0]] if is_known else None
+        return [], []
+
     def doubtful(self, left: Integers) -> list[int]:
         """Return the rows that have much of a total, but no proof."""
+        called = left[self._called[left]]
+        if self.adds_up:  # but for the totals of nothing, and subtotals that the grand total counts as data
+            proven = [e for e in self.proven(left) if self._called[e]] if len(called) > 1 else []
+            empty = called[~self._amounts[called].any(axis=1)].tolist()
+            bare = [e for e in empty if words.is_total(self._label(e)) or self._labels.names_group(e, e - 1)]
+            named = [e for e in called[:_MOST_STARTS].tolist() if words.is_subtotal(self._label(e))]
+            return sorted({*bare, *named, *(proven if len(proven) > 1 else ())})
+        if self._likely and not self.has_totals:
+            return self._likely
         found = {
             t.entry
             for order in (left, left[::-1])
@@ -160,10 +219,16 @@ class _Search:
                 stated, summed = self._amounts[entry], self._amounts[rest].sum(axis=0)
                 ratio = np.divide(stated, summed, out=np.zeros_like(stated), where=summed != 0)
                 is_near = ((ratio > 0.8) & ((ratio < 1.25) | (self._weights[rest].sum() > 2))).any()
-                if is_near or words.is_balance(label) or self._oddness(entry, rest[0], rest[-1]) >= 2:
+                if (
+                    is_near
+                    or words.is_balance(label)
+                    or self._labels.oddness(entry, rest, self.has_totals) >= 2
+                ):
                     found.add(int(entry))
         for i in np.flatnonzero(self._called[left])[:_MOST_STARTS].tolist():
-            if i > 0 and (words.is_subtotal(self._label(left[i])) or self._names_group(left[i], left[i - 1])):
+            if i > 0 and (
+                words.is_subtotal(self._label(left[i])) or self._labels.names_group(left[i], left[i - 1])
+            ):
                 found.add(int(left[i]))
         return sorted(found)
 
@@ -189,7 +254,7 @@ class _Search:
             if agree.any() and self._single[order[i]]:
                 best = int(agree.sum(axis=1).argmax())
                 begin = starts[best][0]
-                odds = self._odds(order, begin, i, summed[best], int(added[best]))
+                odds = self._odds(order[i], order[begin:i], summed[best], int(added[best]))
                 # A group could begin anywhere, unless it follows a total that is already left out.
                 if begin > start and abs(order[begin] - order[begin - 1]) == 1:
                     odds -= 2 * math.log10(len(inner) + 1)
@@ -226,17 +291,29 @@ class _Search:
         agree: Mask = (abs(stated - summed) <= slack) & (stated != 0)
         return agree
 
-    def _odds(self, order: Integers, begin: int, i: int, summed: Floats, added: int) -> float:
-        """Return the odds that the row at i is the total of those from begin, which have these sums."""
-        entry, group, label = order[i], order[begin:i], self._label(order[i])
+    def _repairs(self, entry: int, rows: Integers) -> list[list[int]] | None:
+        stated, is_sure = self._amounts[entry], words.is_subtotal(self._label(entry))
+        ways = outline.repairs(stated, self._amounts[rows], self._weights[rows], self._units, is_sure=is_sure)
+        return None if ways is None else [rows[way].tolist() for way in ways]
+
+    def _group_odds(self, entries: Integers, data: Mask, head: int, start: int, stop: int) -> float:
+        group, rows = entries[start:stop][:: 1 if head > start else -1], entries[start:stop][data[start:stop]]
+        return self._odds(entries[head], group, self._amounts[rows].sum(axis=0), self._weights[rows].sum())
+
+    def _odds(self, entry: int, group: Integers, summed: Floats, added: int) -> float:
+        """Return the odds that a row is the total of a group, which ends beside it and has these sums."""
+        label = self._label(entry)
         stated, parts = self._amounts[entry], self._amounts[group[self._single[group]][-2000:]]
         agree = self._agree(stated, summed, added)
-        oddness = self._oddness(entry, group[0], group[-1])
+        oddness = self._labels.oddness(entry, group, self.has_totals)
         is_headed = not self._amounts[group[0]].any()
-        is_named = self._names_group(entry, group[-1]) or (is_headed and self._names_group(entry, group[0]))
+        is_named = self._labels.names_group(entry, group[-1]) or (
+            is_headed and self._labels.names_group(entry, group[0])
+        )
         odds = oddness + 1.5 * is_named
         if added <= 1 + (is_headed and self.has_totals):  # two equal rows prove nothing by their digits
-            odds += 1 if self.has_totals or (len(order) == 2 and words.is_total(label)) else -1
+            odds += 1 if self.has_totals or (len(self._weights) == 2 and words.is_total(label)) else -1
+            odds -= 2 * (~agree & (stated != 0)).any()
         else:
             odds += min(2.1, 0.7 * (added - 2)) + 0.5 * (agree.sum() - 1)
             odds += sum(self._digits(c, parts[:, c], stated[c], summed[c]) for c in np.flatnonzero(agree)[:8])
@@ -252,61 +329,13 @@ class _Search:
         if oddness < 2:
             odds -= 1.5 * (not np.isclose(stated, summed, rtol=1e-9)[agree].any())
             odds -= 3 * (added > 2 and self._agree(2 * self._amounts[group[-1]], summed, 0)[agree].all())
-        return float(odds + 2.5 * words.is_everything(label) - self._likeness(entry, group[-1]))
+        return float(odds + 2.5 * words.is_everything(label) - self._labels.likeness(entry, group[-1]))
 
     def _digits(self, c: int, parts: Floats, stated: float, summed: float) -> float:
         """Return how many digits of a sum had to be right: one, for 10, 20 and 30."""
         steps = np.round(np.append(parts, stated) / self._units[c]).clip(-1e18, 1e18).astype(np.int64)
         grain = max(np.gcd.reduce(steps) * self._units[c], 5 * abs(stated - summed), 1e-9)
         return max(0.0, math.log10(abs(stated) / grain))
-
-    def _oddness(self, entry: int, first: int, last: int) -> float:
-        """Return the odds that a row gains by its gaps and its words, next to two rows of data."""
-        row, usual = self.row(entry), zip(self.row(first), self.row(last), strict=True)
-        filled = {c: cells.kind(pair[1]) for c, pair in enumerate(usual) if all(pair)}
-        labels = [c for c in filled if c not in self._ledger.columns]
-        if any(kind in ("number", "date") and cells.kind(row[c]) == "text" for c, kind in filled.items()):
-            return 3
-        if (
-            filled
-            and not (any(row[c] for c in labels) if labels else row[min(filled)])
-            and not self._label(entry)
-        ):
-            return 2.9
-        is_apart = (
-            abs(self._ledger.rows.numbers[entry] - self._ledger.rows.numbers[last])
-            > self._weights[last] + self.has_totals
-        )
-        return float(min(2, sum(not row[c] for c in filled)) + 0.5 * is_apart)
-
-    def _likeness(self, entry: int, neighbour: int) -> float:
-        """Return the odds that a row loses by having labels like those of data: dates, Item 4, or several."""
-        pairs = [
-            (a, b)
-            for c, (a, b) in enumerate(zip(self.row(entry), self.row(neighbour), strict=True))
-            if c not in self._ledger.columns
-        ]
-        own = [(cells.shape_of(a), cells.shape_of(b)) for a, b in pairs if a and a != b]
-        if any(cells.kind(a) == "date" for a, _ in pairs):
-            return 4
-        if any(a == b or len(a) == len(b) == 1 for a, b in own):
-            return 2
-        return 1.5 * (len(own) > 1 and all(a or not b for a, b in pairs))
-
-    def _label(self, entry: int) -> str:
-        texts = [cell for cell in self.row(entry) if cell and cells.kind(cell) == "text"]
-        return next(filter(words.has_total, texts), texts[0] if texts else "")
-
-    def _names_group(self, entry: int, member: int) -> bool:
-        """Report whether a row's label is like "North Total", beside a row of North."""
-        pairs = zip(self.row(entry), self.row(member), strict=True)
-        return any(
-            b
-            and a != b
-            and (a.startswith(f"{b} ") or a.endswith(f" {b}"))
-            and words.has_total(a) >= self._called[entry]
-            for a, b in pairs
-        )
 
     def _is_last(self, order: Integers, i: int, means: Floats) -> bool:
         """Report whether nothing follows a row but averages and rows with no amounts."""
@@ -326,7 +355,7 @@ class _Search:
         counted = (~np.isnan(amounts) * self._weights[data, None]).sum(axis=0)
         stated, means = self._amounts[entry], self._amounts[data].sum(axis=0) / np.maximum(counted, 1)
         is_mean = self._is_mean(entry, means)
-        is_odd = self._oddness(entry, data[0], data[-1]) >= 1
+        is_odd = self._labels.oddness(entry, data, self.has_totals) >= 1
         if words.is_statistic(label):
             return follows_total or is_odd or (is_mean and len(data) > 2)
         # The last group's rows follow a total too. Then another closes the table, or one opened it.

@@ -67,6 +67,21 @@ LEFT_OUT = {
     "of one row below a heading that it doesn't name": table(
         "Ann,|a,636.74|*Total,636.74|Bob,|b,419.62|c,29.69|*Total,449.31|Cy,|d,739.48|e,726.63|*Total,1466.11"
     ),
+    "sums above, totals below": table(
+        "*North,39|a,14|b,25|*South,58|a,31|b,27|*Total A,97|*East,45|a,45|*West,33|a,12|b,21|*Total B,78"
+    ),
+    "a pivot table of round numbers": table(
+        "*East,300|Apples,100|Pears,200|*West,700|Apples,300|Pears,400|*Grand Total,1000|*Average,250"
+    ),
+    "unlabelled, of one digit": table("a,1|b,2|*,3|c,4|*,4|d,2|e,3|*,5|*Total,12"),
+    "of one-row groups": table("a,47,9|*Total,47,9|b,52,8|c,80,1|*Total,132,9", "k,n,m"),
+    "of rows called Total": table("Shell,497|Total,781|Total Eclipse,268|*Grand total,1546"),
+    "of a row that is a sum by chance": table(
+        "Ann,,|a,3,10.5|b,1,22.25|c,4,7|*Total for Ann,8,39.75|Bob,,|a,2,5|b,6,9|*Total for Bob,8,14",
+        "k,qty,n",
+    ),
+    "of nothing": table("a,11|b,25|*Total,36|c,0|*Total,0|d,22|e,3|*Total,25"),
+    "an income statement": table("Sales,900|Costs,-400|*Gross profit,500|Rent,-120|Pay,-210|*Net profit,170"),
     "an invoice": table("pen,10|ink,25|*Subtotal,35|Tax,7|*Total,42"),
 }
 KEPT = {
@@ -82,6 +97,10 @@ KEPT = {
     ),
     "beside labels that could be placeholders": table("Open,5|Pending,3|Unknown,2"),
     "a rating": table("Good,5|Poor,9|Fair,2|Average,3"),
+    "a company, by year": table(
+        "Shell,2023,410|Total,2023,333|Shell,2024,400|Total,2024,350|Shell,2025,401|Total,2025,352",
+        "k,year,n",
+    ),
     "pairs": table("Ann,517|Bob,517|Cy,342|Di,342"),
 }
 
@@ -95,11 +114,19 @@ def test_totals(name):
 
 
 WRONG = "item,n\na,1\nb,5\nTotal,7\n"
+UNEVEN = "item,n\nEast,3\na,1\nb,2\nc,5\nWest,11\nd,7\ne,4\nGrand Total,19\n"
+UNCLEAR = "item,n\nEast,300\nApples,300\nWest,200\nPears,200\nGrand Total,500\n"
 test_doubts = cases(
     {
         "that doesn't add up": Case(WRONG, asks="totals=drop totals=keep", refusal="row 4"),
         "dropped": Case(WRONG, "item:string,n:integer\na,1\nb,5\n", ("row 4",), "totals=drop"),
         "kept": Case(WRONG, "item:string,n:integer\na,1\nb,5\nTotal,7\n", (), "totals=keep"),
+        "uneven groups": Case(UNEVEN, asks="totals=drop totals=keep", refusal="row 9"),
+        "uneven groups, dropped": Case(
+            UNEVEN, "item:string,n:integer\na,1\nb,2\nc,5\nd,7\ne,4\n", ("Totals",), "totals=drop"
+        ),
+        "either row could be the sum": Case(UNCLEAR, asks="totals=drop totals=keep", refusal="row 6"),
+        "no frame agrees": Case(UNCLEAR, options="totals=drop", refusal="less than the sum of its rows"),
         "a product": Case("item,n\nTotal Eclipse,30\nPen,10\nInk,20\n", asks="totals=drop totals=keep"),
         "a balance": Case("item,n\na,5\nb,9\nClosing balance,114\n", asks="totals=drop totals=keep"),
     }
@@ -116,6 +143,15 @@ def test_long_tables(sizes, above):
         lines += total + rows if above else rows + total
         data += group
     assert upload("\n".join(["item,n", *lines])).tables[0]["n"].to_pylist() == data
+
+
+def test_a_long_pivot_table():
+    r = random.Random(0)
+    groups = [[100 * r.randint(1, 9) for _ in range(3)] for _ in range(1500)]
+    lines = [line for group in groups for line in (f"East,{sum(group)}", *(f"pens,{n}" for n in group))]
+    data = [n for group in groups for n in group]
+    got = upload("\n".join(["item,n", *lines, f"Grand Total,{sum(data)}"]))
+    assert got.tables[0]["n"].to_pylist() == data
 
 
 def test_a_role_learns_nothing_from_notes():
