@@ -114,11 +114,12 @@ class _Search:
                 odds = [sum(self._group_odds(entries, data, *g) for g in level[:_SAMPLE]) for level in levels]
                 if max(odds[0], sum(odds)) > _PROOF + (not called.all()):
                     columns[found].add(c)
-                    rank = (len(columns[found]), called.sum(), -len(levels), round(sum(odds), 6))
+                    rank = (len(columns[found]), called.sum(), -len(levels), sum(odds))
                     ranks[found] = max(rank, ranks.get(found, rank))
                 elif len(levels[0]) > 1 and sum(odds) > _DOUBT and not self.has_totals:
                     self._likely = list(found)
-        best = [list(found) for found, rank in ranks.items() if rank == max(ranks.values())]
+        top = max(ranks.values(), default=())  # which must lead by a digit
+        best = [list(found) for found, rank in ranks.items() if (*rank[:-1], rank[-1] + 1) > top]
         self.adds_up = len(best) == 1
         return best[0] if self.adds_up else []
 
@@ -315,7 +316,8 @@ class _Search:
             odds += 1 if self.has_totals or (len(self._weights) == 2 and words.is_total(label)) else -1
             odds -= 2 * (~agree & (stated != 0)).any()
         else:
-            odds += min(2.1, 0.7 * (added - 2)) + 0.5 * (agree.sum() - 1)
+            zeros = (~parts[:, agree].any(axis=1)).sum()  # add nothing to a sum, nor to its odds
+            odds += min(2.1, 0.7 * (added - zeros - 2)) + 0.5 * (agree.sum() - 1)
             odds += sum(self._digits(c, parts[:, c], stated[c], summed[c]) for c in np.flatnonzero(agree)[:8])
         if words.is_total(label) or words.is_subtotal(label):
             return float(odds + 3 + words.is_subtotal(label))

@@ -101,6 +101,7 @@ KEPT = {
         "Shell,2023,410|Total,2023,333|Shell,2024,400|Total,2024,350|Shell,2025,401|Total,2025,352",
         "k,year,n",
     ),
+    "flags": table("Ann,0|Bob,0|Cy,1|Di,1|Ed,0|Ann,0|Bob,0|Cy,0|Di,0|Ed,1|Ann,1|Bob,1"),
     "pairs": table("Ann,517|Bob,517|Cy,342|Di,342"),
 }
 
