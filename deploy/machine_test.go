@@ -33,7 +33,8 @@ func tryOnAMachine(t *testing.T, b builder) {
 	root, disk := b.do("mount", machine), filepath.Join(dir, "disk")
 	run(t, devtool.Path(t, "mke2fs"), "-q", "-t", "ext4", "-d", root, disk, "6G")
 	console := run(t, "timeout", "30m", devtool.Path(t, "qemu-system-x86_64"),
-		"-accel", "tcg", "-cpu", "max", "-m", "4096", "-nic", "none", "-nographic", "-no-reboot",
+		"-accel", "tcg", "-cpu", "max,-avx2", // test/trust/vm/boot says why
+		"-m", "4096", "-nic", "none", "-nographic", "-no-reboot",
 		"-drive", "if=virtio,format=raw,snapshot=on,file="+disk, "-kernel", root+"/vmlinuz", "-initrd", root+"/initrd.img",
 		"-append", "root=/dev/vda rw console=ttyS0 quiet panic=-1 systemd.run=/clone/deploy/testdata/machine.sh")
 	_, said, _ := strings.Cut(console, "the machine is up")
